@@ -1,0 +1,3 @@
+from compartbench.cli import main
+
+main()

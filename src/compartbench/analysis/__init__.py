@@ -1,0 +1,1 @@
+"""Statistics and validity checks, as pure functions."""

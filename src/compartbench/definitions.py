@@ -1,0 +1,126 @@
+"""Finds and reads the TOML files that define mechanisms, workloads and studies."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from compartbench.errors import InputError, unknown
+from compartbench.units import parse_seconds, parse_share
+
+PACKAGE = Path(__file__).parent
+MAX_FILE_BYTES = 1 << 20
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _printable(name: object) -> object:
+    if isinstance(name, str) and not (0 < len(name) <= 80 and name.isprintable()):
+        raise ValueError("a name has 1 to 80 printable characters")
+    return name
+
+
+Item = TypeVar("Item")
+OneOrMore = Annotated[list[Item], BeforeValidator(_as_list)]
+Name = Annotated[str, BeforeValidator(_printable)]
+Seconds = Annotated[float, BeforeValidator(parse_seconds)]
+Share = Annotated[float, BeforeValidator(parse_share)]
+
+
+class Definition(BaseModel):
+    """A table in a user's file. Keys match in any letter case, and unknown ones are refused."""
+
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        cleaned = {}
+        for key, value in table.items():
+            field = key.lower().replace("-", "_")
+            if field not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+            if field in cleaned:
+                raise ValueError(f"the key '{field}' is given twice")
+            cleaned[field] = value
+        return cleaned
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def describe(error: ValidationError) -> str:
+    first = error.errors()[0]
+    # Pydantic also names the branch of a union that it tried, which is no key.
+    key = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
+    cause = first["msg"].removeprefix("Value error, ")
+    if first["type"] not in ("value_error", "missing", "json_invalid"):
+        cause += f", not {repr(first['input'])[:60]}"
+    return f"{key}: {cause}" if key else cause
+
+
+def validate(model: type[Model], table: object, source: object) -> Model:
+    try:
+        return model.model_validate(table)
+    except ValidationError as error:
+        raise InputError(f"{source}: {describe(error)}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than the limit of 1 MiB")
+        return tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """The built-in definitions of one kind. A user's own are named by their path."""
+
+    kind: str
+    folder: Path
+    file_in_folder: str | None = None
+
+    def built_in(self) -> dict[str, Path]:
+        pattern = f"*/{self.file_in_folder}" if self.file_in_folder else "**/*.toml"
+        return dict(sorted((self.name_of(path), path) for path in self.folder.glob(pattern)))
+
+    def name_of(self, file: Path) -> str:
+        return file.parent.name if self.file_in_folder else file.stem
+
+    def find(self, reference: str, base: Path = Path()) -> Path:
+        built_in = self.built_in()
+        if reference.lower() in built_in:
+            return built_in[reference.lower()]
+        path = base / reference
+        try:
+            if self.file_in_folder and path.is_dir():
+                path /= self.file_in_folder
+            if path.is_file():
+                return path.resolve()
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot look for the {self.kind} '{reference[:80]}': {error}") from None
+        if "/" in reference or reference.lower().endswith(".toml"):
+            raise InputError(f"{path}: no such {self.kind} file")
+        raise InputError(unknown(self.kind, reference, built_in))
+
+    def pin(self, reference: str, base: Path = Path()) -> str:
+        """A reference that means the same from any working directory."""
+        path = self.find(reference, base)
+        return self.name_of(path) if path in self.built_in().values() else str(path)

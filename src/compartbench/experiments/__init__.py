@@ -1,0 +1,1 @@
+"""The workload model, and one folder for each built-in experiment."""

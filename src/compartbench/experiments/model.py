@@ -1,0 +1,166 @@
+"""Workloads: programs, the roles that they play in a trial, and what is measured of them."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from compartbench.definitions import (
+    PACKAGE,
+    Catalogue,
+    Definition,
+    Name,
+    OneOrMore,
+    Seconds,
+    read_toml,
+    validate,
+)
+from compartbench.errors import InputError, unknown
+from compartbench.experiments.interface import Function, parse_function
+from compartbench.experiments.params import ITERATIONS, Parameter, Params, Value
+
+EXPERIMENTS = Catalogue("experiment", PACKAGE / "experiments", "experiment.toml")
+Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Condition = dict[str, OneOrMore[Value]]
+
+
+def holds(condition: Condition, params: Params) -> bool:
+    return all(params.get(name) in values for name, values in condition.items())
+
+
+def _valid_signature(signature: str) -> str:
+    parse_function(signature)
+    return signature
+
+
+class Library(Definition):
+    sources: list[str] = []
+    system: bool = False
+    functions: list[Annotated[str, AfterValidator(_valid_signature)]]
+    used_when: Condition = {}
+
+    @property
+    def interface(self) -> list[Function]:
+        return [parse_function(signature) for signature in self.functions]
+
+
+class Role(Definition):
+    """One program of a trial. Roles start in the order of the file."""
+
+    sources: list[str]
+    link: list[str] = []
+    libraries: list[str] = []
+    args: list[str] = []
+    inside: bool = True
+    mode: Literal["run", "serve"] = "run"
+    used_when: Condition = {}
+
+
+class Workload(Definition):
+    """What experiments and probes have in common."""
+
+    name: Name
+    folder: Path
+    description: str = ""
+    needs: OneOrMore[str] = []
+    placement: Literal["one-core", "two-cores", "any"] = "one-core"
+    params: dict[Identifier, Parameter] = {}
+    libraries: dict[Identifier, Library] = {}
+    roles: dict[Identifier, Role] = Field(default={}, max_length=12)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        for name, parameter in self.params.items():
+            if not parameter.default:
+                raise ValueError(f"params.{name}: needs a default")
+        for name, role in self.roles.items():
+            for library in set(role.libraries) - set(self.libraries):
+                raise ValueError(f"roles.{name}: {unknown('library', library, self.libraries)}")
+        return self
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return self.params
+
+    def roles_for(self, params: Params) -> dict[str, Role]:
+        return {name: role for name, role in self.roles.items() if holds(role.used_when, params)}
+
+    def placement_for(self, params: Params) -> str:
+        return str(params.get("placement", self.placement))
+
+    def calls_a_library(self, params: Params) -> bool:
+        return any(
+            holds(self.libraries[name].used_when, params)
+            for role in self.roles_for(params).values()
+            for name in role.libraries
+        )
+
+
+class Metric(Definition):
+    unit: str
+    better: Literal["lower", "higher"] = "lower"
+    description: str = ""
+    source: Literal["program", "launch", "exit", "wall", "cpu", "peak_rss"] = "program"
+    moves: str | None = None
+    rate_of: str | None = None
+    optional: bool = False
+
+
+class Estimate(Definition):
+    """Rough costs, for --dry-run only."""
+
+    iteration: Seconds = 1e-6
+    byte: Seconds = 0
+
+
+class Experiment(Workload):
+    kind: Literal["loop", "once", "command"] = "loop"
+    metrics: dict[Identifier, Metric] = Field(min_length=1)
+    estimate: Estimate = Estimate()
+
+    @model_validator(mode="after")
+    def _metrics_refer_to_something(self) -> Self:
+        moving = [name for name, metric in self.metrics.items() if metric.moves]
+        for name, metric in self.metrics.items():
+            if metric.moves and metric.moves not in self.params:
+                raise ValueError(f"metrics.{name}: {unknown('parameter', metric.moves, self.params)}")
+            if metric.rate_of and metric.rate_of not in moving:
+                problem = unknown("metric with 'moves'", metric.rate_of, moving)
+                raise ValueError(f"metrics.{name}: {problem}")
+        return self
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return {"iterations": ITERATIONS, **self.params} if self.kind == "loop" else self.params
+
+
+def read_workload(path: Path) -> dict[str, Any]:
+    table = {key.lower(): value for key, value in read_toml(path).items()}
+    return {"name": path.parent.name, **table, "folder": path.parent}
+
+
+def check_sources(workload: Workload, path: Path) -> None:
+    parts: list[Role | Library] = [*workload.roles.values(), *workload.libraries.values()]
+    for source in (source for part in parts for source in part.sources):
+        if not (workload.folder / source).is_file():
+            raise InputError(f"{path}: sources: {source} does not exist")
+
+
+def with_default_role(workload: Workload, path: Path) -> dict[str, Role]:
+    """Without [roles], the C files that belong to no library make up the one program."""
+    if workload.roles:
+        return workload.roles
+    taken = {source for library in workload.libraries.values() for source in library.sources}
+    sources = sorted({file.name for file in workload.folder.glob("*.c")} - taken)
+    if not sources:
+        raise InputError(f"{path}: its folder has no C file for the program")
+    return {"main": Role(sources=sources, libraries=list(workload.libraries))}
+
+
+def load_experiment(reference: str) -> Experiment:
+    path = EXPERIMENTS.find(reference)
+    experiment = validate(Experiment, read_workload(path), path)
+    if experiment.kind != "command":
+        experiment = experiment.model_copy(update={"roles": with_default_role(experiment, path)})
+    check_sources(experiment, path)
+    return experiment

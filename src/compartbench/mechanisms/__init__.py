@@ -1,0 +1,1 @@
+"""The mechanism model, and one file for each built-in mechanism."""

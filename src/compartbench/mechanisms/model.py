@@ -1,0 +1,148 @@
+"""A mechanism: how to build a program, bind its libraries, launch it and prove the wall."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Any, Literal
+
+from compartbench.definitions import (
+    PACKAGE,
+    Catalogue,
+    Definition,
+    Name,
+    OneOrMore,
+    Seconds,
+    read_toml,
+    validate,
+)
+from compartbench.errors import InputError, unknown
+from compartbench.mechanisms.proof import Proof
+from compartbench.mechanisms.template import Template, placeholders
+
+MECHANISMS = Catalogue("mechanism", PACKAGE / "mechanisms")
+MAX_EXTENDS = 16
+PLACEHOLDERS = frozenset(
+    {"arch", "bin", "scratch", "state", "canary", "directory", "id", "root", "launcher"}
+    | {"read", "write", "network", "any_port", "ports", "programs", "deny_calls"}
+    | {"input", "output"}
+)
+
+
+class Build(Definition):
+    compiler: Template = []
+    flags: Template = []
+    link: Template = []
+    sources: list[Path] = []
+    bind: Literal["shared", "static"] = "shared"
+    finish: Template = []
+
+
+class Launcher(Definition):
+    """A C program that is built on the target and named by {launcher}."""
+
+    sources: list[Path]
+    flags: Template = []
+    beside: dict[str, str] = {}
+
+
+class Launch(Definition):
+    prefix: Template = []
+    env: dict[str, str] = {}
+    oci: Literal["runtime-maps-user", "spec-maps-user"] | None = None
+    cleanup: Template = []
+
+
+class Mechanism(Definition):
+    name: Name
+    description: str = ""
+    parent: str | None = None
+    scope: Literal["process", "library"] = "process"
+    mirrors_baseline: bool = False
+    labels: OneOrMore[str] = []
+    notes: OneOrMore[str] = []
+    systems: OneOrMore[str] = []
+    tools: dict[str, OneOrMore[str]] = {}
+    install: str | None = None
+    version: Template = []
+    lacks: dict[str, str] = {}
+    typical_start: Seconds = 0.002
+    build: Build = Build()
+    launcher: Launcher | None = None
+    launch: Launch = Launch()
+    proof: Proof = Proof()
+
+    @property
+    def rebuilds(self) -> bool:
+        return self.build != Build()
+
+    @property
+    def changes_launch(self) -> bool:
+        return self.launch != Launch()
+
+
+UNCONFINED = Mechanism(name="no mechanism")
+
+
+def _merge(base: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in change.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merge(base[key], value) if both_tables else value
+    return merged
+
+
+def _read(path: Path, depth: int = 0) -> dict[str, Any]:
+    table = {key.lower(): value for key, value in read_toml(path).items()}
+    table.setdefault("name", MECHANISMS.name_of(path))
+    for part in (table.get("build"), table.get("launcher")):
+        if isinstance(part, dict) and isinstance(part.get("sources"), list):
+            part["sources"] = [(path.parent / str(file)).resolve() for file in part["sources"]]
+    if "extends" not in table:
+        return table
+    if depth == MAX_EXTENDS:
+        raise InputError(f"{path}: extends: a circle, or more than {MAX_EXTENDS} files deep")
+    try:
+        base = _read(MECHANISMS.find(str(table.pop("extends")), path.parent), depth + 1)
+    except InputError as error:
+        raise error if depth else InputError(f"{path}: extends: {error}") from None
+    return _merge(base | {"parent": base["name"]}, table)
+
+
+def _check_references(mechanism: Mechanism, path: Path) -> None:
+    build, launch, launcher = mechanism.build, mechanism.launch, mechanism.launcher
+    known = PLACEHOLDERS | set(mechanism.tools)
+    templates: dict[str, Template] = {
+        "version": mechanism.version,
+        "build": [*build.compiler, *build.flags, *build.link, *build.finish],
+        "launcher": [*launcher.flags, *launcher.beside.values()] if launcher else [],
+        "launch": [*launch.prefix, *launch.cleanup, *launch.env.values()],
+        "proof.see": [sight.what for sight in mechanism.proof.see],
+    }
+    for key, template in templates.items():
+        for name in placeholders(template):
+            if name not in known:
+                raise InputError(f"{path}: {key}: {unknown('placeholder', name, known)}")
+    for source in (*build.sources, *(launcher.sources if launcher else ())):
+        if not source.is_file():
+            raise InputError(f"{path}: sources: {source} does not exist")
+
+
+def load_mechanism(reference: str) -> Mechanism:
+    path = MECHANISMS.find(reference)
+    mechanism = validate(Mechanism, _read(path), path)
+    _check_references(mechanism, path)
+    return mechanism
+
+
+def wrapper(name: str, prefix: str, check: str | None) -> Mechanism:
+    """The mechanism for `--wrap NAME=PREFIX`. No shell runs the prefix."""
+    try:
+        words = shlex.split(prefix)
+    except ValueError as error:
+        raise InputError(f"--wrap {name}: {error}") from None
+    if not words:
+        raise InputError(f"--wrap {name}: the prefix is empty")
+    if re.match(r"\w+=", words[0]):
+        words.insert(0, "env")
+    table = {"launch": {"prefix": words}, "proof": {"check": check}}
+    return validate(Mechanism, table | {"name": name, "description": f"Wrapper: {prefix}"}, "--wrap")

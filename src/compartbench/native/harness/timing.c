@@ -1,0 +1,119 @@
+/* The clock, the metrics, and the life of one sample. */
+#define _GNU_SOURCE
+#include "compartbench.h"
+#include "pin.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+enum { MAX_METRICS = 64, CLOCK_READS = 64, CLOCK_BATCHES = 5, WARM_UP_DIVISOR = 8 };
+
+static struct metric {
+    const char *name;
+    uint64_t total, operations, spans;
+} metrics[MAX_METRICS];
+static size_t metric_count;
+
+uint64_t cb_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+static struct metric *add(const char *name, uint64_t amount, uint64_t operations) {
+    size_t index = 0;
+    while (index < metric_count && strcmp(metrics[index].name, name) != 0)
+        index++;
+    if (index == MAX_METRICS)
+        cb_fail("more than %d metrics", MAX_METRICS);
+    if (index == metric_count)
+        metrics[metric_count++] = (struct metric){.name = name};
+    metrics[index].total += amount;
+    metrics[index].operations += operations;
+    return &metrics[index];
+}
+
+void cb_add_time(const char *metric, uint64_t start, uint64_t operations) {
+    add(metric, cb_now() - start, operations)->spans++;
+}
+
+void cb_add_count(const char *metric, uint64_t count, uint64_t operations) {
+    add(metric, count, operations);
+}
+
+void cb_pin(int core) {
+    const char *cores = cb_text_or("cb-cores", NULL);
+    /* The supervisor has pinned the whole sandbox already. This narrows the set, and repairs it
+     * after a runtime reset it; a guest kernel that numbers its cores afresh may refuse. */
+    if (cores)
+        (void)pin_to_cores(cores, core);
+}
+
+static void report_clock(void) {
+    uint64_t least = UINT64_MAX;
+    uint64_t step = UINT64_MAX;
+    for (int batch = 0; batch < CLOCK_BATCHES; batch++) {
+        uint64_t start = cb_now();
+        uint64_t last = start;
+        for (int read = 0; read < CLOCK_READS; read++) {
+            uint64_t now = cb_now();
+            if (now != last && now - last < step)
+                step = now - last;
+            last = now;
+        }
+        if (last - start < least)
+            least = last - start;
+    }
+    for (uint64_t start = cb_now(); step == UINT64_MAX;) {
+        uint64_t now = cb_now();
+        if (now != start)
+            step = now - start;
+    }
+    cb_say("clock", "%.1f %" PRIu64, (double)least / CLOCK_READS, step);
+}
+
+/* The count that takes about `target` nanoseconds. */
+static uint64_t calibrate(const struct cb_workload *workload, uint64_t target) {
+    const uint64_t most = UINT64_C(1) << 40;
+    workload->run(1);
+    for (uint64_t iterations = 1; iterations < most; iterations *= 2) {
+        uint64_t start = cb_now();
+        workload->run(iterations);
+        uint64_t elapsed = cb_now() - start;
+        if (elapsed > target / 4) {
+            /* A second look, so that one interruption does not freeze a tiny count. */
+            start = cb_now();
+            workload->run(iterations);
+            uint64_t again = cb_now() - start;
+            elapsed = again < elapsed ? again : elapsed;
+        }
+        if (elapsed > target / 4)
+            return 1 + (uint64_t)((double)iterations * (double)target / (double)elapsed);
+    }
+    cb_fail("the workload's time does not grow with its iterations: its loop is empty");
+}
+
+int cb_main(int argc, char **argv, const struct cb_workload *workload) {
+    cb_begin(argc, argv);
+    cb_pin(0);
+    if (workload->set_up)
+        workload->set_up();
+    uint64_t iterations = cb_text_or("iterations", NULL)
+                              ? cb_number("iterations")
+                              : calibrate(workload, cb_number("cb-calibrate"));
+    workload->run(1 + iterations / WARM_UP_DIVISOR);
+    metric_count = 0;
+    uint64_t checksum = workload->run(iterations);
+    cb_prove();
+    if (workload->tear_down)
+        workload->tear_down();
+    for (size_t index = 0; index < metric_count; index++) {
+        const struct metric *metric = &metrics[index];
+        cb_say("metric", "%s %" PRIu64 " %" PRIu64 " %" PRIu64, metric->name, metric->total,
+               metric->operations, metric->spans);
+    }
+    report_clock();
+    cb_say("checksum", "%" PRIu64 " %" PRIu64, checksum, iterations);
+    return 0;
+}

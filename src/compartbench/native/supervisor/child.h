@@ -1,0 +1,28 @@
+/* One running step: its process, its output and how it ended. */
+#ifndef CHILD_H
+#define CHILD_H
+
+#include "supervisor.h"
+
+struct stream {
+    int descriptor; /* -1 once closed */
+    char *text;
+    size_t length, keep;
+};
+
+struct child {
+    pid_t process;
+    int running, status;
+    int timed_out, stopped; /* stopped: still running when the trial was over */
+    uint64_t start_ns, end_ns, start_wall_clock;
+    struct stream streams[2];
+};
+
+void child_start(struct child *child, const struct step *step);
+void child_ended(struct child *child, int status);
+/* Returns whether there may be more to read. */
+int stream_read(struct stream *stream);
+/* Prints the child as JSON and releases it. */
+void child_finish(struct child *child);
+
+#endif

@@ -1,0 +1,94 @@
+/* Clocks and the state of the machine. */
+#define _GNU_SOURCE
+#include "supervisor.h"
+
+#include "../harness/pin.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#ifdef __FreeBSD__
+#include <sys/sysctl.h>
+#endif
+
+void die(const char *step) {
+    fprintf(stderr, "supervisor: %s: %s\n", step, strerror(errno));
+    _Exit(1);
+}
+
+void *resize(void *memory, size_t size) {
+    memory = realloc(memory, size);
+    if (!memory)
+        die("allocate");
+    return memory;
+}
+
+static uint64_t read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+uint64_t now_ns(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t wall_clock_ns(void) {
+    return read_clock(CLOCK_REALTIME);
+}
+
+void print_usable_cores(void) {
+    core_set set;
+    if (GET_CORES(&set) < 0)
+        die("list the cores");
+    for (size_t core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &set))
+            printf("%zu\n", core);
+}
+
+#ifdef __FreeBSD__
+
+double other_runnable_tasks(void) {
+    double load;
+    return getloadavg(&load, 1) == 1 && load > 1 ? load - 1 : 0;
+}
+
+uint64_t pages_swapped(void) {
+    uint64_t pages = 0;
+    size_t size = sizeof pages;
+    (void)sysctlbyname("vm.stats.vm.v_swappgsout", &pages, &size, NULL, 0);
+    return pages;
+}
+
+#else
+
+/* The count of this instant: the load average would still hold our own builds. */
+double other_runnable_tasks(void) {
+    char line[128];
+    FILE *file = fopen("/proc/loadavg", "re");
+    if (!file)
+        return 0;
+    char *slash = fgets(line, sizeof line, file) ? strchr(line, '/') : NULL;
+    fclose(file);
+    if (!slash)
+        return 0;
+    *slash = '\0';
+    const char *space = strrchr(line, ' ');
+    return space ? strtod(space, NULL) - 1 : 0;
+}
+
+uint64_t pages_swapped(void) {
+    char line[128];
+    uint64_t pages = 0;
+    FILE *file = fopen("/proc/vmstat", "re");
+    if (!file)
+        return 0;
+    while (fgets(line, sizeof line, file))
+        if (strncmp(line, "pswpin ", 7) == 0 || strncmp(line, "pswpout ", 8) == 0)
+            pages += strtoull(strchr(line, ' '), NULL, 10);
+    fclose(file);
+    return pages;
+}
+
+#endif

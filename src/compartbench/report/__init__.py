@@ -1,0 +1,1 @@
+"""Renderers, which turn an analysis into text and figures."""

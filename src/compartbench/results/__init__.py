@@ -1,0 +1,1 @@
+"""The run folder's format, its reader and its writer."""

@@ -1,0 +1,130 @@
+"""What a run folder holds. docs/formats.md is the reference; fields are only ever added."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+Params = dict[str, int | float | str]
+
+
+def params_key(params: Mapping[str, object]) -> str:
+    return json.dumps(params, sort_keys=True)
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Fact(Stored):
+    name: str
+    value: str
+    command: str
+
+
+class Skipped(Stored):
+    what: str
+    reason: str
+
+
+class Caution(Stored):
+    code: str
+    message: str
+
+
+class MetricInfo(Stored):
+    unit: str
+    better: Literal["lower", "higher"] = "lower"
+    description: str = ""
+    moves: str | None = None
+    rate_of: str | None = None
+
+
+class ExperimentInfo(Stored):
+    description: str = ""
+    param_types: dict[str, str] = {}
+    metrics: dict[str, MetricInfo]
+
+
+class MechanismInfo(Stored):
+    name: str
+    description: str = ""
+    parent: str | None = None
+    scope: str = "process"
+    is_control: bool = False
+    verified: bool = False
+    labels: list[str] = []
+    notes: list[str] = []
+    evidence: list[str] = []
+    version: str = ""
+    compiler: str = ""
+    launcher: str = ""
+    launch: str = ""
+    unavailable: list[str] = []
+
+
+class PlannedCell(Stored):
+    experiment: str
+    params: Params
+    mechanism: str
+    iterations: int | None = None
+    checksum: int | None = None
+
+
+class Record(Stored):
+    """One launched process. Only status `ok` is a sample."""
+
+    experiment: str
+    params: Params
+    mechanism: str
+    status: Literal["ok", "failed", "timeout", "wrong-checksum", "unproven"] = "ok"
+    values: dict[str, float] = {}
+    proof: Literal["in-process", "witness", "none"] = "none"
+    iterations: int | None = None
+    wall: int | None = None
+    clock_cost: float | None = None
+    clock_step: float | None = None
+    spans: dict[str, float] = {}
+    series: list[dict[str, float]] = []
+    detail: str = ""
+    output: str = ""
+
+
+class Round(Stored):
+    round: int
+    attempt: int = 1
+    node: str = ""
+    seconds: float = 0
+    runnable: float | None = None
+    swapped: int | None = None
+    records: list[Record]
+
+
+class Manifest(Stored):
+    format: int = FORMAT
+    created: str
+    provenance: str = "measured"
+    paired: bool = True
+    repeat: str = ""
+    study: dict[str, Any] = {}
+    seed: int = 0
+    quick: bool = False
+    margin: float = 0.02
+    access: dict[str, Any] = {}
+    versions: dict[str, str] = {}
+    host: dict[str, str] = {}
+    facts: list[Fact] = []
+    definitions: str = ""
+    binaries: dict[str, str] = {}
+    mechanisms: list[MechanismInfo]
+    experiments: dict[str, ExperimentInfo] = {}
+    cells: list[PlannedCell] = []
+    failures: list[Record] = []
+    skipped: list[Skipped] = []
+    warnings: list[Caution] = []
+    setup_seconds: float = 0
+    measuring_seconds: float = 0
+    attempts: int = 1
+    stopped: str | None = None

@@ -1,0 +1,1 @@
+"""The study model, the plan of rounds and the runner."""

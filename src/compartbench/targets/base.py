@@ -1,0 +1,52 @@
+"""A target is anything that runs `sh`. All else is built on that."""
+
+import subprocess
+from abc import ABC, abstractmethod
+from types import TracebackType
+from typing import Self
+
+from compartbench.errors import MeasurementError
+
+
+class TargetLostError(MeasurementError):
+    """The supervisor, or the link to it, ended before its work was done."""
+
+
+class Target(ABC):
+    address: str
+    # A remote target announces each trial, so that we know what was running if it goes down.
+    is_remote: bool = False
+
+    @abstractmethod
+    def command(self, script: str) -> list[str]:
+        """The local command that runs a shell script on the target."""
+
+    @abstractmethod
+    def rounds_in_flight(self, round_seconds: float) -> int:
+        """How many rounds to send ahead, so that the target never waits for us."""
+
+    def spawn(self, script: str) -> subprocess.Popen[bytes]:
+        # In its own session, so that Ctrl-C reaches us alone and the target can clean up.
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            self.command(script), stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        return None
+
+
+class LocalTarget(Target):
+    address = "local"
+
+    def command(self, script: str) -> list[str]:
+        return ["/bin/sh", "-c", script]
+
+    def rounds_in_flight(self, round_seconds: float) -> int:
+        # With one in flight we sleep while the target measures. Only short rounds need more.
+        return 1 + min(int(0.05 / round_seconds), 32)

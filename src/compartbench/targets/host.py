@@ -1,0 +1,72 @@
+"""What we know about the machine behind a target."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from compartbench.definitions import read_toml
+from compartbench.results.model import Fact
+from compartbench.targets.workspace import Workspace
+
+_IDENTITY = ("Host name", "System", "Kernel", "Architecture", "Processor", "Cores", "Compiler")
+_PASSED_ON = ("PATH", "HOME", "LANG")
+# What any dynamically linked program needs. /etc as a whole would grant root's secrets.
+SYSTEM_PATHS = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"),
+    *("/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/hosts", "/etc/resolv.conf"),
+    *("/etc/localtime", "/etc/ssl/certs", "/etc/ssl/openssl.cnf"),
+)
+
+
+@dataclass(frozen=True)
+class Host:
+    system: str
+    arch: str
+    cores: list[int]
+    uid: int
+    gid: int
+    node: str = ""
+    environment: dict[str, str] = field(default_factory=dict)
+    system_paths: list[str] = field(default_factory=list)
+    facts: list[Fact] = field(default_factory=list)
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """What must be the same for samples to belong to one run."""
+        known = {fact.name: fact.value for fact in self.facts if fact.name in _IDENTITY}
+        return known | {"User id": str(self.uid), "Usable cores": ",".join(map(str, self.cores))}
+
+
+def survey(workspace: Workspace, compiler: str) -> Host:
+    tables = read_toml(Path(__file__).with_name("facts.toml"))
+    tables["any"]["Compiler"] = f"{compiler} --version | head -n 1"
+    asked = [(system, *row) for system, table in tables.items() for row in table.items()]
+    scripts = [
+        command if system == "any" else f'[ "$(uname -s)" = {system} ] || exit; {command}'
+        for system, _, command in asked
+    ]
+    basics = [
+        "./supervisor --cores",
+        "id -u; id -g",
+        f'for path in {" ".join(SYSTEM_PATHS)}; do [ -e "$path" ] && echo "$path"; done',
+        *(f'printf %s "${name}"' for name in _PASSED_ON),
+    ]
+    answers = [result.stdout.strip() for result in workspace.run_scripts(basics + scripts)]
+    cores, ids, paths, *variables = answers[: len(basics)]
+    facts = [
+        Fact(name=name, value=", ".join(answer.splitlines()), command=command)
+        for (_, name, command), answer in zip(asked, answers[len(basics) :], strict=True)
+        if answer
+    ]
+    values = {fact.name: fact.value for fact in facts}
+    uid, gid = map(int, ids.split())
+    return Host(
+        system=values["System"],
+        arch=values["Architecture"],
+        cores=[int(core) for core in cores.split()],
+        uid=uid,
+        gid=gid,
+        node=values.get("Host name", ""),
+        environment={name: text for name, text in zip(_PASSED_ON, variables, strict=True) if text},
+        system_paths=paths.split(),
+        facts=facts,
+    )

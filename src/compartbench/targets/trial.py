@@ -1,0 +1,152 @@
+"""What the supervisor is asked to run, and what it answers."""
+
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Self
+from urllib.parse import quote_from_bytes
+
+KEEP_REPORT = 16 << 20
+KEEP_TAIL = 4096
+
+
+class Mode(IntEnum):
+    """As `enum step_mode` in native/supervisor/supervisor.h."""
+
+    RUN = 0
+    SERVE = 1
+    START = 2
+    CLEANUP = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    argv: Sequence[str]
+    directory: str = "."
+    environment: Mapping[str, str] = field(default_factory=dict)
+    cores: Sequence[int] = ()
+    mode: Mode = Mode.RUN
+    user: int = -1
+    keep: int = KEEP_REPORT
+
+
+@dataclass(frozen=True)
+class Fresh:
+    """A file to write before the steps or, without content, a directory to empty."""
+
+    path: str
+    content: str | None = None
+    user: int = -1
+
+
+def _line(*words: object) -> str:
+    return " ".join(quote_from_bytes(os.fsencode(str(word)), safe="/=,:") for word in words) + "\n"
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    steps: Sequence[Step]
+    fresh: Sequence[Fresh] = ()
+    timeout: float = 60
+    track_memory: bool = False
+    name: str = ""
+
+    def encode(self) -> str:
+        lines = [_line("trial", round(self.timeout * 1000), int(self.track_memory))]
+        for each in self.fresh:
+            content = [] if each.content is None else [each.content]
+            lines.append(_line("prepare", each.user, each.path, *content))
+        for step in self.steps:
+            cores = ",".join(map(str, step.cores))
+            variables = [f"{name}={value}" for name, value in step.environment.items()]
+            settings = (int(step.mode), step.user, step.keep, cores, step.directory)
+            lines.append(_line("step", *settings, *variables, "--", *step.argv))
+        return "".join(lines)
+
+
+def script_trial(script: str, directory: str = ".", timeout: float = 600) -> Trial:
+    return Trial([Step(["/bin/sh", "-c", script], directory)], timeout=timeout)
+
+
+@dataclass(frozen=True)
+class StepResult:
+    end: str  # exit, signal, timeout, or stopped: still running when the trial was over
+    code: int
+    started: int
+    wall: int
+    stdout: str
+    stderr: str
+
+    @classmethod
+    def decode(cls, table: dict[str, Any]) -> Self:
+        for stream in ("stdout", "stderr"):
+            table[stream] = table[stream].encode("latin-1").decode(errors="replace")
+        return cls(**table)
+
+    @property
+    def ok(self) -> bool:
+        return self.end == "stopped" or (self.end == "exit" and self.code == 0)
+
+    @cached_property
+    def _said(self) -> dict[str, list[str]]:
+        said: dict[str, list[str]] = {}
+        for line in self.stdout.split("\n"):
+            key, _, text = line.rstrip("\r").partition("@cb ")[2].partition(" ")
+            said.setdefault(key, []).append(text)
+        return said
+
+    def said(self, key: str) -> list[str]:
+        """The program's `@cb KEY TEXT` lines."""
+        return self._said.get(key, [])
+
+    @property
+    def ending(self) -> str:
+        if self.end == "signal":
+            names = {each.value: each.name for each in signal.Signals if each < signal.NSIG // 2}
+            return f"killed by {names.get(self.code, f'signal {self.code}')}"
+        if self.end == "timeout":
+            return f"still running at the time-out, after {self.wall / 1e9:.1f} s"
+        return f"exit status {self.code}" if self.end == "exit" else "stopped after the trial"
+
+    @property
+    def complaint(self) -> str:
+        """How it ended, with the line of its output that most likely says why."""
+        lines = [line.strip() for line in (self.stderr or self.stdout).splitlines()]
+        lines = [line for line in lines if line.strip("=") and not line.startswith("@cb ")]
+        telling = next((line for line in lines if "error" in line.lower()), None)
+        return f"{self.ending}: {(telling or lines[-1])[:300]}" if lines else self.ending
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    steps: list[StepResult]
+    cpu: int
+    peak_rss: int
+    killed: bool
+
+    @property
+    def failed_step(self) -> StepResult | None:
+        return next((step for step in self.steps if not step.ok), None)
+
+    @property
+    def stdout(self) -> str:
+        return self.steps[-1].stdout
+
+    @property
+    def output(self) -> str:
+        streams = (text for step in self.steps for text in (step.stdout, step.stderr))
+        return "".join(t if len(t) <= 4000 else f"{t[:2000]}\n[...]\n{t[-2000:]}" for t in streams)
+
+    def said(self, key: str) -> list[str]:
+        return [text for step in self.steps for text in step.said(key)]
+
+
+@dataclass(frozen=True)
+class RoundResult:
+    trials: list[TrialResult]
+    seconds: float
+    runnable: float
+    swapped: int

@@ -1,0 +1,113 @@
+"""A private directory on a target, with a supervisor in it, removed however we end."""
+
+import io
+import shlex
+import tarfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from types import TracebackType
+from typing import IO, Self, cast
+
+from compartbench.definitions import PACKAGE
+from compartbench.errors import MeasurementError
+from compartbench.targets.base import Target, TargetLostError
+from compartbench.targets.supervisor import Supervisor, hang_up
+from compartbench.targets.trial import Trial, TrialResult, script_trial
+
+NATIVE = PACKAGE / "native"
+CANARY = "private/canary"
+
+# This shell outlives a killed controller: the end of its input is its signal to clean up.
+# The workspace must lie outside every path that the access profile grants.
+_KEEPER = """
+trap '' HUP INT PIPE
+for base in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm; do
+  base=$(cd "$base" 2>/dev/null && pwd -P) || continue
+  for granted in "$@"; do case "$base/" in "${granted%/}"/*) continue 2;; esac; done
+  root=$(mktemp -d "$base/compartbench-XXXXXXXX") && break
+done
+[ -n "$root" ] || { echo "no temporary directory outside the access profile" >&2; exit 1; }
+chmod 711 "$root"; echo "@cb $root"; exec >/dev/null
+cat
+cd "$root" && ./supervisor --drain 2>/dev/null
+cd /; chmod -R u+rwx "$root"; rm -rf "$root"
+"""
+
+
+def _archive(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size, entry.mode, entry.mtime = len(content), 0o755, 1_000_000_000
+            archive.addfile(entry, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+class Workspace:
+    def __init__(self, target: Target, compiler: str, granted: Sequence[str] = ()) -> None:
+        self.target = target
+        self._keeper = target.spawn(f"set -- {shlex.join(granted)}\n{_KEEPER}")
+        try:
+            self.root = self._await_root()
+            self._install_supervisor(compiler)
+        except BaseException:
+            hang_up(self._keeper)
+            raise
+
+    def _await_root(self) -> str:
+        for line in cast(IO[bytes], self._keeper.stdout):
+            if line.startswith(b"@cb "):
+                return line[4:].decode().rstrip("\n")
+        cause = cast(IO[bytes], self._keeper.stderr).read().decode(errors="replace").strip()
+        raise TargetLostError(f"cannot make a workspace on {self.target.address}: {cause}")
+
+    def _install_supervisor(self, compiler: str) -> None:
+        files = {
+            f"src/native/{path.relative_to(NATIVE)}": path.read_bytes()
+            for path in sorted(NATIVE.rglob("*.[chS]"))
+        }
+        sources = "src/native/supervisor/*.c src/native/tree.c"
+        try:
+            self.upload(
+                files | {CANARY: b"canary\n"},
+                then=f"chmod 700 private && {compiler} -O1 -o supervisor {sources}"
+                " && ./supervisor --drain",
+            )
+        except MeasurementError as error:
+            raise MeasurementError(
+                f"cannot build on {self.target.address} with '{compiler}'. It needs a C compiler "
+                f"(apt install build-essential; or set CC), and a TMPDIR that can run programs.\n"
+                f"{error}"
+            ) from None
+
+    def upload(self, files: Mapping[str, bytes], then: str = "true") -> None:
+        script = f"cd {shlex.quote(self.root)} && umask 022 && tar -xf - && {then}"
+        with self.target.spawn(script) as process:
+            errors = process.communicate(_archive(files))[1]
+        if process.returncode:
+            raise MeasurementError(errors.decode(errors="replace").strip()[-2000:])
+
+    def supervisor(self) -> Supervisor:
+        return Supervisor(self.target, self.root)
+
+    def run(self, trials: Sequence[Trial], lanes: int = 1) -> list[TrialResult]:
+        """Runs trials in one trip. Several lanes suit only what uses no scratch directory."""
+        lanes = min(lanes, len(trials))
+        with ExitStack() as stack:
+            supervisors = [stack.enter_context(self.supervisor()) for _ in range(lanes)]
+            for lane, supervisor in enumerate(supervisors):
+                supervisor.send(trials[lane::lanes])
+            results = [supervisor.receive().trials for supervisor in supervisors]
+        return [results[index % lanes][index // lanes] for index in range(len(trials))]
+
+    def run_scripts(self, scripts: Sequence[str], lanes: int = 1) -> list[TrialResult]:
+        return self.run([script_trial(script) for script in scripts], lanes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        hang_up(self._keeper)
