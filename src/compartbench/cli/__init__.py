@@ -1,0 +1,67 @@
+"""The command line. Each public module here is one command, and imports its work when run."""
+
+import importlib
+import os
+import pkgutil
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from compartbench import __version__
+from compartbench.errors import CompartbenchError
+
+INTERRUPTED = 130
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"compartbench {__version__}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure what an isolation mechanism costs, and what it really stops."""
+
+
+def _application() -> typer.Typer:
+    app = typer.Typer(
+        callback=_overview,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for module in pkgutil.iter_modules(__path__):
+        if not module.name.startswith("_"):
+            name = module.name.rstrip("_").replace("_", "-")
+            app.command(name)(importlib.import_module(f"{__name__}.{module.name}").command)
+    return app
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    # The user's own command reaches ours untouched, as the context's `obj`.
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
+    # Idle BLAS threads spin, which would disturb the measurements.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        _application()(arguments[:end], prog_name="compartbench", obj=arguments[end + 1 :])
+    except CompartbenchError as error:
+        print(f"compartbench: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        subject = f"{error.filename}: " if error.filename else ""
+        print(f"compartbench: {subject}{error.strerror or error}", file=sys.stderr)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)

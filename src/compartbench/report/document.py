@@ -1,0 +1,64 @@
+"""A report as plain blocks. Sections make them, and each format escapes and writes them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+Tone = Literal["", "good", "bad", "unsure", "muted"]
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    tone: Tone = ""
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Toned:
+    """A table cell with a colour. Its text alone must carry the meaning."""
+
+    text: str
+    tone: Tone
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | Toned]]
+    # The columns that hold numbers, and align to the right.
+    numeric: Sequence[int] = ()
+    # Detail that HTML shows only on request.
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Figure:
+    caption: str
+    # Called only by the formats that show figures.
+    draw: Callable[[], "matplotlib.figure.Figure"]
+
+
+Block = Heading | Paragraph | Bullets | Code | Table | Figure
