@@ -1,0 +1,57 @@
+"""What the tests share: the command line, and programs that a machine may lack."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+COMPARTBENCH = [sys.executable, "-m", "compartbench"]
+
+
+def lacking(reason):
+    """Skips on a user's machine. CI has everything, so there it fails."""
+    if os.environ.get("CI"):
+        pytest.fail(f"CI must provide this: {reason}")
+    pytest.skip(reason)
+
+
+def need(*programs):
+    for program in programs:
+        if not shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/sbin"):
+            lacking(f"{program} is not installed")
+
+
+def need_root():
+    if os.geteuid() != 0:
+        lacking("needs root")
+
+
+def cli(*arguments, status=0, **options):
+    """Runs compartbench, and checks its exit status and that it gave no traceback."""
+    command = [*COMPARTBENCH, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert status is None or done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def report_json(*folders):
+    return json.loads(cli("report", *folders, "--format", "json").stdout)
+
+
+def processes_naming(text):
+    """The command lines of live processes that hold `text`, or that work in such a directory."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            line = (process / "cmdline").read_bytes().replace(b"\0", b" ").decode(errors="replace")
+            if line and str(text) in f"{line} {(process / 'cwd').readlink()}":
+                found.append(line)
+        except OSError:
+            continue
+    return found
