@@ -2,9 +2,13 @@
 
 from compartbench.errors import InputError, unknown
 from compartbench.targets.base import LocalTarget, Target
+from compartbench.targets.ssh import SshTarget
 
 
 def target_at(address: str) -> Target:
+    scheme = address.partition("://")[0].lower()
     if address.lower() == "local":
         return LocalTarget()
-    raise InputError(unknown("target", address, ["local"]))
+    if scheme == "ssh":
+        return SshTarget.at(address)
+    raise InputError(unknown("target", address, ["local", "ssh://HOST"]))

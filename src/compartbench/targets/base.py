@@ -16,6 +16,13 @@ class Target(ABC):
     address: str
     # A remote target announces each trial, so that we know what was running if it goes down.
     is_remote: bool = False
+    # Said of every figure from this target, such as "emulated".
+    labels: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    # Named things that workloads may need.
+    offers: tuple[str, ...] = ()
+    # How many supervisors may work at once.
+    most_lanes: int = 64
 
     @abstractmethod
     def command(self, script: str) -> list[str]:

@@ -93,7 +93,7 @@ class Workspace:
 
     def run(self, trials: Sequence[Trial], lanes: int = 1) -> list[TrialResult]:
         """Runs trials in one trip. Several lanes suit only what uses no scratch directory."""
-        lanes = min(lanes, len(trials))
+        lanes = min(lanes, len(trials), self.target.most_lanes)
         with ExitStack() as stack:
             supervisors = [stack.enter_context(self.supervisor()) for _ in range(lanes)]
             for lane, supervisor in enumerate(supervisors):

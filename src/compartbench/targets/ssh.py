@@ -1,0 +1,133 @@
+"""A machine reached with the system's ssh, over one shared connection."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import IO, Self, cast
+
+from compartbench.errors import InputError
+from compartbench.targets.base import Target, TargetLostError
+
+_ADDRESS = re.compile(
+    r"(?P<user>\w[\w.@+-]*@)?(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<host>\w[\w.-]*))(?::(?P<port>\d{1,5}))?/?"
+)
+# These come first, because ssh keeps the first value that it meets. Who we are, the route and
+# the host-key checks stay as the user has them.
+_PLAIN_SESSION = ("-T", "-x", "-oRemoteCommand=none", "-oClearAllForwardings=yes")
+_MASTER = (
+    *("-oControlMaster=yes", "-oControlPersist=no", "-oConnectTimeout=20"),
+    *("-oServerAliveInterval=10", "-oServerAliveCountMax=6"),
+)
+# Without the master, ssh would quietly open a second connection.
+_CLIENT = ("-oControlMaster=no", "-oProxyCommand=false", "-oLogLevel=ERROR")
+# The master keeps our terminal, to ask for a password, but must outlive Ctrl-C so that the target
+# can clean up. It ends with its input, so also when we are killed.
+_HOLDER = """trap '' INT HUP; folder=$1; shift; exec 3<&0
+"$@" <&3 & trap 'kill $!' TERM; exec >/dev/null; wait; wait; rm -rf "$folder"
+"""
+_HELLO = """echo "@cb $(cat /proc/sys/kernel/random/boot_id || sysctl -n kern.boottime)"
+exec cat >/dev/null"""
+# Enough work is sent ahead to cover a slow link's round trip several times.
+_SECONDS_AHEAD = 2.0
+
+
+def for_any_shell(script: str) -> str:
+    """sshd hands a command to the login shell, which may be csh or fish. They agree with sh on
+    single-quoted text only while it has no newline, `!` or quote, so those travel in octal."""
+    plain = re.sub(
+        rb"[^\w ./=,:;&|<>()*-]", lambda byte: b"\\%03o" % byte[0][0], os.fsencode(script)
+    )
+    return f"""exec /bin/sh -c 'eval "$(printf " {plain.decode()}")"'"""
+
+
+class SshTarget(Target):
+    """Use it in a `with` block. `options` are further arguments for ssh, such as `-i KEY`."""
+
+    is_remote = True
+    # sshd allows ten sessions on a connection, and needs a moment to free one.
+    most_lanes = 4
+
+    def __init__(self, destination: str, options: Sequence[str] = (), address: str = "") -> None:
+        self.address = address or f"ssh://{destination}"
+        self.destination = destination
+        self.options = list(options)
+        self.boot = ""
+        self._master: subprocess.Popen[bytes] | None = None
+        self._socket = ""
+
+    @classmethod
+    def at(cls, address: str) -> Self:
+        found = _ADDRESS.fullmatch(address.partition("://")[2])
+        if not found or not 0 < int(found["port"] or 22) < 65536:
+            raise InputError(f"--target {address[:200]}: write it as ssh://[USER@]HOST[:PORT]")
+        options = ["-p", found["port"]] if found["port"] else []
+        if config := os.environ.get("COMPARTBENCH_SSH_CONFIG"):
+            options += ["-F", str(Path(config).absolute())]
+        return cls((found["user"] or "") + (found["ipv6"] or found["host"]), options, address)
+
+    def _ssh(self, role: Sequence[str], script: str) -> list[str]:
+        options = [*_PLAIN_SESSION, *role, "-S", self._socket, *self.options]
+        return ["ssh", *options, "--", self.destination, for_any_shell(script)]
+
+    def command(self, script: str) -> list[str]:
+        return self._ssh(_CLIENT, script)
+
+    def rounds_in_flight(self, round_seconds: float) -> int:
+        return 2 + min(int(_SECONDS_AHEAD / max(round_seconds, 1e-6)), 1000)
+
+    def connect(self, patience: float = 0) -> None:
+        """Opens the shared connection, and keeps trying for `patience` seconds."""
+        if not shutil.which("ssh"):
+            raise InputError(f"{self.address} needs ssh here (apt install openssh-client)")
+        deadline, pause = time.monotonic() + patience, 0.25
+        while cause := self._try_to_connect():
+            if time.monotonic() + pause > deadline:
+                raise TargetLostError(f"cannot reach {self.address}: {cause}")
+            time.sleep(pause)
+            pause = min(pause * 1.5, 10)
+
+    def _try_to_connect(self) -> str | None:
+        self.disconnect()
+        # Not in TMPDIR: the path of a socket has at most 104 bytes.
+        folder = tempfile.mkdtemp(prefix="compartbench-ssh-", dir="/tmp")
+        self._socket = f"{folder}/link"
+        hello = f"exec 2>/dev/null; {_HELLO}"
+        with tempfile.TemporaryFile() as errors:
+            self._master = subprocess.Popen(
+                ["/bin/sh", "-c", _HOLDER, "sh", folder, *self._ssh(_MASTER, hello)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            )
+            try:
+                for line in cast(IO[bytes], self._master.stdout):
+                    if b"@cb " in line:
+                        self.boot = line.partition(b"@cb ")[2].decode(errors="replace").strip()
+                        return None
+            except BaseException:
+                self.disconnect()
+                raise
+            self.disconnect()
+            errors.seek(0)
+            return errors.read().decode(errors="replace").strip()[-2000:] or "it ran no command"
+
+    def disconnect(self) -> None:
+        if self._master:
+            with self._master as master:
+                master.terminate()
+            self._master = None
+
+    def __enter__(self) -> Self:
+        self.connect()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        self.disconnect()
