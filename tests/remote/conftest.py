@@ -1,7 +1,6 @@
 import pytest
-from support import need
-
 from remote.loopback import Sshd
+from support import need
 
 
 @pytest.fixture

@@ -2,10 +2,12 @@
 
 import subprocess
 from abc import ABC, abstractmethod
-from types import TracebackType
+from collections.abc import Mapping
+from types import MappingProxyType, TracebackType
 from typing import Self
 
 from compartbench.errors import MeasurementError
+from compartbench.results.model import Fact
 
 
 class TargetLostError(MeasurementError):
@@ -21,6 +23,11 @@ class Target(ABC):
     notes: tuple[str, ...] = ()
     # Named things that workloads may need.
     offers: tuple[str, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    # Defaults for the settings of mechanisms, by mechanism.
+    settings: Mapping[str, Mapping[str, str]] = MappingProxyType({})
+    # For a target without a compiler: the command of one that runs on the controller.
+    cross_compiler: str | None = None
     # How many supervisors may work at once.
     most_lanes: int = 64
 

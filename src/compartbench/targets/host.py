@@ -11,7 +11,8 @@ _IDENTITY = ("Host name", "System", "Kernel", "Architecture", "Processor", "Core
 _PASSED_ON = ("PATH", "HOME", "LANG")
 # What any dynamically linked program needs. /etc as a whole would grant root's secrets.
 SYSTEM_PATHS = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives"),
+    *("/usr", "/bin", "/sbin", "/lib", "/lib64", "/libexec"),
+    *("/etc/ld.so.cache", "/etc/alternatives"),
     *("/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/hosts", "/etc/resolv.conf"),
     *("/etc/localtime", "/etc/ssl/certs", "/etc/ssl/openssl.cnf"),
 )
@@ -57,6 +58,7 @@ def survey(workspace: Workspace, compiler: str) -> Host:
         for (_, name, command), answer in zip(asked, answers[len(basics) :], strict=True)
         if answer
     ]
+    facts += workspace.target.facts
     values = {fact.name: fact.value for fact in facts}
     uid, gid = map(int, ids.split())
     return Host(

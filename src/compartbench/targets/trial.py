@@ -1,7 +1,6 @@
 """What the supervisor is asked to run, and what it answers."""
 
 import os
-import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -79,6 +78,7 @@ class StepResult:
     wall: int
     stdout: str
     stderr: str
+    signal: str = ""  # as the target names it
 
     @classmethod
     def decode(cls, table: dict[str, Any]) -> Self:
@@ -105,8 +105,7 @@ class StepResult:
     @property
     def ending(self) -> str:
         if self.end == "signal":
-            names = {each.value: each.name for each in signal.Signals if each < signal.NSIG // 2}
-            return f"killed by {names.get(self.code, f'signal {self.code}')}"
+            return f"killed by {self.signal or f'signal {self.code}'}"
         if self.end == "timeout":
             return f"still running at the time-out, after {self.wall / 1e9:.1f} s"
         return f"exit status {self.code}" if self.end == "exit" else "stopped after the trial"

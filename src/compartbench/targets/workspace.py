@@ -17,6 +17,13 @@ from compartbench.targets.trial import Trial, TrialResult, script_trial
 NATIVE = PACKAGE / "native"
 CANARY = "private/canary"
 
+# Scripts in undo/ take back what was changed outside the workspace.
+_TIDY = """
+cd "$root" 2>/dev/null || exit 0
+./supervisor --stop 2>/dev/null
+for undo in undo/*; do [ -f "$undo" ] && sh "$undo"; done
+cd /; chmod -R u+rwx "$root"; rm -rf "$root"
+"""
 # This shell outlives a killed controller: the end of its input is its signal to clean up.
 # The workspace must lie outside every path that the access profile grants.
 _KEEPER = """
@@ -29,8 +36,6 @@ done
 [ -n "$root" ] || { echo "no temporary directory outside the access profile" >&2; exit 1; }
 chmod 711 "$root"; echo "@cb $root"; exec >/dev/null
 cat
-cd "$root" && ./supervisor --drain 2>/dev/null
-cd /; chmod -R u+rwx "$root"; rm -rf "$root"
 """
 
 
@@ -47,7 +52,9 @@ def _archive(files: Mapping[str, bytes]) -> bytes:
 class Workspace:
     def __init__(self, target: Target, compiler: str, granted: Sequence[str] = ()) -> None:
         self.target = target
-        self._keeper = target.spawn(f"set -- {shlex.join(granted)}\n{_KEEPER}")
+        self._keeper = target.spawn(f"set -- {shlex.join(granted)}\n{_KEEPER}{_TIDY}")
+        self._lanes: list[Supervisor] = []
+        self._open_lanes = ExitStack()
         try:
             self.root = self._await_root()
             self._install_supervisor(compiler)
@@ -72,7 +79,7 @@ class Workspace:
             self.upload(
                 files | {CANARY: b"canary\n"},
                 then=f"chmod 700 private && {compiler} -O1 -o supervisor {sources}"
-                " && ./supervisor --drain",
+                " && ./supervisor --stop",
             )
         except MeasurementError as error:
             raise MeasurementError(
@@ -94,12 +101,21 @@ class Workspace:
     def run(self, trials: Sequence[Trial], lanes: int = 1) -> list[TrialResult]:
         """Runs trials in one trip. Several lanes suit only what uses no scratch directory."""
         lanes = min(lanes, len(trials), self.target.most_lanes)
-        with ExitStack() as stack:
-            supervisors = [stack.enter_context(self.supervisor()) for _ in range(lanes)]
-            for lane, supervisor in enumerate(supervisors):
-                supervisor.send(trials[lane::lanes])
-            results = [supervisor.receive().trials for supervisor in supervisors]
+        # Supervisors stay for the next call: to start one takes several trips over a link.
+        while len(self._lanes) < lanes:
+            self._lanes.append(self._open_lanes.enter_context(self.supervisor()))
+        try:
+            for lane in range(lanes):
+                self._lanes[lane].send(trials[lane::lanes])
+            results = [supervisor.receive().trials for supervisor in self._lanes[:lanes]]
+        except BaseException:
+            self._close_lanes()
+            raise
         return [results[index % lanes][index // lanes] for index in range(len(trials))]
+
+    def _close_lanes(self) -> None:
+        self._lanes = []
+        self._open_lanes.close()
 
     def run_scripts(self, scripts: Sequence[str], lanes: int = 1) -> list[TrialResult]:
         return self.run([script_trial(script) for script in scripts], lanes)
@@ -110,4 +126,5 @@ class Workspace:
     def __exit__(
         self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
     ) -> None:
+        self._close_lanes()
         hang_up(self._keeper)

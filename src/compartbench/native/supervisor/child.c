@@ -140,6 +140,27 @@ static void print_json_text(const char *text, size_t length) {
     putchar('"');
 }
 
+/* Numbers differ between systems: CheriBSD's SIGPROT is a real-time signal on Linux. */
+static const char *signal_name(int number) {
+#define NAMED(signal) {signal, #signal}
+    static const struct {
+        int number;
+        const char *name;
+    } known[] = {
+        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),
+        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGKILL), NAMED(SIGUSR1),
+        NAMED(SIGSEGV), NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM),
+        NAMED(SIGXCPU), NAMED(SIGXFSZ), NAMED(SIGSYS),
+#ifdef SIGPROT
+        NAMED(SIGPROT),
+#endif
+    };
+    for (size_t index = 0; index < sizeof known / sizeof *known; index++)
+        if (known[index].number == number)
+            return known[index].name;
+    return "";
+}
+
 void child_finish(struct child *child) {
     int signalled = WIFSIGNALED(child->status);
     const char *end = child->timed_out ? "timeout"
@@ -149,6 +170,8 @@ void child_finish(struct child *child) {
     printf("{\"end\":\"%s\",\"code\":%d,\"started\":%" PRIu64 ",\"wall\":%" PRIu64, end,
            signalled ? WTERMSIG(child->status) : WEXITSTATUS(child->status),
            child->start_wall_clock, child->end_ns - child->start_ns);
+    if (signalled)
+        printf(",\"signal\":\"%s\"", signal_name(WTERMSIG(child->status)));
     for (int index = 0; index < 2; index++) {
         struct stream *stream = &child->streams[index];
         while (stream_read(stream)) {

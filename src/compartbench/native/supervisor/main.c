@@ -3,15 +3,39 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
+#include <time.h>
 
-/* Supervisors share this lock, and whoever removes the workspace first takes it alone. */
-static void lock_workspace(int kind) {
+/* Each supervisor holds a shared lock on this file, by which the kernel can name it. */
+static int open_lock(void) {
     int lock = open("lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (lock < 0 || flock(lock, kind) < 0)
+    if (lock < 0)
+        die("open the workspace's lock");
+    return lock;
+}
+
+static void join_workspace(void) {
+    struct flock shared = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
+    if (fcntl(open_lock(), F_SETLKW, &shared) < 0)
         die("lock the workspace");
+}
+
+/* Behind a link that went silent, a supervisor cannot tell that its controller has gone. */
+static void stop_supervisors(void) {
+    const struct timespec pause = {.tv_nsec = 5000000};
+    int lock = open_lock();
+    for (;;) {
+        struct flock holder = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+        if (fcntl(lock, F_GETLK, &holder) < 0)
+            die("test the workspace's lock");
+        if (holder.l_type == F_UNLCK)
+            return;
+        if (holder.l_pid > 0)
+            kill(holder.l_pid, SIGTERM);
+        nanosleep(&pause, NULL);
+    }
 }
 
 static int run_round(char **ids, int announce) {
@@ -35,8 +59,8 @@ static int run_round(char **ids, int announce) {
 
 int main(int argc, char **argv) {
     const char *option = argc > 1 ? argv[1] : "";
-    if (strcmp(option, "--drain") == 0) {
-        lock_workspace(LOCK_EX);
+    if (strcmp(option, "--stop") == 0) {
+        stop_supervisors();
         return 0;
     }
     if (strcmp(option, "--cores") == 0) {
@@ -46,7 +70,7 @@ int main(int argc, char **argv) {
     /* Results wait here until the round ends, so that the controller sleeps while we measure. */
     static char held_back[1 << 16];
     setvbuf(stdout, held_back, _IOFBF, sizeof held_back);
-    lock_workspace(LOCK_SH);
+    join_workspace();
     trial_init();
     for (char **ids; (ids = plan_next_round());)
         if (!run_round(ids, strcmp(option, "--announce") == 0))
