@@ -111,8 +111,12 @@ class Table:
             raise InputError(f"{self.path}: no column '{names[0]}'. Its columns are: {present}")
         return column
 
+    def cell(self, row: int, column: Column) -> str:
+        cells = self.rows[row]
+        return cells[column.index] if column.index < len(cells) else ""
+
     def texts(self, column: Column) -> list[str]:
-        return [row[column.index] if column.index < len(row) else "" for row in self.rows]
+        return [self.cell(row, column) for row in range(len(self.rows))]
 
     def numbers(
         self,
@@ -240,8 +244,10 @@ def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 def _find_header(
     path: Path, text: str, is_header: Callable[[Sequence[Column]], bool], expected: str
-) -> tuple[str, int]:
-    """The separator, and the number of rows above the header."""
+) -> tuple[list[Column], str, int]:
+    """The columns, the separator, and the number of rows above the header."""
+    if not text.strip():
+        raise InputError(f"{path}: the file is empty")
     found = []
     for separator in _SEPARATORS:
         try:
@@ -249,7 +255,7 @@ def _find_header(
                 islice(_records(text[: 1 << 20], separator), _HEADER_WITHIN)
             ):
                 if is_header(columns := _columns(cells)):
-                    found.append((len(columns), separator, above))
+                    found.append((columns, separator, above))
                     break
         except csv.Error:
             continue
@@ -258,7 +264,14 @@ def _find_header(
             f"{path}: no header in the first {_HEADER_WITHIN} rows. Expected {expected}; "
             f"the file starts with {text.strip()[:200].splitlines()[0]!r}"
         )
-    return max(found, key=lambda each: each[0])[1:]
+    return max(found, key=lambda each: len(each[0]))
+
+
+def read_header(
+    path: Path, text: str, is_header: Callable[[Sequence[Column]], bool], expected: str
+) -> list[Column]:
+    """Only the columns, for telling one kind of table from another."""
+    return _find_header(path, text, is_header, expected)[0]
 
 
 def _is_row_of_units(columns: Sequence[Column], cells: Sequence[str]) -> bool:
@@ -286,11 +299,9 @@ def read_table(
     With `unit_row`, a row of bare words just below the header gives the columns' units.
     """
     text = read_text(path) if text is None else text
-    if not text.strip():
-        raise InputError(f"{path}: the file is empty")
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:
         raise InputError(f"{path}: more than the limit of {MAX_LINES:,} lines")
-    separator, above = _find_header(path, text, is_header, expected)
+    columns, separator, above = _find_header(path, text, is_header, expected)
     rows: list[tuple[str, ...]] = []
     lines = []
     # Most cells repeat, and one copy of each keeps a large table small.
@@ -298,7 +309,6 @@ def read_table(
     try:
         records = islice(_records(text, separator), above, None)
         _, headings = next(records)
-        columns = _columns(headings)
         for line, cells in records:
             comment = cells[0].startswith("#") and not any(cells[1:])
             if cells == headings or comment or skip(cells):

@@ -1,0 +1,1 @@
+"""Assessments that need no timing: past vulnerabilities, and the effort of a port."""

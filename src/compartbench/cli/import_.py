@@ -1,0 +1,32 @@
+"""`compartbench import`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="LABEL=FILE...",
+            help="The first label is the baseline. A label may have several files.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The run folder to make.")],
+    unit: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[LABEL=|FILE=]UNIT",
+            help="The real unit of time (ns, us, ms, s), where a heading gives the wrong one.",
+        ),
+    ] = None,
+) -> None:
+    """Make a run from the Morello study's CSV files, hyperfine's JSON or our raw CSV."""
+    from compartbench.results.importers.assemble import import_files
+    from compartbench.results.importers.files import sources_of
+
+    import_files(out, sources_of(files, unit or []))
+    print(f"Imported into {out}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Turns other programs' measurements into a run folder."""

@@ -1,0 +1,145 @@
+"""Joins imported files into one unpaired run."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from compartbench import __version__
+from compartbench.errors import InputError
+from compartbench.results.folder import SAMPLES, RunWriter
+from compartbench.results.importers import files
+from compartbench.results.importers.model import UNNAMED, Imported
+from compartbench.results.model import (
+    Caution,
+    ExperimentInfo,
+    Manifest,
+    MechanismInfo,
+    PlannedCell,
+    Record,
+    Round,
+    params_key,
+)
+from compartbench.tables import read_text
+
+MAX_MECHANISMS = 200
+
+
+def _names(source: files.Source, imported: Imported, several_labels: bool) -> dict[str, str]:
+    """What each mechanism of a file is called in the run."""
+    own = [mechanism.name for mechanism in imported.mechanisms]
+    if own == [UNNAMED] and not source.label:
+        raise InputError(f"{source.path} needs a label, as in native={source.path}")
+    if len(own) == 1:
+        return {own[0]: source.label or own[0]}
+    prefix = f"{source.label}/" if source.label and several_labels else ""
+    return {name: prefix + name for name in own}
+
+
+class _Assembly:
+    def __init__(self) -> None:
+        self.mechanisms: dict[str, MechanismInfo] = {}
+        self.experiments: dict[str, ExperimentInfo] = {}
+        self.kinds: dict[str, str] = {}
+        self.cells: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
+        self.warnings: list[Caution] = []
+
+    def _add_experiments(self, path: Path, imported: Imported) -> None:
+        for name, experiment in imported.experiments.items():
+            known = self.experiments.setdefault(name, experiment)
+            kind = self.kinds.setdefault(name, imported.kind)
+            # The study's cpu times a whole loop and ours one step, under the same names.
+            if kind != imported.kind and name != "command":
+                raise InputError(
+                    f"{path}: its experiment '{name}' ({imported.kind}) is not the same work as "
+                    f"an earlier file's ({kind}). Import them apart, and report on both folders"
+                )
+            for metric, info in experiment.metrics.items():
+                if known.metrics.setdefault(metric, info).unit != info.unit:
+                    raise InputError(
+                        f"{path}: {name} {metric} is in '{info.unit}', but an earlier file has "
+                        f"it in '{known.metrics[metric].unit}'"
+                    )
+
+    def add(self, source: files.Source, imported: Imported, names: dict[str, str]) -> None:
+        if not any(record.status == "ok" for record in imported.records):
+            raise InputError(f"{source.path}: every trial in it failed or has no value")
+        self._add_experiments(source.path, imported)
+        for own in imported.mechanisms:
+            name = names[own.name]
+            changes = {"name": name, "parent": names.get(own.parent) if own.parent else None}
+            mechanism = self.mechanisms.setdefault(name, own.model_copy(update=changes))
+            mechanism.labels = list(dict.fromkeys([*mechanism.labels, *own.labels, "imported"]))
+            unit = f", read in {source.unit}" if source.unit and not imported.fixed_unit else ""
+            mechanism.notes = [*mechanism.notes, f"Imported from {source.path.name}{unit}."]
+        if len(self.mechanisms) > MAX_MECHANISMS:
+            raise InputError(f"{source.path}: more than the limit of {MAX_MECHANISMS} mechanisms")
+        for record in imported.records:
+            record.mechanism = names[record.mechanism]
+            cell = (record.experiment, params_key(record.params), record.mechanism)
+            self.cells[cell].append(record)
+        self.warnings += imported.warnings
+
+    def manifest(self, sources: list[dict[str, str | None]]) -> Manifest:
+        mechanisms = list(self.mechanisms.values())
+        # A control stands for the baseline of its own run, which may not be the baseline here.
+        for control in [each for each in mechanisms if each.is_control]:
+            own_run = control.name.rpartition("/")[0] == mechanisms[0].name.rpartition("/")[0]
+            control.is_control = own_run and control is not mechanisms[0]
+        return Manifest(
+            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            provenance="imported",
+            paired=False,
+            study={"files": sources},
+            versions={"compartbench": __version__},
+            mechanisms=mechanisms,
+            experiments=self.experiments,
+            cells=[
+                PlannedCell(experiment=experiment, params=records[0].params, mechanism=mechanism)
+                for (experiment, _, mechanism), records in self.cells.items()
+            ],
+            warnings=self.warnings,
+        )
+
+    def rounds(self) -> list[list[Record]]:
+        """Each cell's first trial, then its second, and so on. That pairs nothing."""
+        rounds = defaultdict(list)
+        for records in self.cells.values():
+            for trial, record in enumerate(records):
+                rounds[trial].append(record)
+        return list(rounds.values())
+
+
+def import_files(out: Path, sources: Sequence[files.Source]) -> None:
+    """Every file is read before anything is written."""
+    several_labels = len({source.label for source in sources}) > 1
+    assembly = _Assembly()
+    described: dict[tuple[str, str], dict[str, str | None]] = {}
+    unit_applies = False
+    for source in sources:
+        text = read_text(source.path)
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        if earlier := described.get((source.label, digest)):
+            raise InputError(
+                f"{source.path} is the same as {earlier['file']}, under the same label: "
+                "its samples would count twice"
+            )
+        imported = files.read(source, text)
+        assembly.add(source, imported, _names(source, imported, several_labels))
+        unit = None if imported.fixed_unit else source.unit
+        unit_applies |= bool(unit)
+        described[source.label, digest] = {
+            "label": source.label,
+            "file": source.path.name,
+            "kind": imported.kind,
+            "unit": unit,
+            "sha256": digest,
+        }
+    if any(source.unit for source in sources) and not unit_applies:
+        raise InputError("--unit is for the Morello study's files; the others fix their own units")
+    with RunWriter(out) as writer:
+        for number, records in enumerate(assembly.rounds(), 1):
+            writer.append(SAMPLES, Round(round=number, records=records))
+        # Last, so that an import that was cut short is not taken for a run.
+        writer.write_manifest(assembly.manifest(list(described.values())))

@@ -1,0 +1,91 @@
+"""Reads what `hyperfine --export-json` writes. Each command becomes a mechanism."""
+
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, ValidationError
+
+from compartbench.definitions import describe
+from compartbench.errors import InputError
+from compartbench.results.importers.model import Imported
+from compartbench.results.model import (
+    ExperimentInfo,
+    MechanismInfo,
+    MetricInfo,
+    Params,
+    Record,
+    Stored,
+    params_key,
+)
+
+
+class _Result(Stored):
+    command: str
+    times: list[Annotated[float, Field(ge=0, lt=1e9, strict=True)]] = Field(min_length=1)
+    # Null stands for death by a signal.
+    exit_codes: list[int | None] | None = None
+    parameters: dict[str, str] = Field(default_factory=dict)
+
+
+class _Export(Stored):
+    results: list[_Result] = Field(min_length=1)
+
+
+def _name(results: list[_Result]) -> str:
+    """The command as it was typed, with `{name}` for each parameter that varies in it."""
+    name = results[0].command
+    if any(result.command != name for result in results):
+        for parameter, value in results[0].parameters.items():
+            if value:
+                name = f"{{{parameter}}}".join(re.split(rf"(?<!\w){re.escape(value)}(?!\w)", name))
+    return " ".join("".join(c if c.isprintable() else " " for c in name[:60]).split()) or "command"
+
+
+def _records(path: Path, result: _Result, mechanism: str) -> list[Record]:
+    codes = [0] * len(result.times) if result.exit_codes is None else result.exit_codes
+    if len(codes) != len(result.times):
+        raise InputError(
+            f"{path}: '{mechanism}' has {len(result.times)} times, but {len(codes)} exit codes"
+        )
+    params: Params = {
+        name: int(value) if re.fullmatch(r"0|[1-9][0-9]{0,14}", value) else value
+        for name, value in result.parameters.items()
+    }
+    return [
+        Record(
+            experiment="command",
+            params=params,
+            mechanism=mechanism,
+            status="ok" if code == 0 else "failed",
+            values={"wall": seconds * 1e9} if code == 0 else {},
+            detail="" if code == 0 else f"exit status {code}" if code else "ended by a signal",
+        )
+        for seconds, code in zip(result.times, codes, strict=True)
+    ]
+
+
+def read(path: Path, text: str) -> Imported:
+    try:
+        export = _Export.model_validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"{path}: not hyperfine's --export-json: {describe(error)}") from None
+    # Hyperfine runs all its commands, in order, for each choice of the parameters.
+    places: Counter[str] = Counter()
+    commands = defaultdict(list)
+    for result in export.results:
+        commands[places[params_key(result.parameters)]].append(result)
+        places[params_key(result.parameters)] += 1
+    names = [_name(results) for results in commands.values()]
+    if len(set(names)) < len(names):
+        names = [f"{name} #{place}" for place, name in enumerate(names, 1)]
+    mechanisms, records = [], []
+    for name, results in zip(names, commands.values(), strict=True):
+        mechanisms.append(MechanismInfo(name=name, launch=results[0].command))
+        records += [record for result in results for record in _records(path, result, name)]
+    experiment = ExperimentInfo(
+        description="A command, timed by hyperfine.",
+        metrics={"wall": MetricInfo(unit="ns", description="elapsed time")},
+    )
+    return Imported("hyperfine", {"command": experiment}, records, mechanisms)

@@ -1,0 +1,154 @@
+"""Reads our own raw CSV, which has one value a row."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from compartbench.definitions import describe
+from compartbench.errors import unknown
+from compartbench.results.importers.model import Imported
+from compartbench.results.model import ExperimentInfo, MechanismInfo, MetricInfo, Params, Record
+from compartbench.tables import Column, Table, from_spreadsheet_text, plain, read_table
+
+
+class Row(NamedTuple):
+    """The columns, in order. `point` numbers the points of a series, and is empty otherwise."""
+
+    run: str
+    round: str
+    node: str
+    experiment: str
+    params: str
+    mechanism: str
+    role: str
+    parent: str
+    labels: str
+    status: str
+    point: str
+    metric: str
+    value: str
+    unit: str
+    better: str
+
+
+_NEEDED = ("round", "experiment", "params", "mechanism", "metric", "value", "unit")
+_KEYWORDS = {
+    "status": get_args(Record.model_fields["status"].annotation),
+    "role": ("", "baseline", "control"),
+    "better": ("lower", "higher"),
+}
+_PARAMS: TypeAdapter[Params] = TypeAdapter(Params, config={"allow_inf_nan": False})
+
+
+def is_header(columns: Sequence[Column]) -> bool:
+    return {"mechanism", "metric", "value"} <= {column.name for column in columns}
+
+
+def _column(table: Table, name: str) -> list[str]:
+    column = table.need(name) if name in _NEEDED else table.find(name)
+    texts = table.texts(column) if column else [""] * len(table.rows)
+    meanings = {text: from_spreadsheet_text(text) for text in set(texts)}
+    if keywords := _KEYWORDS.get(name):
+        meanings = {text: plain(text) or keywords[0] for text in meanings}
+    for row, text in enumerate(texts):
+        if keywords and meanings[text] not in keywords:
+            raise table.error(row, column, unknown(name, text, keywords))
+        if not text and name in ("round", "experiment", "mechanism"):
+            raise table.error(row, column, "is empty")
+    return [meanings[text] for text in texts]
+
+
+class _Reader:
+    def __init__(self, table: Table) -> None:
+        self.columns = {name: _column(table, name) for name in Row._fields}
+        self.several_runs = len(set(self.columns["run"])) > 1
+        self.experiments: dict[str, ExperimentInfo] = {}
+        self.mechanisms: dict[str, MechanismInfo] = {}
+        self.baselines: set[str] = set()
+        self.records: dict[tuple[str, ...], Record] = {}
+        self.points: dict[tuple[tuple[str, ...], str], dict[str, float]] = {}
+        self.params = cache(lambda text: _PARAMS.validate_json(text or "{}"))
+
+    def _mechanism(self, row: Row) -> str:
+        # Samples from two runs are never pooled.
+        prefix = f"{row.run}/" if self.several_runs else ""
+        name = prefix + row.mechanism
+        if name not in self.mechanisms:
+            self.mechanisms[name] = MechanismInfo(
+                name=name,
+                parent=prefix + row.parent if row.parent else None,
+                is_control=row.role == "control",
+                labels=[label.strip() for label in row.labels.split("|") if label.strip()],
+            )
+        if row.role == "baseline":
+            self.baselines.add(name)
+        return name
+
+    def _metric(self, row: Row) -> None:
+        metrics = self.experiments[row.experiment].metrics
+        better: Literal["lower", "higher"] = "higher" if row.better == "higher" else "lower"
+        if row.metric not in metrics:
+            metrics[row.metric] = MetricInfo(unit=row.unit, better=better)
+        known = metrics[row.metric]
+        if (known.unit, known.better) != (row.unit, better):
+            raise ValueError(
+                f"{row.metric} is in '{row.unit}' and {better} is better, but on an earlier line "
+                f"it is in '{known.unit}' and {known.better} is better"
+            )
+
+    def add(self, row: Row, value: float | None) -> None:
+        mechanism = self._mechanism(row)
+        place = (row.round, row.experiment, row.params, mechanism)
+        if place not in self.records:
+            params = self.params(row.params)
+            self.records[place] = Record.model_validate(
+                {
+                    "experiment": row.experiment,
+                    "params": params,
+                    "mechanism": mechanism,
+                    "status": row.status,
+                }
+            )
+            if row.experiment not in self.experiments:
+                sizes = {"size": "size"} if isinstance(params.get("size"), int) else {}
+                self.experiments[row.experiment] = ExperimentInfo(metrics={}, param_types=sizes)
+        record = self.records[place]
+        if record.status != row.status:
+            raise ValueError(f"an earlier line gives this sample the status '{record.status}'")
+        if record.status != "ok":
+            return
+        if value is None or not row.metric:
+            raise ValueError("a sample needs a metric and a value")
+        values = record.values
+        if row.point:
+            if (place, row.point) not in self.points:
+                record.series.append(self.points.setdefault((place, row.point), {}))
+            values = self.points[place, row.point]
+        else:
+            self._metric(row)
+        if row.metric in values:
+            raise ValueError(f"round {row.round} has a second {row.metric} for {mechanism}")
+        values[row.metric] = value
+
+
+def params_text(params: Params) -> str:
+    return json.dumps(params, ensure_ascii=False)
+
+
+def read(path: Path, text: str) -> Imported:
+    table = read_table(path, is_header, "the raw CSV's columns", text=text, unit_row=False)
+    reader = _Reader(table)
+    values = table.numbers(table.need("value"))
+    for index, cells in enumerate(zip(*reader.columns.values(), strict=True)):
+        try:
+            reader.add(Row(*cells), values[index])
+        except ValidationError as error:
+            raise table.error(index, table.need("params"), describe(error)) from None
+        except ValueError as error:
+            raise table.error(index, None, str(error)) from None
+    mechanisms = sorted(reader.mechanisms.values(), key=lambda m: m.name not in reader.baselines)
+    return Imported("raw CSV", reader.experiments, list(reader.records.values()), mechanisms)

@@ -1,0 +1,102 @@
+import subprocess
+
+import pytest
+from support import need
+
+from compartbench.assessment import port_effort
+from compartbench.errors import InputError
+
+
+def lines(count, name="v"):
+    return "".join(f"int {name}{number};\n" for number in range(count))
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    command = ["git", "-C", folder, *identity, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def commit(folder, files):
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink() if text is None else path.write_text(text)
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "Change")
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    need("git", "cloc")
+    folder = tmp_path_factory.mktemp("a port")
+    git(folder, "init", "-b", "main")
+    commit(
+        folder,
+        {
+            ".gitattributes": "tests export-ignore\n",
+            'src/it\'s "odd" $x.c': lines(100),
+            "src/copy.c": lines(100),
+            "src/moved.c": lines(40, "m"),
+            "src/gone.c": lines(7, "g"),
+            "src/latest.c": "/* old */\n" + lines(10, "c"),
+            "tests/check.c": lines(20, "t"),
+        },
+    )
+    git(folder, "checkout", "-b", "port")
+    commit(
+        folder,
+        {
+            'src/it\'s "odd" $x.c': lines(100).replace("int v5;", "long v5;") + lines(2, "n"),
+            "src/moved.c": None,
+            "lib/moved.c": lines(39, "m"),
+            "src/gone.c": None,
+            "src/new.py": "# A comment.\n\nx = 1\ny = 2\nz = 3\n",
+            "src/latest.c": "/* new */\n\n" + lines(10, "c"),
+            "tests/check.c": lines(24, "t"),
+            "logo.unknown": "not code\n",
+        },
+    )
+    git(folder, "checkout", "main")
+    commit(folder, {"src/upstream.c": lines(500, "u")})
+    return folder
+
+
+def test_only_the_ports_own_code_counts(repository):
+    [port] = port_effort.measure([str(repository), "main..port"])
+    assert port.source.model_dump() == {
+        "added": 2 + 3,
+        "removed": 1 + 7,
+        "modified": 1,
+        "lines_changed": 14,
+        "lines_total": 102 + 100 + 39 + 3 + 10,
+        "files_changed": 4,
+        "files_total": 5,
+    }
+    assert (port.tests.lines_changed, port.tests.lines_total, port.tests.files_total) == (4, 24, 1)
+    assert port.not_counted == ["logo.unknown"]
+    assert git(repository, "status", "--porcelain") == ""
+
+
+def test_a_folder_of_a_repository_with_tests_of_the_users_choosing(repository):
+    [port] = port_effort.measure([str(repository / "src"), "main..port"], tests=["*.py"])
+    assert (port.tests.lines_changed, port.source.lines_total) == (3, 102 + 100 + 10)
+
+
+@pytest.mark.parametrize(
+    ("span", "cause"),
+    [
+        ("main", "not a range"),
+        ("main..prot", "no commit, branch or tag is named 'prot'"),
+        ("--all..port", "named '--all'"),
+        ("main..main~1", "Swap them"),
+    ],
+)
+def test_a_bad_range_is_named(repository, span, cause):
+    with pytest.raises(InputError, match=cause):
+        port_effort.measure([str(repository), span])
+
+
+def test_a_folder_that_is_no_repository(tmp_path):
+    with pytest.raises(InputError, match=str(tmp_path)):
+        port_effort.measure([str(tmp_path), "a..b"])
