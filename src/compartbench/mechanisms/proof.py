@@ -9,7 +9,10 @@ from pydantic import model_validator
 from compartbench.definitions import Definition
 from compartbench.errors import unknown
 
-_LOOKS = ("file:", "link:", "env:", "kernel", "redzone", "linked", "filtered-call", "dumpable")
+_LOOKS = (
+    *("file:", "link:", "env:", "kernel", "redzone", "linked", "filtered-call", "dumpable"),
+    *("cheri-abi", "cheri-instructions", "revocation", "c18n:", "library-call"),
+)
 
 
 class Sight(Definition):

@@ -13,6 +13,11 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #endif
+/* Linux has it too, for the tests' stand-in board. */
+#if defined(__FreeBSD__) || defined(__linux__)
+#define LOOKS_FOR_CHERI
+#include "cheri_evidence.h"
+#endif
 
 #if defined(__SANITIZE_ADDRESS__)
 #define INSTRUMENTED
@@ -86,6 +91,20 @@ static const char *look(const char *what) {
         return redzone();
     if (strcmp(what, "linked") == 0)
         return cb_linked_evidence ? cb_linked_evidence() : "none";
+#ifdef LOOKS_FOR_CHERI
+    /* A witness speaks for the user's own program, and then looks at that file. */
+    const char *program = cb_text_or("cb-program", cb_arguments[-1]);
+    if (strcmp(what, "cheri-abi") == 0)
+        return cheri_abi(program);
+    if (strcmp(what, "cheri-instructions") == 0)
+        return cheri_instructions();
+    if (strcmp(what, "revocation") == 0)
+        return cheri_revocation();
+    if (strncmp(what, "c18n:", 5) == 0)
+        return cheri_c18n(program, what + 5);
+    if (strcmp(what, "library-call") == 0)
+        return cheri_crossing();
+#endif
 #ifdef __linux__
     /* With no vectors this call does nothing, so only a filter can make it fail. */
     if (strcmp(what, "filtered-call") == 0)
