@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -35,12 +36,13 @@ class _Export(Stored):
 
 def _name(results: list[_Result]) -> str:
     """The command as it was typed, with `{name}` for each parameter that varies in it."""
-    name = results[0].command
-    if any(result.command != name for result in results):
-        for parameter, value in results[0].parameters.items():
-            if value:
-                name = f"{{{parameter}}}".join(re.split(rf"(?<!\w){re.escape(value)}(?!\w)", name))
-    return " ".join("".join(c if c.isprintable() else " " for c in name[:60]).split()) or "command"
+    words = []
+    for word, *others in zip_longest(*(r.command[:200].split() for r in results), fillvalue=""):
+        for parameter, value in list(results[0].parameters.items())[:8]:
+            if value and any(other != word for other in others):
+                word = word.replace(value, f"{{{parameter[:20]}}}", 1)
+        words.append(word)
+    return "".join(filter(str.isprintable, " ".join(words)))[:60].strip() or "command"
 
 
 def _records(path: Path, result: _Result, mechanism: str) -> list[Record]:

@@ -1,0 +1,90 @@
+import json
+import subprocess
+
+import pytest
+from support import need
+
+from compartbench.errors import InputError
+from compartbench.results.folder import read_manifest, read_rounds
+from compartbench.results.importers.assemble import import_files
+from compartbench.results.importers.files import sources_of
+
+MEMORY = """Block Size (MB),Trial Num,Allocation Time (ms),Write Time (ms),Read Time (ms),Free Time (ms)
+100,1,0.041,30.125,20.5,0.000
+100,2,,31.250,21.5,0.007
+200,1,Allocation failed,,,,
+
+Total execution time: 103.423 milliseconds
+"""
+CPU = "Test Number,Test Type,CPU Time (ms)\n1,math,700\n2,Math,710\n1,int,9\n"
+CAPACITY = "Number of Processes,Memory Used (MB),Time Elapsed (ms)\n1,100,5\n2,104,9\n3,102,14\n"
+
+
+@pytest.fixture
+def imported(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(arguments, units=(), **files):
+        for name, text in files.items():
+            (tmp_path / name).write_text(text)
+        import_files(tmp_path / "run", sources_of(arguments, units))
+        records = [record for each in read_rounds(tmp_path / "run") for record in each.records]
+        return read_manifest(tmp_path / "run"), records
+
+    return run
+
+
+def test_memory_with_a_gap_a_failure_and_a_footer(imported):
+    manifest, (first, failed, second) = imported(["out=m"], m=MEMORY)
+    assert first.params == {"size": 100 << 20}
+    assert first.values == {"allocate": 41e3, "write": 30.125e6, "read": 20.5e6, "free": 0}
+    assert first.clock_step == 1000
+    assert second.values.keys() == {"write", "read", "free"}
+    assert (failed.status, failed.detail) == ("failed", "m, line 4: allocation failed")
+    assert {warning.code for warning in manifest.warnings} == {"missing-values"}
+    assert (manifest.provenance, manifest.paired) == ("imported", False)
+
+
+def test_several_files_to_a_label_and_a_unit_for_one(imported):
+    arguments = ["a=1+1=c", "k", "b=c", "b=d"]
+    manifest, records = imported(arguments, ["d=µs"], c=CPU, k=CAPACITY, d=CPU + "2,int,8\n")
+    assert [mechanism.name for mechanism in manifest.mechanisms] == ["a=1+1", "b"]
+    math = [r.values["time"] for r in records if (r.mechanism, r.params) == ("b", {"kind": "math"})]
+    assert math == [700e6, 710e6, 700e3, 710e3]
+    [capacity] = [record for record in records if record.experiment == "capacity"]
+    assert capacity.series[1] == {"started": 2, "used": 104 << 20, "elapsed": 9e6}
+    assert capacity.values["per_replica"] == 4 << 20
+
+
+def test_real_hyperfine(imported, tmp_path):
+    need("hyperfine")
+    command = ["hyperfine", "-N", "-i", "-r", "3", "-L", "n", "1,2", "echo {n}", "test {n} = 1"]
+    subprocess.run([*command, "--export-json", "h.json"], check=True, capture_output=True)
+    manifest, records = imported(["h.json"])
+    assert [mechanism.name for mechanism in manifest.mechanisms] == ["echo {n}", "test {n} = 1"]
+    times = json.loads((tmp_path / "h.json").read_text())["results"][2]["times"]
+    walls = [r.values["wall"] for r in records if (r.mechanism, r.params) == ("echo {n}", {"n": 2})]
+    assert walls == pytest.approx([time * 1e9 for time in times])
+    assert [r.params for r in records if r.status == "failed"] == [{"n": 2}] * 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "units", "text", "cause"),
+    [
+        (["f"], [], CPU, "needs a label"),
+        (["a=missing"], [], CPU, "missing: No such file"),
+        (["a=f", "a=f"], [], CPU, "count twice"),
+        (["a=f"], ["weeks"], CPU, "unknown unit"),
+        (["a=f"], ["b=us"], CPU, "neither a label nor a file"),
+        (["a=f"], [], CPU + "3,int,-1\n", "line 5.*negative"),
+        (["a=f"], [], CPU.replace(" (ms)", ""), "no unit"),
+        (["a=f"], [], "x,y\n1,2\n", "Expected one of"),
+        (["a=f"], [], '{"results": [{"command": "x"}]}', "results.0.times"),
+        pytest.param(["a=f"], [], '{"a":' * 100_000, "not hyperfine's", id="nested"),
+        (["a=f"], ["us"], '{"results": [{"command": "x", "times": [1]}]}', "their own units"),
+    ],
+)
+def test_bad_input_leaves_no_folder(imported, tmp_path, arguments, units, text, cause):
+    with pytest.raises(InputError, match=cause):
+        imported(arguments, units, f=text)
+    assert not (tmp_path / "run").exists()
