@@ -320,7 +320,8 @@ def read_table(
                 continue
             if any(cells[len(columns) :]) or (len(cells) < len(columns) and not short_rows):
                 raise csv.Error(
-                    f"line {line}: {len(cells)} cells, but the header has {len(columns)}"
+                    f"line {line}: {len(cells)} cells, but the header has {len(columns)}: "
+                    f"{separator.join(cells)[:60]!r}"
                 )
             rows.append(tuple(map(shared.setdefault, cells, cells)))
             lines.append(line)

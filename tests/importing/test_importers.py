@@ -9,7 +9,8 @@ from compartbench.results.folder import read_manifest, read_rounds
 from compartbench.results.importers.assemble import import_files
 from compartbench.results.importers.files import sources_of
 
-MEMORY = """Block Size (MB),Trial Num,Allocation Time (ms),Write Time (ms),Read Time (ms),Free Time (ms)
+MEMORY = """\
+Block Size (MB),Trial Num,Allocation Time (ms),Write Time (ms),Read Time (ms),Free Time (ms)
 100,1,0.041,30.125,20.5,0.000
 100,2,,31.250,21.5,0.007
 200,1,Allocation failed,,,,
@@ -78,6 +79,7 @@ def test_real_hyperfine(imported, tmp_path):
         (["a=f"], ["b=us"], CPU, "neither a label nor a file"),
         (["a=f"], [], CPU + "3,int,-1\n", "line 5.*negative"),
         (["a=f"], [], CPU.replace(" (ms)", ""), "no unit"),
+        (["a=f"], [], CPU + "Mean,math,705\n", "'Mean' is not a number"),
         (["a=f"], [], "x,y\n1,2\n", "Expected one of"),
         (["a=f"], [], '{"results": [{"command": "x"}]}', "results.0.times"),
         pytest.param(["a=f"], [], '{"a":' * 100_000, "not hyperfine's", id="nested"),

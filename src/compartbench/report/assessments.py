@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from compartbench.report.canvas import COLOURS, Canvas, new_canvas
+from matplotlib.figure import Figure as Canvas
+
+from compartbench.report.canvas import COLOURS, new_canvas
 from compartbench.report.document import Block, Figure, Heading, Paragraph, Table
 from compartbench.results.assessments import AdvisoryFile, Counts, Effort, Port
 from compartbench.units import three_digits

@@ -1,6 +1,7 @@
 """Reads what `hyperfine --export-json` writes. Each command becomes a mechanism."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from itertools import zip_longest
 from pathlib import Path
@@ -42,7 +43,8 @@ def _name(results: list[_Result]) -> str:
             if value and any(other != word for other in others):
                 word = word.replace(value, f"{{{parameter[:20]}}}", 1)
         words.append(word)
-    return "".join(filter(str.isprintable, " ".join(words)))[:60].strip() or "command"
+    name = unicodedata.normalize("NFC", " ".join(words))
+    return "".join(filter(str.isprintable, name))[:60].strip() or "command"
 
 
 def _records(path: Path, result: _Result, mechanism: str) -> list[Record]:

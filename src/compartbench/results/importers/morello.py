@@ -1,6 +1,7 @@
 """Reads the memory, CPU, pipe and capacity files of Schuch and Molina-Jimenez's Morello study."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,8 @@ _BYTES = {"b": 1.0, "bytes": 1.0} | {
     for suffix in ("b", "ib")
 }
 _FAILED = "allocation failed"
+_FOOTER = re.compile(r"total\sexecution\stime", re.IGNORECASE)
+_TRIAL = ("trial num", "trial number", "trial", "test number", "test num", "test")
 _LARGEST = 2.0**63
 _WRITE = ("write time", "write", "writing time")
 _READ = ("read time", "read", "reading time")
@@ -144,6 +147,9 @@ def _gaps(table: Table, column: Column, values: Sequence[float | None]) -> list[
 
 
 def _trials(table: Table, layout: Layout, unit: str | None) -> Imported:
+    # A spreadsheet's row of totals or means would otherwise pass for a trial.
+    if trial := table.find(*_TRIAL):
+        _whole(table, trial, None)
     times, warnings = {}, []
     for metric, (spellings, _) in layout.metrics.items():
         if column := table.find(*spellings):
@@ -232,7 +238,7 @@ def read(path: Path, text: str, unit: str | None) -> Imported:
         is_header,
         "the Morello study's columns",
         text=text,
-        skip=lambda cells: cells[0].lower().startswith("total execution time"),
+        skip=lambda cells: bool(_FOOTER.match("".join(cells))),
     )
     layout = _layout_of(table.columns)
     return _trials(table, layout, unit) if layout else _capacity(table, unit)
