@@ -1,0 +1,33 @@
+#!/bin/busybox sh
+# The guest's first process. If it ends, the kernel panics and QEMU exits.
+set -e
+/bin/busybox --install -s /bin
+export PATH=/bin:/sbin
+mkdir -p /proc /sys /dev /tmp /run/sshd /var/tmp
+chmod 755 /
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mkdir /dev/pts /dev/shm
+mount -t devpts devpts /dev/pts
+chmod 1777 /tmp /var/tmp /dev/shm
+ln -s /proc/self/fd /dev/fd
+hostname optee-qemu
+cat >/etc/passwd <<END
+root:*:0:0::/root:/bin/sh
+sshd:*:100:65534::/run/sshd:/bin/false
+nobody:*:65534:65534::/:/bin/false
+END
+printf 'root:*:0:\nnogroup:*:65534:\n' >/etc/group
+echo '127.0.0.1 localhost optee-qemu' >/etc/hosts
+for module in /modules/*.ko; do insmod "$module"; done
+[ -c /dev/tee0 ] || { echo "the kernel found no OP-TEE"; exit 1; }
+tee-supplicant -d
+ip link set lo up
+ip link set eth0 up
+ip address add 10.0.2.15/24 dev eth0
+/usr/sbin/sshd -f /dev/null -h /keys/host -o AuthorizedKeysFile=/keys/user.pub \
+  -o AuthenticationMethods=publickey -o StrictModes=no -o MaxSessions=64
+echo "@cb ready"
+# The shell, unlike sleep, collects orphans.
+while :; do sleep 86400; done
