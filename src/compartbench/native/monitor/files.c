@@ -1,0 +1,269 @@
+/* Opens files on the program's behalf. The path is read once and each decision is about the file
+ * that it led to, so the program gains nothing by changing either in the meantime. */
+#define _GNU_SOURCE
+#include "monitor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <sys/vfs.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { OPENAT2 = 437, NO_MAGIC_LINKS = 2, PAGE = 4096, LINK_SIZE = 64 };
+enum { CACHE_SLOTS = 256, CACHE_PATH = 240, CACHE_SECONDS = 15 };
+
+struct wish {
+    pid_t thread;
+    int directory, flags, tainted, names_own_descriptor;
+    mode_t mode;
+    char path[PATH_MAX + LINK_SIZE];
+};
+
+/* A path that led to a regular file which the program may read. The label is never kept. */
+static struct grant {
+    char path[CACHE_PATH];
+    dev_t device;
+    ino_t inode;
+    time_t until;
+} *grants;
+
+void files_keep_decisions(void) {
+    grants = calloc(CACHE_SLOTS, sizeof *grants);
+}
+
+static int read_path(pid_t thread, uint64_t address, char *path) {
+    /* Page by page, because the next page may not be mapped. */
+    for (size_t done = 0; done < PATH_MAX;) {
+        size_t size = PAGE - (address + done) % PAGE;
+        size = size < PATH_MAX - done ? size : PATH_MAX - done;
+        size = size > CACHE_PATH && !done ? CACHE_PATH : size;
+        struct iovec here = {path + done, size};
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process
+        struct iovec there = {(void *)(uintptr_t)(address + done), size};
+        if (process_vm_readv(thread, &here, 1, &there, 1, 0) < 0)
+            return -errno;
+        if (memchr(path + done, '\0', size))
+            return 0;
+        done += size;
+    }
+    return -ENAMETOOLONG;
+}
+
+static long status_field(pid_t thread, const char *name, int base) {
+    char text[1024];
+    snprintf(text, sizeof text, "/proc/%d/status", thread);
+    int file = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t length = file < 0 ? 0 : read(file, text, sizeof text - 1);
+    close(file);
+    text[length > 0 ? length : 0] = '\0';
+    const char *found = strstr(text, name);
+    return found ? strtol(found + strlen(name), NULL, base) : -1;
+}
+
+/* These names mean whoever opens them, which must be the program and not us. */
+static void redirect_self(struct wish *wish) {
+    static const char *const names[][2] = {
+        {"/proc/self", ""},      {"/proc/thread-self", ""}, {"/proc/mounts", "/mounts"},
+        {"/proc/net", "/net"},   {"/etc/mtab", "/mounts"},  {"/dev/fd", "/fd"},
+        {"/dev/stdin", "/fd/0"}, {"/dev/stdout", "/fd/1"},  {"/dev/stderr", "/fd/2"},
+    };
+    for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
+        size_t length = strlen(names[index][0]);
+        const char *rest = wish->path + length;
+        if (strncmp(wish->path, names[index][0], length) != 0 || (*rest && *rest != '/'))
+            continue;
+        char own[LINK_SIZE];
+        long process = status_field(wish->thread, "\nTgid:", 10);
+        size_t size = (size_t)(index == 1 ? snprintf(own, sizeof own, "/proc/%ld/task/%d", process,
+                                                     wish->thread)
+                                          : snprintf(own, sizeof own, "/proc/%ld%s", process,
+                                                     names[index][1]));
+        memmove(wish->path + size, rest, strlen(rest) + 1);
+        memcpy(wish->path, own, size);
+        /* Only here may the last step be a link into a process, and then it is the program's. */
+        const char *tail = wish->path + strlen("/proc/");
+        tail += strspn(tail, "0123456789");
+        wish->names_own_descriptor =
+            strcmp(tail, "/exe") == 0 ||
+            (strncmp(tail, "/fd/", 4) == 0 && !tail[4 + strspn(tail + 4, "0123456789")]);
+        return;
+    }
+}
+
+static int open_path(const struct wish *wish, int flags, mode_t mode) {
+    const uint64_t how[] = {(uint32_t)(flags | O_CLOEXEC), mode,
+                            wish->names_own_descriptor ? 0 : NO_MAGIC_LINKS};
+    int file = (int)syscall(OPENAT2, wish->directory, wish->path, how, sizeof how);
+    return file < 0 ? -errno : file;
+}
+
+static const char *link_to(int handle, char *link) {
+    snprintf(link, LINK_SIZE, "/proc/self/fd/%d", handle);
+    return link;
+}
+
+int files_reopen(int handle, int flags) {
+    char link[LINK_SIZE];
+    flags &= ~(O_CREAT | O_EXCL | O_NOFOLLOW);
+    int file = open(link_to(handle, link), flags | O_CLOEXEC | O_NOCTTY);
+    int result = file < 0 ? -errno : file;
+    close(handle);
+    return result;
+}
+
+/* The monitor's own entries in /proc, and any process's memory. */
+static int is_off_limits(int handle, const struct stat *facts) {
+    struct statfs system;
+    char link[LINK_SIZE];
+    char name[PATH_MAX] = "";
+    if (major(facts->st_dev) != 0 || fstatfs(handle, &system) < 0 ||
+        system.f_type != PROC_SUPER_MAGIC)
+        return 0;
+    if (readlink(link_to(handle, link), name, sizeof name - 1) < 0)
+        return 1;
+    pid_t owner = (pid_t)strtol(name + strcspn(name, "0123456789"), NULL, 10);
+    return strcmp(strrchr(name, '/'), "/mem") == 0 ||
+           (owner > 0 && status_field(owner, "\nTgid:", 10) == getpid());
+}
+
+static int writes(int flags) {
+    return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
+}
+
+static int create(const struct wish *wish) {
+    int unnamed = (wish->flags & O_TMPFILE) == O_TMPFILE;
+    mode_t mode = wish->mode & ~(mode_t)status_field(wish->thread, "\nUmask:", 8) & 07777;
+    /* An attribute can be set only on a file that its owner may write. */
+    int file = open_path(wish, wish->flags | (unnamed ? 0 : O_EXCL),
+                         wish->tainted ? mode | S_IWUSR : mode);
+    if (file < 0 || !wish->tainted || (file_label(file) == 0 && fchmod(file, mode) == 0))
+        return file;
+    if (!unnamed)
+        (void)unlinkat(wish->directory, wish->path, 0);
+    close(file);
+    return -EACCES;
+}
+
+static struct grant *grant_for(const struct wish *wish) {
+    size_t hash = 0;
+    if (!grants || (wish->flags & ~(O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY)) != O_RDONLY ||
+        strlen(wish->path) >= CACHE_PATH)
+        return NULL;
+    for (const char *at = wish->path; *at; at++)
+        hash = hash * 31 + (unsigned char)*at;
+    return &grants[hash % CACHE_SLOTS];
+}
+
+/* Negative on a miss. O_NONBLOCK, in case the path now leads to a FIFO. */
+static int open_granted(const struct wish *wish, const struct grant *grant) {
+    struct stat now;
+    if (strcmp(grant->path, wish->path) != 0 || time(NULL) >= grant->until)
+        return -1;
+    int file = open_path(wish, wish->flags | O_NONBLOCK | O_NOCTTY, 0);
+    if (file < 0)
+        return -1;
+    if (fstat(file, &now) == 0 && S_ISREG(now.st_mode) && now.st_dev == grant->device &&
+        now.st_ino == grant->inode &&
+        (wish->tainted || !file_is_secret(file, NULL, &now) || process_taint(wish->thread) == 0) &&
+        ((wish->flags & O_NONBLOCK) || fcntl(file, F_SETFL, 0) == 0))
+        return file;
+    close(file);
+    return -1;
+}
+
+static int refusal(const struct wish *wish, int handle, const struct stat *facts, int secret) {
+    int is_sink = S_ISCHR(facts->st_mode) && facts->st_rdev == makedev(1, 3); /* /dev/null */
+    if (S_ISLNK(facts->st_mode))
+        return ELOOP;
+    if ((wish->flags & O_CREAT) && S_ISDIR(facts->st_mode))
+        return EISDIR;
+    if (is_off_limits(handle, facts))
+        return EACCES;
+    /* To open again a pipe or terminal that it holds gives a process nothing new. */
+    int holds = wish->names_own_descriptor && !S_ISREG(facts->st_mode);
+    return wish->tainted && writes(wish->flags) && !secret && !is_sink && !holds ? EACCES : 0;
+}
+
+static int decide(const struct wish *wish, int *blocks) {
+    struct grant *grant = grant_for(wish);
+    int file = grant ? open_granted(wish, grant) : -1;
+    if (file >= 0)
+        return file;
+    if ((wish->flags & O_TMPFILE) == O_TMPFILE)
+        return create(wish);
+    if (wish->flags & O_CREAT) {
+        file = create(wish);
+        if (file != -EEXIST || (wish->flags & O_EXCL))
+            return file;
+    }
+    char link[LINK_SIZE];
+    struct stat facts;
+    int handle = open_path(wish, O_PATH | (wish->flags & (O_NOFOLLOW | O_DIRECTORY)), 0);
+    if (handle < 0)
+        return handle;
+    int error = fstat(handle, &facts) < 0 ? errno : 0;
+    int secret = !error && file_is_secret(-1, link_to(handle, link), &facts);
+    error = error ? error : refusal(wish, handle, &facts, secret);
+    if (!error && secret && !wish->tainted && process_taint(wish->thread) < 0)
+        error = EACCES;
+    if (error) {
+        close(handle);
+        return -error;
+    }
+    if (grant && S_ISREG(facts.st_mode)) {
+        *grant = (struct grant){.device = facts.st_dev, .inode = facts.st_ino};
+        grant->until = time(NULL) + CACHE_SECONDS;
+        memcpy(grant->path, wish->path, strlen(wish->path) + 1);
+    }
+    *blocks = S_ISFIFO(facts.st_mode) || (S_ISCHR(facts.st_mode) && major(facts.st_rdev) != 1);
+    return *blocks ? handle : files_reopen(handle, wish->flags);
+}
+
+struct opening files_open(int listener, const struct seccomp_notif *notice) {
+    static struct wish wish;
+    const __u64 *arguments = notice->data.args;
+    int directory = notice->data.nr == SYS_openat ? (int)*arguments++ : AT_FDCWD;
+    wish.thread = (pid_t)notice->pid;
+    wish.flags = (int)arguments[1];
+    wish.mode = (mode_t)arguments[2];
+#ifdef SYS_creat
+    if (notice->data.nr == SYS_creat) {
+        wish.flags = O_CREAT | O_WRONLY | O_TRUNC;
+        wish.mode = (mode_t)arguments[1];
+    }
+#endif
+    struct opening result = {.file = read_path(wish.thread, arguments[0], wish.path),
+                             .flags = wish.flags};
+    if (result.file < 0)
+        return result;
+    wish.tainted = process_is_tainted(wish.thread);
+    wish.directory = AT_FDCWD;
+    wish.names_own_descriptor = 0;
+    if (wish.path[0] == '/') {
+        redirect_self(&wish);
+    } else {
+        char link[LINK_SIZE];
+        if (directory == AT_FDCWD)
+            snprintf(link, sizeof link, "/proc/%d/cwd", wish.thread);
+        else
+            snprintf(link, sizeof link, "/proc/%d/fd/%d", wish.thread, directory);
+        wish.directory = open(link, O_PATH | O_CLOEXEC);
+    }
+    /* If the thread has ended, its id may be a stranger's by now. */
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice->id) < 0)
+        result.file = -ESRCH;
+    else
+        result.file = wish.directory == -1 ? -EBADF : decide(&wish, &result.blocks);
+    if (wish.directory >= 0)
+        close(wish.directory);
+    return result;
+}
