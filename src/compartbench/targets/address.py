@@ -11,4 +11,8 @@ def target_at(address: str) -> Target:
         return LocalTarget()
     if scheme == "ssh":
         return SshTarget.at(address)
-    raise InputError(unknown("target", address, ["local", "ssh://HOST"]))
+    if address.partition(":")[0].lower() == "optee-qemu":
+        from compartbench.targets.optee.target import OpteeGuest
+
+        return OpteeGuest(address)
+    raise InputError(unknown("target", address, ["local", "ssh://HOST", "optee-qemu"]))
