@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from compartbench.definitions import Definition
 from compartbench.errors import unknown
@@ -36,7 +36,12 @@ class Sight(Definition):
 
 
 class Proof(Definition):
-    see: list[Sight] = []
+    # As a table of named sights, one of them can be replaced by a file that extends this one.
+    see: Annotated[
+        list[Sight], BeforeValidator(lambda x: list(x.values()) if isinstance(x, dict) else x)
+    ] = []
+    # Set only for programs that give evidence.
+    env: dict[str, str] = {}
     check: str | None = None
     binary_contains: str | None = None
 

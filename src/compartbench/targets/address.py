@@ -2,6 +2,7 @@
 
 from compartbench.errors import InputError, unknown
 from compartbench.targets.base import LocalTarget, Target
+from compartbench.targets.slurm import SlurmTarget
 from compartbench.targets.ssh import SshTarget
 
 
@@ -15,4 +16,8 @@ def target_at(address: str) -> Target:
         from compartbench.targets.optee.target import OpteeGuest
 
         return OpteeGuest(address)
-    raise InputError(unknown("target", address, ["local", "ssh://HOST", "optee-qemu"]))
+    if scheme == "slurm":
+        return SlurmTarget(address)
+    raise InputError(
+        unknown("target", address, ["local", "ssh://HOST", "slurm://PARTITION", "optee-qemu"])
+    )

@@ -2,7 +2,7 @@
 
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType, TracebackType
 from typing import Self
 
@@ -12,6 +12,16 @@ from compartbench.results.model import Fact
 
 class TargetLostError(MeasurementError):
     """The supervisor, or the link to it, ended before its work was done."""
+
+    def __init__(self, message: str, running: str = "") -> None:
+        super().__init__(message)
+        self.running = running
+
+
+def start(command: Sequence[str]) -> subprocess.Popen[bytes]:
+    # In its own session, so that Ctrl-C reaches us alone and the target can clean up.
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
 
 
 class Target(ABC):
@@ -30,6 +40,12 @@ class Target(ABC):
     cross_compiler: str | None = None
     # How many supervisors may work at once.
     most_lanes: int = 64
+    # Changes when the target restarts.
+    boot: str = ""
+    # The names of trials that crashed it, and fail without being run.
+    shunned: frozenset[str] = frozenset()
+    # The last workspace that was made there.
+    last_root: str = ""
 
     @abstractmethod
     def command(self, script: str) -> list[str]:
@@ -40,11 +56,14 @@ class Target(ABC):
         """How many rounds to send ahead, so that the target never waits for us."""
 
     def spawn(self, script: str) -> subprocess.Popen[bytes]:
-        # In its own session, so that Ctrl-C reaches us alone and the target can clean up.
-        pipe = subprocess.PIPE
-        return subprocess.Popen(
-            self.command(script), stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-        )
+        return start(self.command(script))
+
+    def is_lost(self) -> bool:
+        """Whether the link is down, and `reconnect` may bring it back."""
+        return False
+
+    def reconnect(self) -> None:  # noqa: B027
+        pass
 
     def __enter__(self) -> Self:
         return self

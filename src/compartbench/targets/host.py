@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from compartbench.definitions import read_toml
-from compartbench.results.model import Fact
+from compartbench.results.model import Caution, Fact
 from compartbench.targets.workspace import Workspace
 
 _IDENTITY = ("Host name", "System", "Kernel", "Architecture", "Processor", "Cores", "Compiler")
@@ -36,10 +36,35 @@ class Host:
         known = {fact.name: fact.value for fact in self.facts if fact.name in _IDENTITY}
         return known | {"User id": str(self.uid), "Usable cores": ",".join(map(str, self.cores))}
 
+    def concerns(self) -> list[Caution]:
+        """What spoils measurements or probes here, each with its remedy."""
+        values = {fact.name: fact.value for fact in self.facts}
+        found = []
+        if options := values.get("Kernel debugging"):
+            message = (
+                f"This is a debugging kernel ({options}), which slows every system call and page "
+                'fault. Boot a -NODEBUG kernel: put kernel="kernel.GENERIC-MORELLO-PURECAP-NODEBUG"'
+                ", or another from /boot, in /boot/loader.conf."
+            )
+            found.append(Caution(code="debugging-kernel", message=message))
+        if values.get("procfs") == "not mounted":
+            message = (
+                "procfs is not mounted, and the probe memory-visibility reads through it. "
+                "As root: mount -t procfs proc /proc"
+            )
+            found.append(Caution(code="no-procfs", message=message))
+        return found
+
 
 def survey(workspace: Workspace, compiler: str) -> Host:
     tables = read_toml(Path(__file__).with_name("facts.toml"))
-    tables["any"]["Compiler"] = f"{compiler} --version | head -n 1"
+    version = f"{compiler} --version | head -n 1"
+    given = list(workspace.target.facts)
+    if workspace.builder is workspace:
+        tables["any"]["Compiler"] = version
+    else:
+        said = workspace.builder.run_scripts([version])[0].stdout.strip()
+        given.append(Fact(name="Compiler", value=f"{said}, on the controller", command=version))
     asked = [(system, *row) for system, table in tables.items() for row in table.items()]
     scripts = [
         command if system == "any" else f'[ "$(uname -s)" = {system} ] || exit; {command}'
@@ -58,7 +83,7 @@ def survey(workspace: Workspace, compiler: str) -> Host:
         for (_, name, command), answer in zip(asked, answers[len(basics) :], strict=True)
         if answer
     ]
-    facts += workspace.target.facts
+    facts = list({fact.name: fact for fact in (*facts, *given)}.values())
     values = {fact.name: fact.value for fact in facts}
     uid, gid = map(int, ids.split())
     return Host(

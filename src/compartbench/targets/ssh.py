@@ -13,9 +13,12 @@ from typing import IO, Self, cast
 
 from compartbench.errors import InputError
 from compartbench.targets.base import Target, TargetLostError
+from compartbench.targets.options import split_address
+from compartbench.targets.sdk import sdk_compiler
+from compartbench.units import parse_seconds
 
 _ADDRESS = re.compile(
-    r"(?P<user>\w[\w.@+-]*@)?(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<host>\w[\w.-]*))(?::(?P<port>\d{1,5}))?/?"
+    r"(?P<user>\w[\w.@+-]*@)?(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<host>\w[\w.-]*))(?::(?P<port>\d{1,5}))?"
 )
 # These come first, because ssh keeps the first value that it meets. Who we are, the route and
 # the host-key checks stay as the user has them.
@@ -31,8 +34,9 @@ _CLIENT = ("-oControlMaster=no", "-oProxyCommand=false", "-oLogLevel=ERROR")
 _HOLDER = """trap '' INT HUP; folder=$1; shift; exec 3<&0
 "$@" <&3 & trap 'kill $!' TERM; exec >/dev/null; wait; wait; rm -rf "$folder"
 """
-_HELLO = """echo "@cb $(cat /proc/sys/kernel/random/boot_id || sysctl -n kern.boottime)"
-exec cat >/dev/null"""
+_HELLO = """exec 2>/dev/null
+boot=$(cat /proc/sys/kernel/random/boot_id || sysctl -nx kern.boot_id || sysctl -n kern.boottime)
+echo @cb "$(uname -p || echo unknown)" $boot; exec cat >/dev/null"""
 # Enough work is sent ahead to cover a slow link's round trip several times.
 _SECONDS_AHEAD = 2.0
 
@@ -57,19 +61,31 @@ class SshTarget(Target):
         self.address = address or f"ssh://{destination}"
         self.destination = destination
         self.options = list(options)
-        self.boot = ""
+        # For how long a link that was lost is worth waiting for.
+        self.patience = 0.0
+        self._machine = ""
+        self._sdk: dict[str, str] = {}
         self._master: subprocess.Popen[bytes] | None = None
         self._socket = ""
 
     @classmethod
     def at(cls, address: str) -> Self:
-        found = _ADDRESS.fullmatch(address.partition("://")[2])
+        place, given = split_address(address, ("wait", "sdk", "sysroot", "cc"))
+        found = _ADDRESS.fullmatch(place)
         if not found or not 0 < int(found["port"] or 22) < 65536:
             raise InputError(f"--target {address[:200]}: write it as ssh://[USER@]HOST[:PORT]")
         options = ["-p", found["port"]] if found["port"] else []
         if config := os.environ.get("COMPARTBENCH_SSH_CONFIG"):
             options += ["-F", str(Path(config).absolute())]
-        return cls((found["user"] or "") + (found["ipv6"] or found["host"]), options, address)
+        target = cls((found["user"] or "") + (found["ipv6"] or found["host"]), options, address)
+        try:
+            target.patience = parse_seconds(given.pop("wait", "15m"))
+        except ValueError as error:
+            raise InputError(f"--target: wait: {error}") from None
+        target.cross_compiler, target._sdk = given.pop("cc", None), given
+        if given and (target.cross_compiler or "sdk" not in given):
+            raise InputError("--target: give either cc=COMMAND, or sdk=DIR and perhaps sysroot=DIR")
+        return target
 
     def _ssh(self, role: Sequence[str], script: str) -> list[str]:
         options = [*_PLAIN_SESSION, *role, "-S", self._socket, *self.options]
@@ -97,10 +113,9 @@ class SshTarget(Target):
         # Not in TMPDIR: the path of a socket has at most 104 bytes.
         folder = tempfile.mkdtemp(prefix="compartbench-ssh-", dir="/tmp")
         self._socket = f"{folder}/link"
-        hello = f"exec 2>/dev/null; {_HELLO}"
         with tempfile.TemporaryFile() as errors:
             self._master = subprocess.Popen(
-                ["/bin/sh", "-c", _HOLDER, "sh", folder, *self._ssh(_MASTER, hello)],
+                ["/bin/sh", "-c", _HOLDER, "sh", folder, *self._ssh(_MASTER, _HELLO)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -108,7 +123,8 @@ class SshTarget(Target):
             try:
                 for line in cast(IO[bytes], self._master.stdout):
                     if b"@cb " in line:
-                        self.boot = line.partition(b"@cb ")[2].decode(errors="replace").strip()
+                        said = line.partition(b"@cb ")[2].decode(errors="replace").strip()
+                        self._machine, _, self.boot = said.partition(" ")
                         return None
             except BaseException:
                 self.disconnect()
@@ -116,6 +132,14 @@ class SshTarget(Target):
             self.disconnect()
             errors.seek(0)
             return errors.read().decode(errors="replace").strip()[-2000:] or "it ran no command"
+
+    def is_lost(self) -> bool:
+        with self.spawn("true") as check:
+            check.communicate()
+        return self.patience > 0 and check.returncode != 0
+
+    def reconnect(self) -> None:
+        self.connect(self.patience)
 
     def disconnect(self) -> None:
         if self._master:
@@ -125,6 +149,13 @@ class SshTarget(Target):
 
     def __enter__(self) -> Self:
         self.connect()
+        if self._sdk:
+            try:
+                sdk, sysroot = self._sdk["sdk"], self._sdk.get("sysroot")
+                self.cross_compiler = sdk_compiler(sdk, sysroot, self._machine)
+            except InputError:
+                self.disconnect()
+                raise
         return self
 
     def __exit__(

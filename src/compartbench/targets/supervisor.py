@@ -3,7 +3,7 @@
 import json
 import shlex
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
@@ -11,7 +11,9 @@ from types import TracebackType
 from typing import IO, Self, cast
 
 from compartbench.targets.base import Target, TargetLostError
-from compartbench.targets.trial import RoundResult, StepResult, Trial, TrialResult
+from compartbench.targets.trial import RoundResult, StepResult, Trial, TrialResult, script_trial
+
+_NOT_AGAIN = "error: not tried again, since the target crashed while it ran (see --retry-crashed)"
 
 
 def hang_up(process: subprocess.Popen[bytes]) -> None:
@@ -23,13 +25,56 @@ def hang_up(process: subprocess.Popen[bytes]) -> None:
     cast(IO[bytes], process.stderr).close()
 
 
+class Dialogue:
+    """The text that goes to one supervisor, and the meaning of what comes back."""
+
+    def __init__(self) -> None:
+        self._ids: dict[Trial, int] = {}
+        self._finished: list[TrialResult] = []
+        self._running: int | None = None
+
+    @property
+    def running(self) -> str:
+        """The name of the trial that was announced and has not ended."""
+        return "" if self._running is None else list(self._ids)[self._running].name
+
+    def ask(self, trials: Sequence[Trial]) -> bytes:
+        """One round. A trial is described once, however often it runs."""
+        text = ""
+        for trial in trials:
+            if trial not in self._ids:
+                self._ids[trial] = len(self._ids)
+                text += trial.encode()
+        ids = "".join(f" {self._ids[trial]}" for trial in trials)
+        return f"{text}round{ids}\n".encode()
+
+    def hear(self, lines: Iterable[bytes]) -> RoundResult | None:
+        """Reads up to the end of the next round, if the lines reach that far."""
+        for line in lines:
+            # A login script may print something first, and a last line may be cut short.
+            if not line.endswith(b"\n") or (start := line.find(b'{"')) < 0:
+                continue
+            message = json.loads(line[start:])
+            self._running = message.get("begin")
+            if "trial" in message:
+                steps = [StepResult.decode(s) for s in message["steps"][: message["measured"]]]
+                usage = message["cpu"], message["peak_rss"], bool(message["killed"])
+                self._finished.append(TrialResult(steps, *usage, message.get("readings", ())))
+            elif "round_ns" in message:
+                trials, self._finished = self._finished, []
+                seconds = message["round_ns"] / 1e9
+                return RoundResult(trials, seconds, message["runnable"], message["swapped"])
+        return None
+
+
 class Supervisor:
     def __init__(self, target: Target, root: str) -> None:
         option = "--announce" if target.is_remote else ""
         self._process = target.spawn(f"cd {shlex.quote(root)} && exec ./supervisor {option}")
         self._output = cast(IO[bytes], self._process.stdout)
-        self._ids: dict[Trial, int] = {}
-        self.running: Trial | None = None
+        self._dialogue = Dialogue()
+        self._shunned = target.shunned
+        self._excuse = script_trial(f"echo '{_NOT_AGAIN}' >&2; exit 1")
         # A thread writes, so that a long plan and its results cannot block each other.
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
         self._writer = Thread(target=self._write, daemon=True)
@@ -43,34 +88,17 @@ class Supervisor:
                 pipe.flush()
 
     def send(self, trials: Sequence[Trial]) -> None:
-        """Queues one round. A trial is described once, however often it runs."""
-        text = ""
-        for trial in trials:
-            if trial not in self._ids:
-                self._ids[trial] = len(self._ids)
-                text += trial.encode()
-        ids = "".join(f" {self._ids[trial]}" for trial in trials)
-        self._outbox.put(f"{text}round{ids}\n".encode())
+        """Queues one round."""
+        safe = [self._excuse if trial.name in self._shunned else trial for trial in trials]
+        self._outbox.put(self._dialogue.ask(safe))
 
     def receive(self) -> RoundResult:
         """Waits for the oldest round in flight."""
-        trials: list[TrialResult] = []
-        for line in self._output:
-            if not line.endswith(b"\n") or not line.startswith(b'{"'):
-                continue
-            message = json.loads(line)
-            if "begin" in message:
-                self.running = list(self._ids)[message["begin"]]
-            elif "trial" in message:
-                self.running = None
-                steps = [StepResult.decode(s) for s in message["steps"][: message["measured"]]]
-                killed = bool(message["killed"])
-                trials.append(TrialResult(steps, message["cpu"], message["peak_rss"], killed))
-            else:
-                seconds = message["round_ns"] / 1e9
-                return RoundResult(trials, seconds, message["runnable"], message["swapped"])
+        if result := self._dialogue.hear(self._output):
+            return result
         cause = cast(IO[bytes], self._process.stderr).read().decode(errors="replace").strip()
-        raise TargetLostError(f"the supervisor ended early: {cause or 'it was killed'}")
+        message = f"the supervisor ended early: {cause or 'it was killed'}"
+        raise TargetLostError(message, self._dialogue.running)
 
     def __enter__(self) -> Self:
         return self

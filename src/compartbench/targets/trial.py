@@ -41,6 +41,15 @@ class Fresh:
     user: int = -1
 
 
+@dataclass(frozen=True)
+class Watch:
+    """Files that each hold a number, read every `interval` seconds, from `rest` before the steps."""
+
+    files: Sequence[str] = ()
+    interval: float = 1
+    rest: float = 0
+
+
 def _line(*words: object) -> str:
     return " ".join(quote_from_bytes(os.fsencode(str(word)), safe="/=,:") for word in words) + "\n"
 
@@ -52,9 +61,17 @@ class Trial:
     timeout: float = 60
     track_memory: bool = False
     name: str = ""
+    watch: Watch | None = None
+    # A value, and the files that it is written to before the steps.
+    switches: Sequence[str] = ()
 
     def encode(self) -> str:
         lines = [_line("trial", round(self.timeout * 1000), int(self.track_memory))]
+        if self.watch:
+            times = (round(self.watch.interval * 1000), round(self.watch.rest * 1000))
+            lines.append(_line("watch", *times, *self.watch.files))
+        if self.switches:
+            lines.append(_line("set", *self.switches))
         for each in self.fresh:
             content = [] if each.content is None else [each.content]
             lines.append(_line("prepare", each.user, each.path, *content))
@@ -125,6 +142,8 @@ class TrialResult:
     cpu: int
     peak_rss: int
     killed: bool
+    # For a trial with a watch: rows of the wall-clock time, and each file's number or None.
+    readings: Sequence[Sequence[Any]] = ()
 
     @property
     def failed_step(self) -> StepResult | None:

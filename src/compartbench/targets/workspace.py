@@ -1,16 +1,19 @@
 """A private directory on a target, with a supervisor in it, removed however we end."""
 
 import io
+import os
+import re
 import shlex
 import tarfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from types import TracebackType
 from typing import IO, Self, cast
 
 from compartbench.definitions import PACKAGE
 from compartbench.errors import MeasurementError
-from compartbench.targets.base import Target, TargetLostError
+from compartbench.targets.base import LocalTarget, Target, TargetLostError
 from compartbench.targets.supervisor import Supervisor, hang_up
 from compartbench.targets.trial import Trial, TrialResult, script_trial
 
@@ -18,7 +21,7 @@ NATIVE = PACKAGE / "native"
 CANARY = "private/canary"
 
 # Scripts in undo/ take back what was changed outside the workspace.
-_TIDY = """
+TIDY = """
 cd "$root" 2>/dev/null || exit 0
 ./supervisor --stop 2>/dev/null
 for undo in undo/*; do [ -f "$undo" ] && sh "$undo"; done
@@ -49,17 +52,29 @@ def _archive(files: Mapping[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
+def remove_workspace(target: Target, root: str) -> None:
+    """For one whose keeper went down with the target, or is stuck behind a dead link."""
+    if re.fullmatch(r"/.*/compartbench-\w{8}", root):
+        with target.spawn(f'root={shlex.quote(root)}; [ -O "$root" ] || exit 0{TIDY}') as process:
+            process.communicate()
+
+
 class Workspace:
     def __init__(self, target: Target, compiler: str, granted: Sequence[str] = ()) -> None:
         self.target = target
-        self._keeper = target.spawn(f"set -- {shlex.join(granted)}\n{_KEEPER}{_TIDY}")
         self._lanes: list[Supervisor] = []
         self._open_lanes = ExitStack()
+        self._delivered: dict[Path, int] = {}
+        # Where the compiler runs: here, or in a second workspace on the controller.
+        self.builder = self
+        self._keeper = target.spawn(f"set -- {shlex.join(granted)}\n{_KEEPER}{TIDY}")
         try:
-            self.root = self._await_root()
+            self.root = target.last_root = self._await_root()
+            if target.cross_compiler:
+                self.builder = Workspace(LocalTarget(), os.environ.get("CC", "cc"))
             self._install_supervisor(compiler)
         except BaseException:
-            hang_up(self._keeper)
+            self.close()
             raise
 
     def _await_root(self) -> str:
@@ -75,17 +90,22 @@ class Workspace:
             for path in sorted(NATIVE.rglob("*.[chS]"))
         }
         sources = "src/native/supervisor/*.c src/native/tree.c"
+        build = f"{compiler} -O1 {sources} -o"
+        ready = "chmod 700 private && ./supervisor --stop"
         try:
-            self.upload(
-                files | {CANARY: b"canary\n"},
-                then=f"chmod 700 private && {compiler} -O1 -o supervisor {sources}"
-                " && ./supervisor --stop",
-            )
+            if self.builder is self:
+                self.upload(files | {CANARY: b"canary\n"}, f"{build} supervisor && {ready}")
+            else:
+                self.builder.upload({}, f"{build} src/crossed")
+                built = Path(self.builder.root, "src/crossed").read_bytes()
+                self.upload({"supervisor": built, CANARY: b"canary\n"}, ready)
         except MeasurementError as error:
+            remedy = "a C compiler (apt install build-essential; or set CC)"
+            if self.target.is_remote:
+                remedy = "a C compiler (pkg64 install llvm-base), or one here (?sdk=DIR or ?cc=...)"
             raise MeasurementError(
-                f"cannot build on {self.target.address} with '{compiler}'. It needs a C compiler "
-                f"(apt install build-essential; or set CC), and a TMPDIR that can run programs.\n"
-                f"{error}"
+                f"cannot build for {self.target.address} with '{compiler}'. It needs {remedy}, "
+                f"and a TMPDIR that can run programs.\n{error}"
             ) from None
 
     def upload(self, files: Mapping[str, bytes], then: str = "true") -> None:
@@ -94,6 +114,23 @@ class Workspace:
             errors = process.communicate(_archive(files))[1]
         if process.returncode:
             raise MeasurementError(errors.decode(errors="replace").strip()[-2000:])
+
+    def build(
+        self, files: Mapping[str, bytes], scripts: Sequence[str], lanes: int
+    ) -> list[TrialResult]:
+        """Runs scripts where the compiler is. What they write under bin/ ends up on the target."""
+        builder = self.builder
+        builder.upload(files)
+        if builder is self:
+            return self.run_scripts(scripts, lanes)
+        scripts = [script.replace(self.root, builder.root) for script in scripts]
+        results = builder.run_scripts(scripts, os.cpu_count() or 1)
+        made = (p for p in Path(builder.root, "bin").rglob("*") if p.is_file() and p.suffix != ".o")
+        stamps = {path: path.stat().st_ctime_ns for path in made}
+        if new := [path for path, _ in stamps.items() - self._delivered.items()]:
+            self.upload({str(path.relative_to(builder.root)): path.read_bytes() for path in new})
+        self._delivered = stamps
+        return results
 
     def supervisor(self) -> Supervisor:
         return Supervisor(self.target, self.root)
@@ -120,11 +157,16 @@ class Workspace:
     def run_scripts(self, scripts: Sequence[str], lanes: int = 1) -> list[TrialResult]:
         return self.run([script_trial(script) for script in scripts], lanes)
 
+    def close(self) -> None:
+        self._close_lanes()
+        hang_up(self._keeper)
+        if self.builder is not self:
+            self.builder.close()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
     ) -> None:
-        self._close_lanes()
-        hang_up(self._keeper)
+        self.close()

@@ -24,7 +24,7 @@ __attribute__((weak)) bool malloc_is_revoking(void);
 #define CHERI_OLD_C18N_LINKER "-c18n.so.1"
 
 struct cheri_binary {
-    bool purecap, benchmark, old_c18n_linker;
+    bool purecap, benchmark, dynamic, old_c18n_linker;
 };
 
 static size_t cheri_padded(uint32_t size) {
@@ -64,6 +64,7 @@ static bool cheri_read_binary(const char *path, struct cheri_binary *binary) {
             continue;
         size_t wanted = part.p_filesz < sizeof text ? (size_t)part.p_filesz : sizeof text - 1;
         ssize_t size = pread(file, text, wanted, (off_t)part.p_offset);
+        binary->dynamic |= part.p_type == PT_INTERP;
         if (part.p_type == PT_INTERP)
             binary->old_c18n_linker = strstr(text, CHERI_OLD_C18N_LINKER) != NULL;
         else if (size > 0 && cheri_notes_say_benchmark(text, (size_t)size))
@@ -77,7 +78,11 @@ static const char *cheri_abi(const char *path) {
     struct cheri_binary binary;
     if (!cheri_read_binary(path, &binary))
         return "no 64-bit ELF file";
-    return !binary.purecap ? "integer pointers" : binary.benchmark ? "benchmark" : "purecap";
+    if (!binary.purecap)
+        return "integer pointers";
+    if (!binary.dynamic)
+        return "static, so without the linker that makes compartments";
+    return binary.benchmark ? "benchmark" : "purecap";
 }
 
 /* No bit of an ELF file tells hybrid code from plain code, so the compiler has to say. */

@@ -170,8 +170,9 @@ void child_finish(struct child *child) {
     printf("{\"end\":\"%s\",\"code\":%d,\"started\":%" PRIu64 ",\"wall\":%" PRIu64, end,
            signalled ? WTERMSIG(child->status) : WEXITSTATUS(child->status),
            child->start_wall_clock, child->end_ns - child->start_ns);
-    if (signalled)
-        printf(",\"signal\":\"%s\"", signal_name(WTERMSIG(child->status)));
+    /* Shells and sandboxes pass a signal on as 128 plus its number. */
+    printf(",\"signal\":\"%s\"",
+           signal_name(signalled ? WTERMSIG(child->status) : WEXITSTATUS(child->status) - 128));
     for (int index = 0; index < 2; index++) {
         struct stream *stream = &child->streams[index];
         while (stream_read(stream)) {

@@ -109,6 +109,10 @@ char **plan_next_round(void) {
             add_preparation(round);
         else if (strcmp(round[0], "step") == 0 && count >= 8)
             add_step(round);
+        else if (strcmp(round[0], "watch") == 0 && count >= 3)
+            current_trial()->watch = round + 1;
+        else if (strcmp(round[0], "set") == 0 && count >= 3)
+            current_trial()->switches = round + 1;
         else
             malformed();
     }

@@ -37,6 +37,7 @@ struct trial {
     uint64_t timeout_ns;
     int track_memory;
     struct preparation *preparations;
+    char **watch, **switches; /* see watch.h */
     struct step steps[MAX_STEPS];
     size_t step_count;
 };

@@ -1,7 +1,9 @@
 /* Runs one trial: its steps in order, under one time-out, leaving no process behind. */
 #define _GNU_SOURCE
+#include "../segments.h"
 #include "../tree.h"
 #include "child.h"
+#include "watch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +20,13 @@
 #define POLLRDHUP 0
 #endif
 
+#ifdef __FreeBSD__
+/* Some releases report the end of a pipe only to a new poll, if no event was asked for. */
+#define LONGEST_WAIT_MS 1000
+#else
+#define LONGEST_WAIT_MS 60000
+#endif
+
 #define MILLISECOND UINT64_C(1000000)
 #define MEMORY_INTERVAL (5 * MILLISECOND)
 /* A sandbox's helpers may end just after it, and their CPU time counts. */
@@ -32,6 +41,7 @@ static struct state {
     size_t count;
     int any_process, track_memory;
     uint64_t cpu_ns, peak_bytes, next_memory_sample;
+    time_t began;
 } state;
 
 static void on_signal(int number) {
@@ -74,6 +84,8 @@ static void reap(void) {
         for (size_t index = 0; index < state.count; index++)
             if (state.children[index].running && state.children[index].process == process)
                 child_ended(&state.children[index], status);
+        if (WIFSIGNALED(status))
+            segments_remove(process, state.began);
         state.cpu_ns += nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
         note_memory((uint64_t)usage.ru_maxrss * 1024U);
     }
@@ -110,9 +122,12 @@ static void wait_for_news(uint64_t deadline) {
             .fd = state.children[index / 2].streams[index % 2].descriptor, .events = POLLIN};
     if (state.track_memory && state.next_memory_sample < deadline)
         deadline = state.next_memory_sample;
+    uint64_t next_reading = watch_poll();
+    if (next_reading < deadline)
+        deadline = next_reading;
     uint64_t now = now_ns();
     uint64_t wait_ms = deadline > now ? (deadline - now) / MILLISECOND + 1 : 0;
-    poll(watched, (nfds_t)(3 + streams), wait_ms > 60000 ? 60000 : (int)wait_ms);
+    poll(watched, (nfds_t)(3 + streams), wait_ms > LONGEST_WAIT_MS ? LONGEST_WAIT_MS : (int)wait_ms);
     char signals[256];
     if (read(wake_up[0], signals, sizeof signals) > 0)
         reap();
@@ -171,9 +186,17 @@ int trial_run(const struct trial *trial) {
     for (const struct preparation *next = trial->preparations; next; next = next->next)
         if (prepare(next) < 0)
             die(next->path);
+    set_switches(trial->switches);
+    state = (struct state){0};
+    for (uint64_t rested = watch_begin(trial->watch); now_ns() < rested;) {
+        wait_for_news(rested);
+        if (abandoned)
+            return 0;
+    }
     in_trial = 1;
     uint64_t start = now_ns();
     state = (struct state){.track_memory = trial->track_memory,
+                           .began = time(NULL),
                            .next_memory_sample = start + MEMORY_INTERVAL};
     const struct step *end = trial->steps + trial->step_count;
     for (const struct step *step = trial->steps; step < end; step++)
@@ -193,8 +216,10 @@ int trial_run(const struct trial *trial) {
     if (abandoned)
         return 0;
     printf("{\"trial\":%ld,\"cpu\":%" PRIu64 ",\"peak_rss\":%" PRIu64
-           ",\"killed\":%d,\"measured\":%zu,\"steps\":[",
+           ",\"killed\":%d,\"measured\":%zu,",
            trial->id, cpu_ns, peak_bytes, killed, measured);
+    watch_print();
+    fputs("\"steps\":[", stdout);
     for (size_t index = 0; index < state.count; index++) {
         if (index)
             putchar(',');

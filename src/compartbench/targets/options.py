@@ -1,0 +1,20 @@
+"""The options after the `?` of a target's address."""
+
+from collections.abc import Collection
+from urllib.parse import unquote
+
+from compartbench.errors import InputError, unknown
+
+
+def split_address(address: str, known: Collection[str]) -> tuple[str, dict[str, str]]:
+    """`ssh://board?a=1&b=2` gives `board` and the options."""
+    place, _, query = address.partition("://")[2].partition("?")
+    options = {}
+    for pair in filter(None, query.split("&")):
+        name, _, value = pair.partition("=")
+        if name.lower() not in known:
+            raise InputError(f"--target: {unknown('option', name, known)}")
+        if not value or name.lower() in options:
+            raise InputError(f"--target: give the option '{name}' once, as {name}=VALUE")
+        options[name.lower()] = unquote(value)
+    return place.removesuffix("/"), options
