@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <cstring>
 #include <deque>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -133,6 +134,8 @@ int main(int argc, char **argv) {
     pump_while(queue, tally, [&] { return times.size() < streams.size() || Clock::now() < end; });
     const long long elapsed = nanoseconds(Clock::now() - start).count();
     say("@cb end");
+    // Closing thousands of streams is work for the server, which must come after its reading.
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
 
     std::sort(times.begin(), times.end());
     const auto percentile = [&times](size_t share) -> long long {

@@ -72,9 +72,9 @@ static pid_t start(char **command, int output) {
     return child;
 }
 
-static int succeeds(char **command) {
+static int succeeds(char **command, int output) {
     int status;
-    return waitpid(start(command, STDERR_FILENO), &status, 0) > 0 && status == 0;
+    return waitpid(start(command, output), &status, 0) > 0 && status == 0;
 }
 
 static __attribute__((noreturn)) void mourn(struct processes tree) {
@@ -91,7 +91,7 @@ static void await(long port, long seconds, char **command) {
             mourn(roots);
         free(roots.ids);
         open = open || try_port(port, 0);
-        if (open && (!*command || succeeds(command)))
+        if (open && (!*command || succeeds(command, STDERR_FILENO)))
             return;
         if (cb_now() > deadline)
             cb_fail("after %ld s, %s 127.0.0.1:%ld", seconds,
@@ -103,11 +103,19 @@ struct usage {
     uint64_t wall, server, client;
 };
 
+/* Lets an instrument take a reading as the measured window opens or closes. */
+static void run_hook(const char *variable) {
+    char *command[] = {"/bin/sh", "-c", getenv(variable), NULL};
+    fflush(stdout);
+    if (command[2] && !succeeds(command, STDOUT_FILENO))
+        cb_fail("the command in %s failed", variable);
+}
+
 static struct usage usage_now(struct processes roots, pid_t client) {
     return (struct usage){cb_now(), cpu_ns_of(roots), cpu_ns_of((struct processes){&client, 1})};
 }
 
-static uint64_t ended_client_ns(void) {
+static uint64_t ended_children_ns(void) {
     struct rusage used;
     getrusage(RUSAGE_CHILDREN, &used);
     return (uint64_t)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000000000U +
@@ -122,6 +130,8 @@ static int load(char **command) {
     int output[2];
     int status;
     cb_require(pipe2(output, O_CLOEXEC) == 0, "make a pipe");
+    run_hook("COMPARTBENCH_AT_BEGIN");
+    uint64_t hook_ns = ended_children_ns();
     struct usage first = {cb_now(), cpu_ns_of(roots), 0};
     struct usage last = {0};
     pid_t client = start(command, output[1]);
@@ -131,18 +141,24 @@ static int load(char **command) {
             continue;
         length = read(output[0], text, sizeof text - 1);
         text[length > 0 ? length : 0] = '\0';
-        if (strstr(text, "@cb begin\n"))
+        if (strstr(text, "@cb begin\n")) {
             first = usage_now(roots, client);
-        if (strstr(text, "@cb end\n"))
+            run_hook("COMPARTBENCH_AT_BEGIN");
+        }
+        if (strstr(text, "@cb end\n")) {
             last = usage_now(roots, client);
+            run_hook("COMPARTBENCH_AT_END");
+        }
         fputs(text, stdout);
     }
     putchar('\n');
     if (!all_alive(roots))
         mourn(tree);
     cb_require(waitpid(client, &status, 0) == client, "wait for the client");
-    if (!last.wall)
-        last = (struct usage){cb_now(), cpu_ns_of(roots), ended_client_ns()};
+    if (!last.wall) {
+        last = (struct usage){cb_now(), cpu_ns_of(roots), ended_children_ns() - hook_ns};
+        run_hook("COMPARTBENCH_AT_END");
+    }
     /* A client may notice a death before the supervisor does. */
     if (status != 0)
         poll(NULL, 0, WATCH_MS);
@@ -167,7 +183,7 @@ static int read_sight(pid_t process, const char *sight, char *seen, size_t size)
     for (ssize_t index = 0; index < length; index++)
         seen[index] = (char)((unsigned char)seen[index] < ' ' ? ' ' : seen[index]);
     seen[length > 0 ? length : 0] = '\0';
-    return length >= 0;
+    return length > 0; /* a process that is ending shows nothing */
 }
 
 static void look(const char *program, char **sights) {
@@ -182,8 +198,8 @@ static void look(const char *program, char **sights) {
     free(tree.ids);
 }
 
-/* The signal goes to the server's own first process where we can see it, since a launcher might
- * answer by killing it. What is left after the wait, the supervisor kills. */
+/* The signal goes to the server's own first process, and only where we can see it: a launcher would
+ * die of it. What is left, the supervisor kills. */
 static void stop(const char *program, int number) {
     struct processes roots = server_roots();
     struct processes tree = with_descendants(roots);
@@ -192,8 +208,8 @@ static void stop(const char *program, int number) {
     size_t first = 0;
     while (first < tree.count && !runs_program(tree.ids[first], program))
         first++;
-    kill(tree.ids[first < tree.count ? first : 0], number);
-    for (int waited = 0; all_alive(roots) && waited < STOP_MS; waited += RETRY_MS)
+    int asked = number && first < tree.count && kill(tree.ids[first], number) == 0;
+    for (int waited = 0; asked && all_alive(roots) && waited < STOP_MS; waited += RETRY_MS)
         poll(NULL, 0, RETRY_MS);
     free(roots.ids);
     free(tree.ids);

@@ -139,9 +139,22 @@ static int writes(int flags) {
     return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
 }
 
+static mode_t creation_mode(const struct wish *wish) {
+    return wish->mode & ~(mode_t)status_field(wish->thread, "\nUmask:", 8) & 07777;
+}
+
+/* Here we cannot tell a new file from one that someone else has just made, so it gets no label,
+ * and is then decided on like any other. */
+static void create_behind_link(const struct wish *wish) {
+    mode_t mode = creation_mode(wish);
+    int file = open_path(wish, O_RDONLY | O_CREAT | O_NONBLOCK | O_NOCTTY, mode);
+    if (file >= 0)
+        close(file);
+}
+
 static int create(const struct wish *wish) {
     int unnamed = (wish->flags & O_TMPFILE) == O_TMPFILE;
-    mode_t mode = wish->mode & ~(mode_t)status_field(wish->thread, "\nUmask:", 8) & 07777;
+    mode_t mode = creation_mode(wish);
     /* An attribute can be set only on a file that its owner may write. */
     int file = open_path(wish, wish->flags | (unnamed ? 0 : O_EXCL),
                          wish->tainted ? mode | S_IWUSR : mode);
@@ -208,6 +221,10 @@ static int decide(const struct wish *wish, int *blocks) {
     char link[LINK_SIZE];
     struct stat facts;
     int handle = open_path(wish, O_PATH | (wish->flags & (O_NOFOLLOW | O_DIRECTORY)), 0);
+    if (handle == -ENOENT && (wish->flags & O_CREAT) && !wish->tainted) {
+        create_behind_link(wish);
+        handle = open_path(wish, O_PATH, 0);
+    }
     if (handle < 0)
         return handle;
     int error = fstat(handle, &facts) < 0 ? errno : 0;
