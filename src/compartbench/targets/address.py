@@ -12,7 +12,7 @@ def target_at(address: str) -> Target:
         return LocalTarget()
     if scheme == "ssh":
         return SshTarget.at(address)
-    if address.partition(":")[0].lower() == "optee-qemu":
+    if address.partition("?")[0].lower() == "optee-qemu":
         from compartbench.targets.optee.target import OpteeGuest
 
         return OpteeGuest(address)

@@ -8,27 +8,24 @@ from compartbench.results.model import Fact
 from compartbench.targets.optee.image import cached_image
 from compartbench.targets.optee.machine import Hardware, Machine
 from compartbench.targets.optee.tools import CROSS_PREFIX, QEMU, TO_RUN, require, run
+from compartbench.targets.options import split_address
 from compartbench.targets.ssh import SshTarget
 
 # Debian's OP-TEE is built for no more.
 MOST_CORES = 4
+CLOCKS = ("host", "instructions")
 
 
 def hardware_of(address: str) -> Hardware:
-    cores, icount = 1, False
-    for option in filter(None, map(str.strip, address.lower().partition(":")[2].split(","))):
-        name, _, value = option.partition("=")
-        if option == "icount":
-            icount = True
-        elif name != "cores":
-            raise InputError(f"--target: {unknown('option', option, ['icount', 'cores=N'])}")
-        elif value in map(str, range(1, MOST_CORES + 1)):
-            cores = int(value)
-        else:
-            raise InputError(f"--target: the guest has 1 to {MOST_CORES} cores, not '{value[:20]}'")
-    if icount and cores > 1:
-        raise InputError("--target: icount gives all cores one clock, so it needs cores=1")
-    return Hardware(cores, icount)
+    options = split_address(f"://{address}", ("clock", "cores"))[1]
+    clock, cores = options.get("clock", "host").lower(), options.get("cores", "1")
+    if clock not in CLOCKS:
+        raise InputError(f"--target: {unknown('clock', clock, CLOCKS)}")
+    if cores not in map(str, range(1, MOST_CORES + 1)):
+        raise InputError(f"--target: the guest has 1 to {MOST_CORES} cores, not '{cores[:20]}'")
+    if clock == "instructions" and cores != "1":
+        raise InputError("--target: QEMU counts all cores' instructions as one, so give cores=1")
+    return Hardware(int(cores), icount=clock == "instructions")
 
 
 class OpteeGuest(SshTarget):
@@ -39,6 +36,8 @@ class OpteeGuest(SshTarget):
         super().__init__("root@127.0.0.1", address=address)
         self.hardware = hardware_of(address)
         self.machine: Machine | None = None
+        # Any patience at all has a lost guest booted again.
+        self.patience = 1
         clock = "count instructions, 1 ns each" if self.hardware.icount else "are QEMU's"
         self.notes = (f"The machine is emulated. Its times {clock}, and say nothing of hardware.",)
 
