@@ -1,0 +1,144 @@
+/* The mode behind `compartbench trace`: counts calls, and notes what it cannot count. */
+#include "tracer.h"
+
+#include "arena.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define NOTE(...) arena_add((const char *const[]){__VA_ARGS__, NULL}, 0)
+
+enum { NOWHERE = -1, INHERITED = -2 };
+
+/* Where a function that starts a program has its path and environment, among its arguments. */
+static const struct starter {
+    const char *symbol;
+    int path, environment;
+    bool searches;
+} starters[] = {
+    {"execve", 0, 2, false},
+    {"execv", 0, INHERITED, false},
+    {"execl", 0, INHERITED, false},
+    {"execle", 0, NOWHERE, false},
+    {"execvp", 0, INHERITED, true},
+    {"execlp", 0, INHERITED, true},
+    {"execvpe", 0, 2, true},
+    {"posix_spawn", 1, 5, false},
+    {"posix_spawnp", 1, 5, true},
+    {"execveat", NOWHERE, 3, false},
+    {"fexecve", NOWHERE, 2, false},
+    {"system", NOWHERE, INHERITED, false},
+    {"popen", NOWHERE, INHERITED, false},
+};
+
+static const char ARENA_VARIABLE[] = "COMPARTBENCH_TRACE";
+static THREAD_LOCAL uint64_t *lane;
+static THREAD_LOCAL bool has_asked_for_lane;
+/* False in a new child, whose thread must not go on counting in its parent's lane. */
+static bool *owns_lanes;
+static bool loading_is_skipped;
+
+static void forget_lane(void) {
+    lane = NULL;
+    has_asked_for_lane = false;
+    *owns_lanes = true;
+}
+
+/* Paths are noted with the directory that they are relative to. */
+__attribute__((noinline)) static void note_path(const char *kind, const char *first,
+                                                const char *path, const char *last) {
+    char directory[PATH_MAX];
+    NOTE(kind, first, path[0] != '/' && getcwd(directory, PATH_MAX) ? directory : "", path, last);
+}
+
+bool mode_start(char *const *environment) {
+    const char *path = variable(environment, ARENA_VARIABLE);
+    owns_lanes = path ? map_zeroed(1) : NULL;
+    if (!owns_lanes || !arena_open(path))
+        return false;
+    madvise(owns_lanes, whole_pages(1), MADV_WIPEONFORK);
+    /* Emulators ignore the advice above. */
+    pthread_atfork(NULL, NULL, forget_lane);
+    loading_is_skipped = variable(environment, "COMPARTBENCH_SKIP_LOADING");
+    note_path("started", "", (const char *)getauxval(AT_EXECFN), "");
+    return true;
+}
+
+const void *mode_lane(void) {
+    return (const void *)&lane;
+}
+
+static const struct starter *starter_named(const char *symbol) {
+    for (size_t index = 0; index < sizeof starters / sizeof *starters; index++)
+        if (strcmp(symbol, starters[index].symbol) == 0)
+            return &starters[index];
+    return NULL;
+}
+
+/* A program that is asked for here, and never reports its start, ran unseen. */
+static void note_start(const struct starter *starter, void *const *arguments) {
+    bool followed = starter->environment == NOWHERE;
+    if (!followed) {
+        char *const *environment =
+            starter->environment == INHERITED ? environ : arguments[starter->environment];
+        const char *preload = variable(environment, "LD_PRELOAD");
+        followed = variable(environment, ARENA_VARIABLE) && preload &&
+                   strstr(preload, path_of(object_at(starters)));
+    }
+    const char *path = starter->path == NOWHERE ? "" : arguments[starter->path];
+    const char *search = starter->searches ? variable(environ, "PATH") : NULL;
+    if (!path || (followed && !path[0]))
+        return;
+    if (starter->searches && !strchr(path, '/'))
+        search = search ? search : "/bin:/usr/bin";
+    else if (path[0] && access(path, X_OK) != 0)
+        return;
+    else
+        search = "";
+    note_path("exec", followed ? "followed" : "cleared", path, search);
+}
+
+void mode_call(struct site *site, void *const *arguments, bool every_time) {
+    const char *symbol = symbol_of(site);
+    if (LOAD(loading_is_skipped)) {
+        if (strcmp(symbol, "__libc_start_main") != 0)
+            return;
+        STORE(loading_is_skipped, false);
+    }
+    if (!*owns_lanes)
+        forget_lane();
+    if (!has_asked_for_lane) {
+        has_asked_for_lane = true;
+        lane = arena_claim_lane();
+    }
+    uint32_t counter = LOAD(site->counter);
+    if (!counter) {
+        const char *caller = path_of(site->caller->map), *callee = path_of(site->callee);
+        counter = arena_add((const char *const[]){"call", caller, callee, symbol, NULL}, 1);
+        STORE(site->counter, counter);
+    }
+    __atomic_fetch_add(&(lane ? lane : arena->counts[LANES])[counter], 1, __ATOMIC_RELAXED);
+    if (LOAD(*site->offset))
+        return;
+    const struct starter *starter = starter_named(symbol);
+    if (starter)
+        note_start(starter, arguments);
+    else if (!every_time)
+        STORE(*site->offset, counter * sizeof(uint64_t));
+}
+
+void mode_loaded(const struct link_map *map) {
+    note_path("library", library_name(map), path_of(map), "");
+}
+
+void mode_unseen(const char *why, const struct link_map *caller, const struct link_map *callee,
+                 const char *symbol) {
+    NOTE("unseen", why, path_of(caller), callee ? path_of(callee) : "", symbol);
+}
+
+/* Never reached: no site of this mode has arch_charge as its handler. */
+void charge(void) {
+}

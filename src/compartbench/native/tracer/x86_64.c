@@ -1,0 +1,140 @@
+/* The machine code for x86-64. Trampolines change only r11 and the flags, as a PLT may. */
+#include "tracer.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <string.h>
+
+const uintptr_t arch_reach = UINT32_C(1) << 31;
+__attribute__((used)) static bool has_xsave;
+
+/* Both handlers find their site in r11. The saved registers begin with the six arguments. */
+#define SAVE(name)                                                                                 \
+    ".text\n .globl " name "\n .hidden " name "\n .type " name ", @function\n" name ":\n"          \
+    ".cfi_startproc\n endbr64\n"                                                                   \
+    "push %rbp\n .cfi_def_cfa_offset 16\n .cfi_offset %rbp, -16\n"                                 \
+    "mov %rsp, %rbp\n .cfi_def_cfa_register %rbp\n"                                                \
+    ".irp saved, r11, r10, rax, r9, r8, rcx, rdx, rsi, rdi\n push %\\saved\n .endr\n"
+#define RESTORE_AND_GO_ON                                                                          \
+    "lea -72(%rbp), %rsp\n"                                                                        \
+    ".irp saved, rdi, rsi, rdx, rcx, r8, r9, rax, r10, r11\n pop %\\saved\n .endr\n"               \
+    "pop %rbp\n .cfi_def_cfa %rsp, 8\n"                                                            \
+    "jmp *8(%r11)\n .cfi_endproc\n"
+/* SSE, AVX and AVX-512 arguments, which end at byte 1664 of the saved state. */
+#define VECTOR_STATE "mov $0x66, %eax\n xor %edx, %edx\n cmpb $0, has_xsave(%rip)\n"
+
+// clang-format off
+__asm__(SAVE("arch_enter")
+        "mov %r11, %rdi\n mov %rsp, %rsi\n"
+        "sub $1664, %rsp\n and $-64, %rsp\n"
+        ".irp at, 512, 520, 528, 536, 544, 552, 560, 568\n movq $0, \\at(%rsp)\n .endr\n"
+        VECTOR_STATE "je 1f\n xsave (%rsp)\n jmp 2f\n 1: fxsave (%rsp)\n"
+        "2: call enter_site\n"
+        VECTOR_STATE "je 3f\n xrstor (%rsp)\n jmp 4f\n 3: fxrstor (%rsp)\n"
+        "4:\n" RESTORE_AND_GO_ON
+        SAVE("arch_charge")
+        "and $-16, %rsp\n call charge\n" RESTORE_AND_GO_ON);
+// clang-format on
+
+void arch_start(void) {
+    unsigned eax, ebx, ecx, edx;
+    __cpuid(1, eax, ebx, ecx, edx);
+    has_xsave = ecx & bit_OSXSAVE;
+}
+
+static unsigned char *put(unsigned char *code, const char *bytes, size_t count) {
+    memcpy(code, bytes, count);
+    return code + count;
+}
+
+#define PUT(code, bytes) put(code, bytes, sizeof(bytes) - 1)
+
+static unsigned char *put_number(unsigned char *code, intptr_t number) {
+    return put(code, (const char *)&(int32_t){(int32_t)number}, 4);
+}
+
+/* `tail` bytes of the instruction follow the distance. */
+static unsigned char *put_distance(unsigned char *code, const void *to, int tail) {
+    return put_number(code, (intptr_t)to - (intptr_t)(code + 4 + tail));
+}
+
+void arch_write_trampoline(unsigned char *code, const struct site *site, const void *lane) {
+    code = PUT(code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+    if (lane) {
+        intptr_t thread;
+        __asm__("mov %%fs:0, %0" : "=r"(thread));
+        code = PUT(code, "\x64\x4c\x8b\x1c\x25"); /* mov %fs:lane, %r11 */
+        code = put_number(code, (intptr_t)lane - thread);
+        code = PUT(code, "\x4d\x85\xdb\x74\x1a"); /* test %r11, %r11; jz handler */
+        code = PUT(code, "\x48\x83\x3d");         /* cmpq $0, offset; je handler */
+        code = PUT(put_distance(code, site->offset, 1), "\x00\x74\x10");
+        code = put_distance(PUT(code, "\x4c\x03\x1d"), site->offset, 0); /* add offset, %r11 */
+        /* One instruction, so a signal handler cannot come between its load and its store. */
+        code = PUT(code, "\x49\xff\x03");                             /* incq (%r11) */
+        code = put_distance(PUT(code, "\xff\x25"), &site->target, 0); /* jmp *target */
+    }
+    code = put_distance(PUT(code, "\x4c\x8d\x1d"), site, 0); /* handler: lea site, %r11 */
+    PUT(code, "\x41\xff\x23");                               /* jmp *(%r11) */
+}
+
+static int32_t number_at(const unsigned char *code) {
+    int32_t number;
+    __builtin_memcpy(&number, code, sizeof number);
+    return number;
+}
+
+/* Four bytes that lead exactly to a slot, after the opcode of a call, do not occur by chance. */
+void arch_find_calls(struct search *search) {
+    uintptr_t first_slot = search->first_slot, slot_bytes = search->slot_bytes;
+    for (unsigned char *at = search->start + 3, *end = search->end; at + 4 <= end; at++) {
+        uintptr_t address = (uintptr_t)at + 4 + (uintptr_t)(intptr_t)number_at(at);
+        if (__builtin_expect(address - first_slot >= slot_bytes, 1))
+            continue;
+        struct site *site = site_at(search, address);
+        if (!site || (at[-1] & 0xc7) != 0x05)
+            continue;
+        if (at[-2] == 0xff && (at[-1] == 0x15 || at[-1] == 0x25))
+            found_call(search, (struct call){.instruction = at - 2, .site = site});
+        else
+            site->address_used = true;
+    }
+}
+
+/* The instruction stays what it is, and reads a slot of ours. */
+bool arch_redirect(const struct call *call, unsigned char *trampoline, unsigned char *stub) {
+    intptr_t distance = stub - (call->instruction + 6);
+    if (distance != (int32_t)distance)
+        return false;
+    memcpy(stub, (const void *)&trampoline, sizeof trampoline);
+    put_number(call->instruction + 2, distance);
+    return true;
+}
+
+bool arch_can_trace(const Elf64_Sym *symbol) {
+    (void)symbol;
+    return true;
+}
+
+/* glibc's resolver loads two arguments from the stack, and calls the function that binds. */
+lazy_binder *arch_lazy_binder(const void *resolver) {
+    static const char call[] = "\x48\x8b\x73\x10\x48\x8b\x7b\x08\xe8";
+    const unsigned char *found = memmem(resolver, 256, call, sizeof call - 1);
+    if (!found)
+        return NULL;
+    found += sizeof call - 1;
+    return (lazy_binder *)(found + 4 + number_at(found));
+}
+
+uint64_t arch_ticks(void) {
+    return __builtin_ia32_rdtsc();
+}
+
+long arch_system_call(long number, long first, long second, long third, long fourth, long fifth) {
+    register long r10 __asm__("r10") = fourth, r8 __asm__("r8") = fifth, r9 __asm__("r9") = 0;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+#endif
