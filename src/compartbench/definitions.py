@@ -89,6 +89,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
+def merge_tables(base: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in change.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge_tables(base[key], value) if both_tables else value
+    return merged
+
+
 @dataclass(frozen=True)
 class Catalogue:
     """The built-in definitions of one kind. A user's own are named by their path."""

@@ -1,7 +1,7 @@
 """Workloads: programs, the roles that they play in a trial, and what is measured of them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -12,8 +12,8 @@ from compartbench.definitions import (
     Name,
     OneOrMore,
     Seconds,
+    merge_tables,
     read_toml,
-    validate,
 )
 from compartbench.errors import InputError, unknown
 from compartbench.experiments.interface import Function, parse_function
@@ -51,6 +51,7 @@ class Role(Definition):
     link: list[str] = []
     libraries: list[str] = []
     args: list[str] = []
+    needs: OneOrMore[str] = []
     inside: bool = True
     mode: Literal["run", "serve"] = "run"
     used_when: Condition = {}
@@ -85,6 +86,11 @@ class Workload(Definition):
     def roles_for(self, params: Params) -> dict[str, Role]:
         return {name: role for name, role in self.roles.items() if holds(role.used_when, params)}
 
+    def needs_for(self, params: Params) -> list[str]:
+        of_roles = [need for role in self.roles_for(params).values() for need in role.needs]
+        cores = ["two-cores"] if self.placement_for(params) == "two-cores" else []
+        return [*self.needs, *of_roles, *cores]
+
     def placement_for(self, params: Params) -> str:
         return str(params.get("placement", self.placement))
 
@@ -96,6 +102,9 @@ class Workload(Definition):
         )
 
 
+AnyWorkload = TypeVar("AnyWorkload", bound=Workload)
+
+
 class Metric(Definition):
     unit: str
     better: Literal["lower", "higher"] = "lower"
@@ -104,6 +113,7 @@ class Metric(Definition):
     moves: str | None = None
     rate_of: str | None = None
     optional: bool = False
+    headline: bool = False
 
 
 class Estimate(Definition):
@@ -114,7 +124,7 @@ class Estimate(Definition):
 
 
 class Experiment(Workload):
-    kind: Literal["loop", "once", "command"] = "loop"
+    kind: str = "loop"
     metrics: dict[Identifier, Metric] = Field(min_length=1)
     estimate: Estimate = Estimate()
 
@@ -135,32 +145,26 @@ class Experiment(Workload):
 
 
 def read_workload(path: Path) -> dict[str, Any]:
+    """`extends` names a file whose keys, and whose folder of sources, several workloads share."""
     table = {key.lower(): value for key, value in read_toml(path).items()}
-    return {"name": path.parent.name, **table, "folder": path.parent}
+    base, folder = {}, path.parent
+    if "extends" in table:
+        shared = (path.parent / str(table.pop("extends"))).resolve()
+        base, folder = read_toml(shared), shared.parent
+    return {"name": path.parent.name, **merge_tables(base, table), "folder": folder}
 
 
-def check_sources(workload: Workload, path: Path) -> None:
+def with_programs(workload: AnyWorkload, path: Path) -> AnyWorkload:
+    """Without [roles], the C files that belong to no library make up the one program."""
+    if not workload.roles:
+        taken = {source for library in workload.libraries.values() for source in library.sources}
+        sources = sorted({file.name for file in workload.folder.glob("*.c")} - taken)
+        if not sources:
+            raise InputError(f"{path}: its folder has no C file for the program")
+        main = Role(sources=sources, libraries=list(workload.libraries))
+        workload = workload.model_copy(update={"roles": {"main": main}})
     parts: list[Role | Library] = [*workload.roles.values(), *workload.libraries.values()]
     for source in (source for part in parts for source in part.sources):
         if not (workload.folder / source).is_file():
             raise InputError(f"{path}: sources: {source} does not exist")
-
-
-def with_default_role(workload: Workload, path: Path) -> dict[str, Role]:
-    """Without [roles], the C files that belong to no library make up the one program."""
-    if workload.roles:
-        return workload.roles
-    taken = {source for library in workload.libraries.values() for source in library.sources}
-    sources = sorted({file.name for file in workload.folder.glob("*.c")} - taken)
-    if not sources:
-        raise InputError(f"{path}: its folder has no C file for the program")
-    return {"main": Role(sources=sources, libraries=list(workload.libraries))}
-
-
-def load_experiment(reference: str) -> Experiment:
-    path = EXPERIMENTS.find(reference)
-    experiment = validate(Experiment, read_workload(path), path)
-    if experiment.kind != "command":
-        experiment = experiment.model_copy(update={"roles": with_default_role(experiment, path)})
-    check_sources(experiment, path)
-    return experiment
+    return workload

@@ -13,7 +13,7 @@ Params = dict[str, Value]
 
 
 class Parameter(Definition):
-    type: Literal["size", "count", "duration", "share", "choice", "text"] = "count"
+    type: Literal["size", "count", "duration", "share", "choice", "text", "file"] = "count"
     description: str = ""
     default: OneOrMore[Value] = []
     choices: list[str] = []
@@ -28,7 +28,7 @@ class Parameter(Definition):
 
     @property
     def is_numeric(self) -> bool:
-        return self.type not in ("choice", "text")
+        return self.type not in ("choice", "text", "file")
 
     def _number(self, value: Value) -> float:
         if self.type == "duration":
@@ -37,7 +37,7 @@ class Parameter(Definition):
 
     def parse(self, value: Value) -> Value:
         """Sizes become bytes, and durations nanoseconds."""
-        if self.type == "text":
+        if self.type in ("text", "file"):
             return str(value)
         if self.type == "choice":
             choices = {choice.lower(): choice for choice in self.choices}

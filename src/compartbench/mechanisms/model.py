@@ -12,10 +12,12 @@ from compartbench.definitions import (
     Name,
     OneOrMore,
     Seconds,
+    merge_tables,
     read_toml,
     validate,
 )
 from compartbench.errors import InputError, unknown
+from compartbench.experiments.params import Parameter
 from compartbench.mechanisms.proof import Proof
 from compartbench.mechanisms.template import Template, placeholders
 
@@ -33,7 +35,7 @@ class Build(Definition):
     flags: Template = []
     link: Template = []
     sources: list[Path] = []
-    bind: Literal["shared", "static"] = "shared"
+    bind: str = "shared"
     finish: Template = []
 
 
@@ -64,7 +66,10 @@ class Mechanism(Definition):
     tools: dict[str, OneOrMore[str]] = {}
     install: str | None = None
     version: Template = []
+    needs: OneOrMore[str] = []
+    offers: OneOrMore[str] = []
     lacks: dict[str, str] = {}
+    settings: dict[str, Parameter] = {}
     typical_start: Seconds = 0.002
     build: Build = Build()
     launcher: Launcher | None = None
@@ -83,14 +88,6 @@ class Mechanism(Definition):
 UNCONFINED = Mechanism(name="no mechanism")
 
 
-def _merge(base: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in change.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if both_tables else value
-    return merged
-
-
 def _read(path: Path, depth: int = 0) -> dict[str, Any]:
     table = {key.lower(): value for key, value in read_toml(path).items()}
     table.setdefault("name", MECHANISMS.name_of(path))
@@ -105,12 +102,12 @@ def _read(path: Path, depth: int = 0) -> dict[str, Any]:
         base = _read(MECHANISMS.find(str(table.pop("extends")), path.parent), depth + 1)
     except InputError as error:
         raise error if depth else InputError(f"{path}: extends: {error}") from None
-    return _merge(base | {"parent": base["name"]}, table)
+    return merge_tables(base | {"parent": base["name"]}, table)
 
 
 def _check_references(mechanism: Mechanism, path: Path) -> None:
     build, launch, launcher = mechanism.build, mechanism.launch, mechanism.launcher
-    known = PLACEHOLDERS | set(mechanism.tools)
+    known = PLACEHOLDERS | set(mechanism.tools) | set(mechanism.settings)
     templates: dict[str, Template] = {
         "version": mechanism.version,
         "build": [*build.compiler, *build.flags, *build.link, *build.finish],

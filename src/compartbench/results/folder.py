@@ -17,6 +17,7 @@ from compartbench.results.model import FORMAT, Manifest, Round
 
 MANIFEST = "manifest.json"
 SAMPLES = "samples.jsonl"
+PROBES = "probes.jsonl"
 MAX_LINE_BYTES = 256 << 20
 Line = TypeVar("Line", bound=BaseModel)
 

@@ -14,6 +14,10 @@ def params_key(params: Mapping[str, object]) -> str:
     return json.dumps(params, sort_keys=True)
 
 
+def point_label(name: str, params: Mapping[str, object]) -> str:
+    return " ".join([name, *(f"{key}={value}" for key, value in params.items())])
+
+
 class Stored(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -40,6 +44,7 @@ class MetricInfo(Stored):
     description: str = ""
     moves: str | None = None
     rate_of: str | None = None
+    headline: bool = False
 
 
 class ExperimentInfo(Stored):
@@ -88,6 +93,8 @@ class Record(Stored):
     clock_step: float | None = None
     spans: dict[str, float] = {}
     series: list[dict[str, float]] = []
+    denied: dict[str, str] = {}
+    warnings: list[Caution] = []
     detail: str = ""
     output: str = ""
 
@@ -102,6 +109,22 @@ class Round(Stored):
     records: list[Record]
 
 
+class ProbeInfo(Stored):
+    description: str = ""
+    group: str = ""
+    cwe: list[int] = []
+
+
+class ProbeResult(Stored):
+    probe: str
+    params: Params
+    mechanism: str
+    outcome: Literal["exposed", "contained", "not_applicable", "error"]
+    evidence: str
+    regions: list[str] = []
+    output: str = ""
+
+
 class Manifest(Stored):
     format: int = FORMAT
     created: str
@@ -111,6 +134,9 @@ class Manifest(Stored):
     study: dict[str, Any] = {}
     seed: int = 0
     quick: bool = False
+    target: str = ""
+    labels: list[str] = []
+    notes: list[str] = []
     margin: float = 0.02
     access: dict[str, Any] = {}
     versions: dict[str, str] = {}
@@ -120,6 +146,7 @@ class Manifest(Stored):
     binaries: dict[str, str] = {}
     mechanisms: list[MechanismInfo]
     experiments: dict[str, ExperimentInfo] = {}
+    probes: dict[str, ProbeInfo] = {}
     cells: list[PlannedCell] = []
     failures: list[Record] = []
     skipped: list[Skipped] = []

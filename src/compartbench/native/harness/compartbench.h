@@ -43,6 +43,13 @@ void cb_require(int ok, const char *step);
 void *cb_allocate(size_t size);
 const char *cb_errno_name(int error);
 
+/* Memory for a secret, from wherever the mechanism keeps secrets. It is never freed. */
+void *cb_secret(size_t size);
+/* Set when a mechanism stops a library's call, which then returns zero. The program clears it. */
+extern const char *cb_library_fault;
+/* The nanoseconds after which a mechanism that can stop a call takes it for hung. */
+extern uint64_t cb_library_time_limit;
+
 /* Makes the compiler assume that `memory` is read and changed here. */
 static inline void cb_keep(const volatile void *memory) {
 #if defined(__CHERI_PURE_CAPABILITY__)

@@ -9,6 +9,8 @@
 
 char **cb_arguments;
 const volatile void *volatile cb_escaped;
+const char *cb_library_fault;
+uint64_t cb_library_time_limit = UINT64_C(10000000000);
 
 void cb_begin(int argc, char **argv) {
     cb_arguments = argv + (argc > 0);
@@ -72,6 +74,10 @@ void *cb_allocate(size_t size) {
     if (!memory)
         cb_fail("cannot allocate %zu bytes", size);
     return memory;
+}
+
+__attribute__((weak)) void *cb_secret(size_t size) {
+    return cb_allocate(size);
 }
 
 const char *cb_errno_name(int error) {

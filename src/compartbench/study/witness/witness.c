@@ -1,6 +1,7 @@
 /* Reports the evidence for a mechanism and, on request, puts a known load on the machine, so that
  * the controller can tell whether CPU time and memory are visible through the mechanism. */
 #include "compartbench.h"
+#include "libecho.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -25,6 +26,8 @@ int main(int argc, char **argv) {
             state = (state ^ (state >> 29)) * UINT64_C(0x9E3779B97F4A7C15) + 1;
         cb_say("state", "%" PRIu64, state);
     }
+    if (echo(7) != 7)
+        cb_fail("the library did not answer: %s", cb_library_fault ? cb_library_fault : "wrong value");
     cb_prove();
     cb_say("alive", "yes");
     return 0;

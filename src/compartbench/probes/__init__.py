@@ -1,0 +1,1 @@
+"""The probe model, and one folder for each built-in probe."""

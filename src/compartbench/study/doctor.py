@@ -1,0 +1,30 @@
+"""Tries every mechanism on a target, for real."""
+
+from dataclasses import dataclass
+
+from compartbench.mechanisms.model import Mechanism
+from compartbench.results.model import Caution, Fact, MechanismInfo
+from compartbench.study.model import Access, Study
+from compartbench.study.proving import prove
+from compartbench.study.runner import open_site
+from compartbench.study.setups import set_up
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    facts: list[Fact]
+    # Each mechanism, and why it does not work, or None.
+    mechanisms: list[tuple[MechanismInfo, str | None]]
+    cautions: list[Caution]
+
+
+def diagnose(study: Study, mechanisms: list[Mechanism]) -> Diagnosis:
+    own = [mechanism for mechanism in mechanisms if not mechanism.mirrors_baseline]
+    defaults = {
+        m.name: {name: p.parse(p.default[0]) for name, p in m.settings.items() if p.default}
+        for m in own
+    }
+    with open_site(study, Access()) as site:
+        setups = set_up(site, own, defaults)
+        prove(site, setups)
+        return Diagnosis(site.host.facts, [(s.info, s.problem) for s in setups], site.cautions)

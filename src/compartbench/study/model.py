@@ -1,0 +1,135 @@
+"""A study: which mechanisms meet which workloads, under which access profile, for how long."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from compartbench.definitions import (
+    PACKAGE,
+    Catalogue,
+    Definition,
+    Name,
+    OneOrMore,
+    Seconds,
+    Share,
+    read_toml,
+    validate,
+)
+from compartbench.errors import InputError
+from compartbench.experiments.model import EXPERIMENTS
+from compartbench.experiments.params import Value
+from compartbench.mechanisms.model import MECHANISMS
+from compartbench.probes.model import PROBES
+
+STUDIES = Catalogue("study", PACKAGE / "studies")
+FEWEST_ROUNDS = 10
+MOST_ROUNDS = 10_000
+Rounds = Annotated[int, Field(ge=1, le=MOST_ROUNDS)]
+Duration = Annotated[Seconds, Field(gt=0, le=1e8)]
+
+
+def _dotted(table: object) -> object:
+    """TOML reads `memory.size = 1` as a table inside a table."""
+    if not isinstance(table, dict):
+        return table
+    flat = {}
+    for key, value in table.items():
+        inner = value if isinstance(value, dict) else {"": value}
+        flat |= {f"{key}.{name}".rstrip("."): each for name, each in inner.items()}
+    return flat
+
+
+Choices = Annotated[
+    dict[str, Annotated[OneOrMore[Value], Field(min_length=1)]], BeforeValidator(_dotted)
+]
+
+
+class Access(Definition):
+    """What a confined program may use. What is left unset is shut, unless a workload needs it."""
+
+    read: OneOrMore[str] = []
+    write: OneOrMore[str] = []
+    network: bool | None = None
+    ports: OneOrMore[Annotated[int, Field(ge=1, le=65535)]] = []
+    programs: bool | None = None
+    deny_calls: OneOrMore[Annotated[str, Field(pattern=r"^[a-z0-9_]+$")]] = []
+
+
+class Entry(Definition):
+    """An experiment or a probe in a study."""
+
+    name: str
+    params: Choices = {}
+    quick: Choices = {}
+    mechanisms: OneOrMore[str] = []
+    rounds: Rounds | None = None
+
+
+Entries = OneOrMore[
+    Annotated[Entry, BeforeValidator(lambda x: {"name": x} if isinstance(x, str) else x)]
+]
+
+
+class Study(Definition):
+    description: str = ""
+    notes: OneOrMore[str] = []
+    target: str = "local"
+    compiler: str | None = None
+    mechanisms: OneOrMore[str] = []
+    optional_mechanisms: OneOrMore[str] = []
+    experiments: Entries = []
+    probes: Entries = []
+    params: Choices = {}
+    access: Access = Access()
+    wrap: dict[Name, str] = {}
+    check: dict[Name, str] = {}
+    binary: dict[Name, str] = {}
+    build: dict[Name, str] = {}
+    measure: dict[str, str] = {}
+    command: list[str] = []
+    directory: str | None = None
+    marker: str | None = None
+    rounds: Rounds | None = None
+    budget: Duration | None = None
+    precision: Share = 0.01
+    margin: Share = 0.02
+    sample_time: Duration = 0.015
+    timeout: Duration = 120
+    seed: Annotated[int, Field(ge=0)] | None = None
+    quick: bool = False
+    allow_crash_risk: bool = False
+
+    def changed(self, **changes: Any) -> "Study":
+        return validate(Study, dict(self) | changes, "the options")
+
+
+def _pinned(study: Study, base: Path) -> Study:
+    """Files that the study names are relative to it."""
+
+    def pin(key: str, catalogue: Catalogue, reference: str) -> str:
+        try:
+            return catalogue.pin(reference, base)
+        except InputError as error:
+            raise InputError(f"{key}: {error}") from None
+
+    changes: dict[str, object] = {
+        key: [name if name in study.wrap else pin(key, MECHANISMS, name) for name in names]
+        for key in ("mechanisms", "optional_mechanisms")
+        if (names := getattr(study, key))
+    }
+    for key, catalogue in (("experiments", EXPERIMENTS), ("probes", PROBES)):
+        changes[key] = [
+            entry.model_copy(update={"name": pin(key, catalogue, entry.name)})
+            for entry in getattr(study, key)
+        ]
+    return study.model_copy(update=changes)
+
+
+def load_study(reference: str) -> Study:
+    path = STUDIES.find(reference)
+    study = validate(Study, read_toml(path), path)
+    try:
+        return _pinned(study, path.parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,144 @@
+"""Makes a study out of a named one and the options of the command line."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from compartbench.definitions import Catalogue
+from compartbench.errors import InputError
+from compartbench.experiments.model import EXPERIMENTS
+from compartbench.mechanisms.model import MECHANISMS
+from compartbench.probes.model import PROBES
+from compartbench.study.model import FEWEST_ROUNDS, Entry, Study, load_study
+
+QUICK_SAMPLE_TIME = 0.005
+
+
+def _names(lists: Sequence[str]) -> list[str]:
+    return [name.strip() for text in lists for name in text.split(",") if name.strip()]
+
+
+def _pairs(option: str, texts: Sequence[str]) -> dict[str, str]:
+    pairs = {}
+    for text in texts:
+        name, equals, value = text.partition("=")
+        if not equals or not name.strip():
+            raise InputError(f"{option} takes NAME=VALUE, not '{text[:80]}'")
+        if name.strip() in pairs:
+            raise InputError(f"{option}: '{name}' is given twice")
+        pairs[name.strip()] = value
+    return pairs
+
+
+def parse_params(texts: Sequence[str]) -> dict[str, list[str]]:
+    """`size=1,2,kind=int`: a word without `=` is one more value for the key before it."""
+    params: dict[str, list[str]] = {}
+    for text in texts:
+        values = None
+        for word in _names([text]):
+            key, equals, value = word.partition("=")
+            if equals:
+                values = params.setdefault(key.strip(), [])
+            if values is None or (equals and not value):
+                raise InputError(f"--param takes KEY=VALUE[,VALUE...], not '{text[:80]}'")
+            values.append(value.strip() if equals else word)
+    return params
+
+
+def _entries(names: Sequence[str], catalogue: Catalogue, given: Sequence[Entry]) -> list[Entry]:
+    """The named workloads, with the parameters that a named study has for them."""
+    chosen = []
+    for name in dict.fromkeys(map(catalogue.pin, names)):
+        chosen += [entry for entry in given if entry.name == name] or [Entry(name=name)]
+    return chosen
+
+
+@dataclass(frozen=True)
+class Options:
+    study: str | None = None
+    mechanisms: Sequence[str] = ()
+    experiments: Sequence[str] = ()
+    probes: Sequence[str] = ()
+    wrap: Sequence[str] = ()
+    check: Sequence[str] = ()
+    binary: Sequence[str] = ()
+    build: Sequence[str] = ()
+    measure: Sequence[str] = ()
+    params: Sequence[str] = ()
+    command: Sequence[str] = ()
+    marker: str | None = None
+    allow_read: Sequence[str] = ()
+    allow_write: Sequence[str] = ()
+    allow_network: bool = False
+    allow_crash_risk: bool = False
+    target: str | None = None
+    rounds: int | None = None
+    budget: str | None = None
+    timeout: str | None = None
+    margin: str | None = None
+    seed: int | None = None
+    quick: bool = False
+
+    @property
+    def name_the_work(self) -> bool:
+        lists = (self.mechanisms, self.experiments, self.probes, self.wrap, self.params)
+        return bool(self.study or self.command or any(lists))
+
+    def length(self) -> dict[str, object]:
+        """Either limit, given alone, replaces both of a study's."""
+        given = self.rounds is not None or self.budget is not None
+        return {"rounds": self.rounds, "budget": self.budget} if given else {}
+
+    def _mechanisms(self, base: Study) -> dict[str, Any]:
+        wraps = _pairs("--wrap", self.wrap)
+        known = base.wrap | wraps
+        named = [name if name in known else MECHANISMS.pin(name) for name in _names(self.mechanisms)]
+        if not named and wraps and not self.study:
+            named = ["native"]
+        chosen = {"mechanisms": named, "optional_mechanisms": []} if named else {}
+        kept = {name: prefix for name, prefix in base.wrap.items() if name in named or not named}
+        return chosen | {"wrap": kept | wraps}
+
+    def _workloads(self, base: Study) -> dict[str, Any]:
+        experiments, probes = _names(self.experiments), _names(self.probes)
+        if self.command and self.marker is None:
+            experiments.append("command")
+        if not experiments and not probes:
+            return {}
+        return {
+            "experiments": _entries(experiments, EXPERIMENTS, base.experiments if self.study else []),
+            "probes": _entries(probes, PROBES, base.probes if self.study else []),
+        }
+
+    def apply_to(self, base: Study) -> Study:
+        changes = self._mechanisms(base) | self._workloads(base)
+        for key in ("check", "binary", "build"):
+            changes[key] = getattr(base, key) | _pairs(f"--{key}", getattr(self, key))
+        instruments = (text.partition("=") for text in self.measure)
+        changes["measure"] = base.measure | {name: value for name, _, value in instruments}
+        changes["params"] = base.params | parse_params(self.params)
+        for key in ("target", "timeout", "margin", "seed", "marker"):
+            if getattr(self, key) is not None:
+                changes[key] = getattr(self, key)
+        if self.command:
+            changes["command"] = list(self.command)
+        if (self.command or base.command) and not base.directory:
+            changes["directory"] = str(Path.cwd())
+        changes["access"] = dict(base.access) | {
+            "read": [*base.access.read, *map(os.path.abspath, self.allow_read)],
+            "write": [*base.access.write, *map(os.path.abspath, self.allow_write)],
+            "network": self.allow_network or base.access.network,
+        }
+        changes["allow_crash_risk"] = self.allow_crash_risk or base.allow_crash_risk
+        if self.quick and not base.quick:
+            changes |= {"quick": True, "rounds": FEWEST_ROUNDS, "budget": None}
+            changes["sample_time"] = min(base.sample_time, QUICK_SAMPLE_TIME)
+        return base.changed(**changes | self.length())
+
+    def to_study(self) -> Study:
+        base = load_study(self.study or "default")
+        if not self.study and (self.experiments or self.probes or self.command):
+            base = base.changed(description="")
+        return self.apply_to(base)

@@ -1,0 +1,150 @@
+"""Loads what a study names, and crosses its parameters. Nothing here touches a target."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+from compartbench.errors import InputError, unknown
+from compartbench.experiments.model import AnyWorkload, Experiment, Workload
+from compartbench.experiments.params import Parameter, Params, Value
+from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism, wrapper
+from compartbench.probes.model import Probe, load_probe
+from compartbench.results.model import params_key
+from compartbench.study.kinds import load_experiment
+from compartbench.study.model import Access, Entry, Study
+
+MOST_POINTS = 10_000
+CONTROL = "control"
+
+
+@dataclass(frozen=True)
+class Point(Generic[AnyWorkload]):
+    """One workload with one value for each parameter."""
+
+    workload: AnyWorkload
+    params: Params
+    entry: Entry
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    mechanisms: list[Mechanism]
+    named: frozenset[str]
+    settings: dict[str, Params]
+    experiments: list[Point[Experiment]]
+    probes: list[Point[Probe]]
+
+    @property
+    def access(self) -> Access:
+        """The study's profile, opened where it is silent and an experiment needs it."""
+        access = self.study.access
+        needs = {need for p in self.experiments for need in p.workload.needs_for(p.params)}
+        wanted = {
+            "network": "network" in needs or bool(access.ports),
+            "programs": "programs" in needs or bool(self.study.command),
+        }
+        unset = {key: value for key, value in wanted.items() if getattr(access, key) is None}
+        return access.model_copy(update=unset)
+
+
+def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
+    def load(reference: str) -> Mechanism:
+        if reference in study.wrap:
+            return wrapper(reference, study.wrap[reference], study.check.get(reference))
+        return load_mechanism(reference)
+
+    for name in study.wrap.keys() & MECHANISMS.built_in().keys():
+        raise InputError(f"--wrap {name}: a built-in mechanism has that name; choose another")
+    for name in study.check.keys() - study.wrap.keys():
+        raise InputError(f"--check: {unknown('wrapper', name, study.wrap)}")
+    listed = [*study.mechanisms, *study.optional_mechanisms] or ["native"]
+    loaded = {reference: load(reference) for reference in (*listed, *study.wrap)}
+    mechanisms = list(loaded.values())
+    if mechanisms[0].mirrors_baseline:
+        raise InputError(f"'{mechanisms[0].name}' repeats the baseline, so it cannot come first")
+    if not any(mechanism.mirrors_baseline for mechanism in mechanisms):
+        mechanisms.insert(1, load_mechanism(CONTROL))
+    names = [mechanism.name for mechanism in mechanisms]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"two mechanisms are named '{name}'")
+    for name in (study.binary.keys() | study.build.keys()) - set(names):
+        raise InputError(f"--binary, --build: {unknown('mechanism', name, names)}")
+    return mechanisms, frozenset(loaded[each].name for each in (*study.mechanisms, *study.wrap))
+
+
+def _parse(owner: str, name: str, parameter: Parameter, values: Sequence[Value]) -> list[Value]:
+    try:
+        return list(dict.fromkeys(map(parameter.parse, values)))
+    except ValueError as error:
+        raise InputError(f"{owner}.{name}: {error}") from None
+
+
+def _values(study: Study, entry: Entry, workload: Workload, name: str) -> list[Value]:
+    parameter = workload.parameters[name]
+    chosen = study.params.get(f"{workload.name}.{name}") or study.params.get(name)
+    if not chosen and study.quick:
+        chosen = entry.quick.get(name)
+    if not chosen:
+        chosen = entry.params.get(name, parameter.default)
+        if study.quick and parameter.is_numeric:
+            # One without a default, such as a fixed count of iterations, is dropped.
+            chosen = chosen[: min(1, len(parameter.default))]
+    return _parse(workload.name, name, parameter, chosen)
+
+
+def _points(
+    study: Study, entries: Sequence[Entry], workloads: Mapping[str, AnyWorkload]
+) -> list[Point[AnyWorkload]]:
+    names = [workload.name for workload in workloads.values()]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"two workloads are named '{name}'")
+    points: dict[tuple[str, str], Point[AnyWorkload]] = {}
+    for entry in entries:
+        workload = workloads[entry.name]
+        for name in (entry.params | entry.quick).keys() - workload.parameters.keys():
+            raise InputError(f"{workload.name}: {unknown('parameter', name, workload.parameters)}")
+        choices = {name: _values(study, entry, workload, name) for name in workload.parameters}
+        choices = {name: values for name, values in choices.items() if values}
+        if len(points) + math.prod(map(len, choices.values())) > MOST_POINTS:
+            raise InputError(f"the parameters give more than {MOST_POINTS:,} combinations")
+        for values in itertools.product(*choices.values()):
+            params = dict(zip(choices, values, strict=True))
+            points.setdefault((workload.name, params_key(params)), Point(workload, params, entry))
+    return list(points.values())
+
+
+def _settings(study: Study, mechanism: Mechanism) -> Params:
+    settings = {}
+    for name, parameter in mechanism.settings.items():
+        given = study.params.get(f"{mechanism.name}.{name}") or study.params.get(name)
+        values = _parse(mechanism.name, name, parameter, given or parameter.default)
+        if len(values) > 1:
+            raise InputError(f"{mechanism.name}.{name}: a mechanism's setting takes one value")
+        if values:
+            settings[name] = values[0]
+    return settings
+
+
+def make_plan(study: Study) -> Plan:
+    mechanisms, named = _mechanisms(study)
+    experiments = {entry.name: load_experiment(entry.name) for entry in study.experiments}
+    probes = {entry.name: load_probe(entry.name) for entry in study.probes}
+    if not experiments and not probes:
+        raise InputError("the study has no experiments and no probes")
+    workloads: list[Workload] = [*experiments.values(), *probes.values()]
+    owned = [(each.name, name) for each in workloads for name in each.parameters]
+    owned += [(each.name, name) for each in mechanisms for name in each.settings]
+    known = {key for owner, name in owned for key in (name, f"{owner}.{name}")}
+    for key in study.params.keys() - known:
+        raise InputError(unknown("parameter", key, known))
+    return Plan(
+        study,
+        mechanisms,
+        named,
+        {mechanism.name: _settings(study, mechanism) for mechanism in mechanisms},
+        _points(study, study.experiments, experiments),
+        _points(study, study.probes, probes),
+    )

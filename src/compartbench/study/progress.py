@@ -1,0 +1,11 @@
+"""How the runner tells its caller where it is."""
+
+
+class Progress:
+    """This one says nothing."""
+
+    def stage(self, text: str) -> None:
+        pass
+
+    def rounds(self, done: int, expected: int, seconds_left: float) -> None:
+        pass

@@ -1,0 +1,45 @@
+"""What may change when a run goes on, and what may not."""
+
+from pathlib import Path
+
+from compartbench.definitions import validate
+from compartbench.errors import InputError
+from compartbench.results.folder import MANIFEST
+from compartbench.results.model import Manifest
+from compartbench.study.model import Study
+
+_MAY_CHANGE = {"rounds", "budget", "timeout", "seed", "description", "notes", "allow_crash_risk"}
+
+
+def _refuse(difference: str) -> InputError:
+    return InputError(f"cannot resume: {difference}. Start a new run with another --out.")
+
+
+def stored_study(manifest: Manifest, folder: Path) -> Study:
+    if not manifest.definitions:
+        raise InputError(f"{folder} was {manifest.provenance}, not run, so it cannot be resumed")
+    return validate(Study, manifest.study, folder / MANIFEST)
+
+
+def check_same_study(stored: Study, study: Study) -> None:
+    for key in Study.model_fields.keys() - _MAY_CHANGE:
+        if getattr(stored, key) != getattr(study, key):
+            raise _refuse(f"the workload differs from the stored run's, in '{key}'")
+
+
+def check_same_host(stored: Manifest, identity: dict[str, str]) -> None:
+    for name, value in stored.host.items():
+        if identity.get(name) != value:
+            raise _refuse(f"this is another host: '{name}' was {value}, and is {identity.get(name)}")
+
+
+def check_same_work(stored: Manifest, fresh: Manifest) -> None:
+    before, now = ({m.name: m.version for m in each.mechanisms} for each in (stored, fresh))
+    for name in before.keys() | now.keys():
+        if before.get(name) != now.get(name):
+            raise _refuse(f"the mechanism '{name}' has changed, appeared or stopped working")
+    if stored.definitions != fresh.definitions:
+        raise _refuse("the workload differs: the file of an experiment or mechanism has changed")
+    for path in stored.binaries.keys() & fresh.binaries.keys():
+        if stored.binaries[path] != fresh.binaries[path]:
+            raise _refuse(f"the workload differs: the binary {path} has changed")

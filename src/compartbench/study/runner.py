@@ -1,0 +1,156 @@
+"""Runs a study from its plan to its run folder."""
+
+import os
+import secrets
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from compartbench.errors import InputError, MeasurementError
+from compartbench.results.folder import RunWriter, read_manifest
+from compartbench.results.model import Manifest
+from compartbench.results.run import Run
+from compartbench.study import resume
+from compartbench.study.cells import make_cells, prepare_cells
+from compartbench.study.instruments import instrument_named
+from compartbench.study.kinds import kind_named
+from compartbench.study.manifest import describe_run
+from compartbench.study.model import Access, Study
+from compartbench.study.plan import Plan, make_plan
+from compartbench.study.probing import build_probes, run_probes
+from compartbench.study.progress import Progress
+from compartbench.study.proving import check_accounting, prove
+from compartbench.study.rounds import measure
+from compartbench.study.schedule import Schedule
+from compartbench.study.setups import mirror, set_up
+from compartbench.study.site import Setup, Site
+from compartbench.study.user_program import allow_command
+from compartbench.targets.address import target_at
+from compartbench.targets.host import survey
+from compartbench.targets.trial import script_trial
+from compartbench.targets.workspace import Workspace
+
+
+@contextmanager
+def open_site(study: Study, access: Access) -> Iterator[Site]:
+    target = target_at(study.target)
+    compiler = study.compiler or (None if target.is_remote else os.environ.get("CC")) or "cc"
+    granted = [*access.read, *access.write]
+    if study.directory and study.directory != "/" and not target.is_remote:
+        granted.append(study.directory)
+    with target, Workspace(target, compiler, granted) as workspace:
+        check = 'for p; do case $p in /*) [ -e "$p" ] && continue;; esac; echo "$p"; done'
+        paths = shlex.join([*access.read, *access.write])
+        trial = script_trial(f"mkdir -m 755 bin state; set -- {paths}; {check}")
+        for path in workspace.run([trial])[0].stdout.splitlines():
+            raise InputError(f"access: {path} is not the absolute path of something on the target")
+        yield Site(study, workspace, survey(workspace, compiler), compiler, access)
+
+
+def _arm(site: Site, plan: Plan) -> list[Setup]:
+    """All mechanisms, with the baseline first: the first one that works here."""
+    own = [mechanism for mechanism in plan.mechanisms if not mechanism.mirrors_baseline]
+    setups = set_up(site, own, plan.settings)
+    prove(site, setups)
+    usable = [setup for setup in setups if not setup.problem]
+    if plan.experiments and (not usable or (setups[0].problem and setups[0].name in plan.named)):
+        raise MeasurementError(f"the baseline '{setups[0].name}' cannot run: {setups[0].problem}")
+    for setup in usable:
+        if not setup.info.verified:
+            message = f"{setup.name} is unverified: nothing shows that it isolates anything."
+            site.warn("unverified", f"{message} Give it a check: --check '{setup.name}=COMMAND'.")
+    if not plan.experiments:
+        return setups
+    sources = {metric.source for p in plan.experiments for metric in p.workload.metrics.values()}
+    if sources & {"cpu", "peak_rss"}:
+        check_accounting(site, usable)
+    controls = [mirror(usable[0], each) for each in plan.mechanisms if each.mirrors_baseline]
+    return [usable[0], *controls, *(setup for setup in setups if setup is not usable[0])]
+
+
+def _go_on(stored: Manifest, fresh: Manifest) -> Manifest:
+    resume.check_same_work(stored, fresh)
+    changes = {"study": fresh.study, "attempts": stored.attempts + 1, "stopped": None}
+    return stored.model_copy(update=changes)
+
+
+def _run(plan: Plan, writer: RunWriter, stored: Manifest | None, repeat: str, progress: Progress) -> Manifest:
+    study, began = plan.study, time.monotonic()
+    wanted = [(instrument_named(name), setting) for name, setting in study.measure.items()]
+    progress.stage(f"Preparing {study.target}")
+    with open_site(study, plan.access) as site, ExitStack() as stack:
+        if stored:
+            resume.check_same_host(stored, site.host.identity)
+        if study.marker is not None:
+            allow_command(site)
+        for experiment in {p.workload.name: p.workload for p in plan.experiments}.values():
+            kind_named(experiment.kind).grant(site, experiment)
+        progress.stage("Proving the mechanisms")
+        setups = _arm(site, plan)
+        instruments = [stack.enter_context(make(site, setting)) for make, setting in wanted]
+        factors = {name: levels for each in instruments for name, levels in each.factors().items()}
+        progress.stage("Building and calibrating")
+        cells = make_cells(site, plan, [setup for setup in setups if not setup.problem], factors)
+        prepare_cells(site, cells, stored.cells if stored else ())
+        attempts = build_probes(site, plan, setups)
+        manifest = describe_run(site, plan, setups, cells, instruments, repeat)
+        manifest = _go_on(stored, manifest) if stored else manifest
+        writer.write_manifest(manifest)
+        try:
+            progress.stage("Probing")
+            run_probes(site, [each for each in attempts if not each.risks_a_crash], writer)
+            manifest.setup_seconds = manifest.setup_seconds or time.monotonic() - began
+            writer.write_manifest(manifest)
+            ready = [cell for cell in cells if not cell.skip and not cell.failure]
+            progress.stage("Measuring")
+            schedule = Schedule(site, ready, manifest.seed, instruments)
+            stopped = measure(site, schedule, manifest, writer, progress)
+            run_probes(site, [each for each in attempts if each.risks_a_crash], writer)
+        except KeyboardInterrupt:
+            manifest.stopped = "interrupted"
+            writer.write_manifest(manifest)
+            raise
+        for instrument in instruments:
+            instrument.finish(manifest)
+        manifest.stopped = stopped
+        writer.write_manifest(manifest)
+        return manifest
+
+
+def run_study(
+    study: Study,
+    folder: Path,
+    *,
+    resuming: bool = False,
+    repeat: str = "",
+    progress: Progress | None = None,
+) -> Run:
+    """Measures `study` into `folder`. `repeat` is the command line to show in reports."""
+    stored = read_manifest(folder) if resuming else None
+    if stored:
+        resume.check_same_study(resume.stored_study(stored, folder), study)
+        study = study.changed(seed=stored.seed)
+    elif study.seed is None:
+        study = study.changed(seed=secrets.randbelow(10**9))
+    if not study.rounds and not study.budget:
+        study = study.changed(budget="3m")
+    plan = make_plan(study)
+    with RunWriter(folder, resume=resuming) as writer:
+        return Run(folder, _run(plan, writer, stored, repeat, progress or Progress()))
+
+
+def shortfalls(run: Run, named: Sequence[str]) -> list[str]:
+    """What makes a finished run a failure."""
+    failed, sampled = len(run.manifest.failures), set()
+    for each in run.rounds():
+        failed += sum(record.status != "ok" for record in each.records)
+        sampled |= {record.mechanism for record in each.records if record.status == "ok"}
+    probes = run.probes()
+    errors = sum(probe.outcome == "error" for probe in probes)
+    if not run.manifest.experiments:
+        sampled = {p.mechanism for p in probes if p.outcome != "error"}
+    problems = [f"{name} was asked for, and ran nothing" for name in named if name not in sampled]
+    problems += [f"{failed} of the trials failed"] if failed else []
+    return problems + ([f"{errors} of the probes ended in an error"] if errors else [])
