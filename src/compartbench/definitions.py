@@ -123,7 +123,9 @@ class Catalogue:
             if path.is_file():
                 return path.resolve()
         except (OSError, ValueError) as error:
-            raise InputError(f"cannot look for the {self.kind} '{reference[:80]}': {error}") from None
+            raise InputError(
+                f"cannot look for the {self.kind} '{reference[:80]}': {error}"
+            ) from None
         if "/" in reference or reference.lower().endswith(".toml"):
             raise InputError(f"{path}: no such {self.kind} file")
         raise InputError(unknown(self.kind, reference, built_in))

@@ -133,7 +133,9 @@ class Experiment(Workload):
         moving = [name for name, metric in self.metrics.items() if metric.moves]
         for name, metric in self.metrics.items():
             if metric.moves and metric.moves not in self.params:
-                raise ValueError(f"metrics.{name}: {unknown('parameter', metric.moves, self.params)}")
+                raise ValueError(
+                    f"metrics.{name}: {unknown('parameter', metric.moves, self.params)}"
+                )
             if metric.rate_of and metric.rate_of not in moving:
                 problem = unknown("metric with 'moves'", metric.rate_of, moving)
                 raise ValueError(f"metrics.{name}: {problem}")

@@ -142,4 +142,6 @@ def wrapper(name: str, prefix: str, check: str | None) -> Mechanism:
     if re.match(r"\w+=", words[0]):
         words.insert(0, "env")
     table = {"launch": {"prefix": words}, "proof": {"check": check}}
-    return validate(Mechanism, table | {"name": name, "description": f"Wrapper: {prefix}"}, "--wrap")
+    return validate(
+        Mechanism, table | {"name": name, "description": f"Wrapper: {prefix}"}, "--wrap"
+    )

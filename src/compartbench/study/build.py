@@ -17,7 +17,7 @@ from compartbench.targets.workspace import NATIVE
 # Fused multiply-add would change the checksum of floating-point work between architectures.
 FLAGS = ("-O2", "-std=gnu11", "-ffp-contract=off")
 HARNESS = sorted((NATIVE / "harness").glob("*.c"))
-_HASH = 'for f; do [ -f "$f" ] || continue; sha256sum "$f" 2>/dev/null || sha256 -r "$f"; done'
+_HASH = 'for f; do [ -f "$f" ] || continue; sha256sum "$f" || sha256 -r "$f"; done'
 
 
 @dataclass
@@ -55,7 +55,10 @@ def program_path(site: Site, setup: Setup, workload: Workload, role: str) -> str
     """Workloads with the same sources share one program."""
     own = workload.roles[role]
     libraries = [(name, workload.libraries[name].functions) for name in own.libraries]
-    sources = [*own.sources, *(s for name in own.libraries for s in workload.libraries[name].sources)]
+    sources = [
+        *own.sources,
+        *(s for name in own.libraries for s in workload.libraries[name].sources),
+    ]
     key = digest([on_target(workload.folder / source) for source in sources], own.link, libraries)
     return f"{_toolchain(site, setup)}/{key}/{Path(own.sources[0]).stem}"
 
@@ -94,7 +97,9 @@ def _program(site: Site, setup: Setup, workload: Workload, role: str) -> Recipe:
             # Or the compiler would do the library's work itself.
             flags += [f"-fno-builtin-{function.name}" for function in library.interface]
         sources = [workload.folder / source for source in library.sources]
-        job = bindings.Job(name, library, [*map(on_target, sources)], folder, compiler, flags, values)
+        job = bindings.Job(
+            name, library, [*map(on_target, sources)], folder, compiler, flags, values
+        )
         bound: bindings.Bound = bind(job)
         generated = {job.path("lib{}.h"): header(library.interface), **bound.files}
         recipe.files |= {path: text.encode() for path, text in generated.items()}
@@ -143,8 +148,8 @@ def make(site: Site, recipes: Iterable[Recipe]) -> None:
     if not new:
         return
     generated = {path: content for recipe in new for path, content in recipe.files.items()}
-    site.workspace.upload(files_for(s for recipe in new for s in recipe.sources) | generated)
-    results = site.workspace.run_scripts([recipe.script for recipe in new], len(site.host.cores))
+    files = files_for(source for recipe in new for source in recipe.sources) | generated
+    results = site.workspace.build(files, [recipe.script for recipe in new], len(site.host.cores))
     for recipe, result in zip(new, results, strict=True):
         step = result.failed_step
         site.built[recipe.product] = f"cannot be built: {step.complaint}" if step else None

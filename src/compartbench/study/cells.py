@@ -15,7 +15,11 @@ from compartbench.study.site import Cell, Setup, Site
 
 
 def is_wanted(entry: Entry, setup: Setup, baseline: Setup) -> bool:
-    return not entry.mechanisms or setup.name in entry.mechanisms or setup.mechanism is baseline.mechanism
+    return (
+        not entry.mechanisms
+        or setup.name in entry.mechanisms
+        or setup.mechanism is baseline.mechanism
+    )
 
 
 def cannot_run(site: Site, setup: Setup, workload: Workload, params: Params) -> str | None:

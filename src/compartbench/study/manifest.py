@@ -25,7 +25,10 @@ def _definitions(plan: Plan) -> str:
     """Changes with the meaning of a file, but not with its place or with keys left at defaults."""
     workloads: list[Workload] = [point.workload for point in plan.experiments]
     workloads += [point.workload for point in plan.probes]
-    text = [w.model_dump_json(exclude={"folder", "description"}, exclude_defaults=True) for w in workloads]
+    text = [
+        w.model_dump_json(exclude={"folder", "description"}, exclude_defaults=True)
+        for w in workloads
+    ]
     text += [
         mechanism.model_dump_json(include={"launch", "proof", "lacks"}, exclude_defaults=True)
         for mechanism in plan.mechanisms
@@ -33,7 +36,9 @@ def _definitions(plan: Plan) -> str:
     return hashlib.sha256("".join(dict.fromkeys(text)).encode()).hexdigest()
 
 
-def _experiments(cells: Sequence[Cell], instruments: Sequence[Instrument]) -> dict[str, ExperimentInfo]:
+def _experiments(
+    cells: Sequence[Cell], instruments: Sequence[Instrument]
+) -> dict[str, ExperimentInfo]:
     described: dict[str, ExperimentInfo] = {}
     for cell in cells:
         experiment = cell.experiment
@@ -61,7 +66,9 @@ def _skipped(setups: Sequence[Setup], cells: Sequence[Cell]) -> list[Skipped]:
                 skipped.append(Skipped(what=f"{what} under {mechanism}", reason=cell.skip))
     for setup in setups:
         reason = "a known load did not show rightly from outside, so the figure is unavailable"
-        skipped += [Skipped(what=f"{m} under {setup.name}", reason=reason) for m in setup.info.unavailable]
+        skipped += [
+            Skipped(what=f"{m} under {setup.name}", reason=reason) for m in setup.info.unavailable
+        ]
     return skipped
 
 
@@ -91,11 +98,15 @@ def describe_run(
         definitions=_definitions(plan),
         binaries=site.binaries,
         # One that does not work is listed where its probes, all errors, have to be shown.
-        mechanisms=[s.info for s in setups if not s.problem or (plan.probes and s.name in plan.named)],
+        mechanisms=[
+            s.info for s in setups if not s.problem or (plan.probes and s.name in plan.named)
+        ],
         experiments=_experiments(cells, instruments),
         probes={p.workload.name: ProbeInfo(**p.workload.model_dump()) for p in plan.probes},
         cells=[
-            PlannedCell(**cell.record(iterations=cell.iterations).model_dump(), checksum=cell.checksum)
+            PlannedCell(
+                **cell.record(iterations=cell.iterations).model_dump(), checksum=cell.checksum
+            )
             for cell in cells
             if not cell.skip and not cell.failure
         ],

@@ -94,7 +94,9 @@ class Options:
     def _mechanisms(self, base: Study) -> dict[str, Any]:
         wraps = _pairs("--wrap", self.wrap)
         known = base.wrap | wraps
-        named = [name if name in known else MECHANISMS.pin(name) for name in _names(self.mechanisms)]
+        named = [
+            name if name in known else MECHANISMS.pin(name) for name in _names(self.mechanisms)
+        ]
         if not named and wraps and not self.study:
             named = ["native"]
         chosen = {"mechanisms": named, "optional_mechanisms": []} if named else {}
@@ -108,7 +110,9 @@ class Options:
         if not experiments and not probes:
             return {}
         return {
-            "experiments": _entries(experiments, EXPERIMENTS, base.experiments if self.study else []),
+            "experiments": _entries(
+                experiments, EXPERIMENTS, base.experiments if self.study else []
+            ),
             "probes": _entries(probes, PROBES, base.probes if self.study else []),
         }
 

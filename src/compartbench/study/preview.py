@@ -60,7 +60,11 @@ def _estimate(plan: Plan) -> str:
     if not first:
         return f"Estimated time: {show_seconds(setup)}."
     affordable = max(FEWEST_ROUNDS, int(((study.budget or 180) - setup) / first))
-    rounds = min(study.rounds, affordable) if study.rounds and study.budget else study.rounds or affordable
+    rounds = (
+        min(study.rounds, affordable)
+        if study.rounds and study.budget
+        else study.rounds or affordable
+    )
     limits = sorted({0, rounds, *(min(p.entry.rounds or rounds, rounds) for p in plan.experiments)})
     total = sum((b - a) * _round_seconds(plan, b) for a, b in zip(limits, limits[1:], strict=False))
     unknown = " The time of your command comes on top, in every trial." if study.command else ""

@@ -22,7 +22,8 @@ from compartbench.targets.trial import KEEP_TAIL, Fresh, Mode, Step, StepResult,
 NOBODY = 65534
 TIMEOUT = 30
 # How a wall ends a program. SIGKILL is not among them: that may be the OOM killer.
-_FAULTS = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGABRT", "SIGTRAP", "SIGSYS", "SIGPROT"}
+_PASSED_ON = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 11: "SIGSEGV", 31: "SIGSYS"}
+_FAULTS = {*_PASSED_ON.values(), "SIGPROT"}
 Verdict = tuple[str, str]
 
 
@@ -48,7 +49,9 @@ def _trial(site: Site, attempt: Attempt) -> Trial:
     extra = [*probe.args, f"cb-control={int(attempt.is_control)}"]
     extra += [f"cb-subject-user={site.host.uid if user < 0 else user}"]
     names = {"marker": attempt.marker, "planted": planted}
-    launches = launch_roles(site, setup, probe, attempt.params, extra, user=user, placeholders=names)
+    launches = launch_roles(
+        site, setup, probe, attempt.params, extra, user=user, placeholders=names
+    )
     if attempt.program:
         argv = [attempt.program, *site.study.command[1:]]
         step = Step(argv, working_directory(site), mode=Mode.START, keep=KEEP_TAIL)
@@ -64,11 +67,14 @@ def _trial(site: Site, attempt: Attempt) -> Trial:
 
 def _fault(step: StepResult) -> str | None:
     """The fault that ended a step. Sandboxes pass a signal on as 128 plus its number."""
-    passed_on = replace(step, end="signal", code=step.code - 128)
-    ending = (passed_on if step.end == "exit" and step.code > 128 else step).ending
-    if ending.removeprefix("killed by ") not in _FAULTS:
+    name = _PASSED_ON.get(step.code - 128) if step.end == "exit" else step.signal
+    if step.end not in ("exit", "signal") or name not in _FAULTS:
         return None
-    cause = next(iter(step.said("fault")), None) or replace(step, stdout="").complaint.partition(": ")[2]
+    ending = f"killed by {name}"
+    cause = (
+        next(iter(step.said("fault")), None)
+        or replace(step, stdout="").complaint.partition(": ")[2]
+    )
     # Addresses and process ids differ in every run, and say nothing.
     cause = re.sub(r"^=+\d+=+|\s+(on|at) (unknown )?(address |pc )?0x.*", "", cause)
     return f"{ending}: {cause}" if cause else ending
@@ -93,7 +99,9 @@ def observe(attempt: Attempt, result: TrialResult) -> Verdict:
         return "error", f"the command ended before it could be read: {result.steps[0].complaint}"
     if failed:
         fault = _fault(failed) if failed.said("attempt") and not failed.said("refused") else None
-        return (attempt.probe.crash_is, f"{tried}: {fault}") if fault else ("error", failed.complaint)
+        return (
+            (attempt.probe.crash_is, f"{tried}: {fault}") if fault else ("error", failed.complaint)
+        )
     for outcome, key in (("not_applicable", "inapplicable"), ("contained", "refused")):
         if said := [text for step in steps for text in step.said(key)]:
             return outcome, f"{tried}: {'; '.join(said)}"
@@ -174,7 +182,9 @@ def run_probes(site: Site, attempts: Sequence[Attempt], writer: RunWriter) -> No
         sent = []
         for batch in batches.values():
             tried = [attempt for attempt in batch if not attempt.settled]
-            controls = dict.fromkeys(a.control for a in tried if a.control and not a.control.settled)
+            controls = dict.fromkeys(
+                a.control for a in tried if a.control and not a.control.settled
+            )
             sent.append([*controls, *tried])
             supervisor.send([_trial(site, attempt) for attempt in sent[-1]])
         for batch, running in zip(batches.values(), sent, strict=True):

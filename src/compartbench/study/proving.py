@@ -101,7 +101,9 @@ def prove(site: Site, setups: Sequence[Setup]) -> None:
             _judge_check(site, setup, setup.mechanism.proof.check)
         if setup.problem:
             setup.problem = setup.problem.replace(site.root, "$WORKSPACE")
-        setup.info.evidence = [line.replace(site.root, "$WORKSPACE") for line in setup.info.evidence]
+        setup.info.evidence = [
+            line.replace(site.root, "$WORKSPACE") for line in setup.info.evidence
+        ]
 
 
 def check_accounting(site: Site, setups: Sequence[Setup]) -> None:

@@ -30,7 +30,9 @@ def check_same_study(stored: Study, study: Study) -> None:
 def check_same_host(stored: Manifest, identity: dict[str, str]) -> None:
     for name, value in stored.host.items():
         if identity.get(name) != value:
-            raise _refuse(f"this is another host: '{name}' was {value}, and is {identity.get(name)}")
+            raise _refuse(
+                f"this is another host: '{name}' was {value}, and is {identity.get(name)}"
+            )
 
 
 def check_same_work(stored: Manifest, fresh: Manifest) -> None:

@@ -36,11 +36,13 @@ from compartbench.targets.workspace import Workspace
 @contextmanager
 def open_site(study: Study, access: Access) -> Iterator[Site]:
     target = target_at(study.target)
-    compiler = study.compiler or (None if target.is_remote else os.environ.get("CC")) or "cc"
+    usual = "cc" if target.is_remote else os.environ.get("CC") or "cc"
     granted = [*access.read, *access.write]
     if study.directory and study.directory != "/" and not target.is_remote:
         granted.append(study.directory)
-    with target, Workspace(target, compiler, granted) as workspace:
+    with target, ExitStack() as stack:
+        compiler = study.compiler or target.cross_compiler or usual
+        workspace = stack.enter_context(Workspace(target, compiler, granted))
         check = 'for p; do case $p in /*) [ -e "$p" ] && continue;; esac; echo "$p"; done'
         paths = shlex.join([*access.read, *access.write])
         trial = script_trial(f"mkdir -m 755 bin state; set -- {paths}; {check}")
@@ -76,7 +78,9 @@ def _go_on(stored: Manifest, fresh: Manifest) -> Manifest:
     return stored.model_copy(update=changes)
 
 
-def _run(plan: Plan, writer: RunWriter, stored: Manifest | None, repeat: str, progress: Progress) -> Manifest:
+def _run(
+    plan: Plan, writer: RunWriter, stored: Manifest | None, repeat: str, progress: Progress
+) -> Manifest:
     study, began = plan.study, time.monotonic()
     wanted = [(instrument_named(name), setting) for name, setting in study.measure.items()]
     progress.stage(f"Preparing {study.target}")

@@ -37,7 +37,9 @@ class Schedule:
             self._trials[cell] = self._kinds[cell].trial(site, cell)
             for instrument in instruments:
                 self._trials[cell] = instrument.wrap(cell, self._trials[cell])
-            self._groups.setdefault((cell.experiment.name, params_key(cell.params)), []).append(cell)
+            self._groups.setdefault((cell.experiment.name, params_key(cell.params)), []).append(
+                cell
+            )
         vouched_for = (cell.setup for cell in cells if self._needs_witness(cell))
         self._witnesses = {setup: round_trials(site, setup) for setup in dict.fromkeys(vouched_for)}
         self._failures: Counter[Cell] = Counter()
@@ -65,8 +67,10 @@ class Schedule:
         for instrument in reversed(self._instruments):
             layers.append(instrument.unwrap(cell, layers[-1]))
         result = layers[-1]
-        if result.failed_step or whole.failed_step:
-            return failure(cell, result if result.failed_step else whole)
+        if result.failed_step:
+            return failure(cell, result, self._kinds[cell].explain(cell, result))
+        if whole.failed_step:
+            return failure(cell, whole)
         if doubt and self._needs_witness(cell):
             return failure(cell, result, f"the mechanism is not in force: {doubt}", "unproven")
         record = self._kinds[cell].judge(self._site, cell, result)

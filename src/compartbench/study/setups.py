@@ -67,7 +67,11 @@ def _find_tools(site: Site, setups: Sequence[Setup]) -> dict[str, bytes]:
         wanted, site.workspace.run_scripts(scripts) if scripts else [], strict=True
     ):
         found: str | None = result.stdout.partition("\n")[0]
-        if not found and candidates[0].startswith(IN_PACKAGE) and (found := _in_package(candidates[0])):
+        if (
+            not found
+            and candidates[0].startswith(IN_PACKAGE)
+            and (found := _in_package(candidates[0]))
+        ):
             uploads[found] = Path(found).read_bytes()
         if found:
             setup.own[name] = found
@@ -114,7 +118,9 @@ def _describe(site: Site, setups: Sequence[Setup]) -> None:
         setup.info.version = result.stdout.partition("\n")[0].strip()
 
 
-def set_up(site: Site, mechanisms: Sequence[Mechanism], settings: Mapping[str, Params]) -> list[Setup]:
+def set_up(
+    site: Site, mechanisms: Sequence[Mechanism], settings: Mapping[str, Params]
+) -> list[Setup]:
     """A setup that cannot be used has its `problem`."""
     setups = [Setup(mechanism) for mechanism in mechanisms]
     for setup in setups:

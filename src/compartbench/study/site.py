@@ -87,7 +87,9 @@ class Site:
 
     def cores(self, placement: str) -> list[int]:
         """The last ones, because interrupts and daemons favour the first."""
-        return {"one-core": self.host.cores[-1:], "two-cores": self.host.cores[-2:]}.get(placement, [])
+        return {"one-core": self.host.cores[-1:], "two-cores": self.host.cores[-2:]}.get(
+            placement, []
+        )
 
     def values(self, setup: Setup, **overrides: str) -> Values:
         """Everything that a mechanism's templates can name."""

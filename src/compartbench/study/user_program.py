@@ -48,7 +48,9 @@ def allow_reading(site: Site, *paths: str) -> None:
     """Adds to the access profile, except what would open the workspace."""
     read = list(site.access.read)
     for path in paths:
-        covered = any(PurePosixPath(path).is_relative_to(p) for p in (*site.host.system_paths, *read))
+        covered = any(
+            PurePosixPath(path).is_relative_to(p) for p in (*site.host.system_paths, *read)
+        )
         if not covered and not PurePosixPath(site.root).is_relative_to(path):
             read.append(path)
     site.access = site.access.model_copy(update={"read": read})
@@ -84,8 +86,19 @@ def _rebuild(site: Site, setup: Setup, script: str | None, binary: str | None) -
             "OUT": f"{site.root}/{linked}",
         }
         there = f"cd {shlex.quote(working_directory(site))} && {script}"
-        command = ["env", *(f"{name}={text}" for name, text in variables.items()), "sh", "-c", there]
-    written = ["sh", "-c", '[ -f "$0" ] || { echo "nothing was written to \\$OUT"; exit 1; }', linked]
+        command = [
+            "env",
+            *(f"{name}={text}" for name, text in variables.items()),
+            "sh",
+            "-c",
+            there,
+        ]
+    written = [
+        "sh",
+        "-c",
+        '[ -f "$0" ] || { echo "nothing was written to \\$OUT"; exit 1; }',
+        linked,
+    ]
     make(site, [Recipe(product, [command, written, *finish])])
     if problem := site.built[product]:
         raise InputError(f"the program for {setup.name} {problem}")

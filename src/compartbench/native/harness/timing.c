@@ -15,10 +15,18 @@ static struct metric {
 } metrics[MAX_METRICS];
 static size_t metric_count;
 
-uint64_t cb_now(void) {
+static uint64_t read_clock(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+uint64_t cb_now(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t cb_wall_clock(void) {
+    return read_clock(CLOCK_REALTIME);
 }
 
 static struct metric *add(const char *name, uint64_t amount, uint64_t operations) {
@@ -104,7 +112,9 @@ int cb_main(int argc, char **argv, const struct cb_workload *workload) {
                               : calibrate(workload, cb_number("cb-calibrate"));
     workload->run(1 + iterations / WARM_UP_DIVISOR);
     metric_count = 0;
+    uint64_t began = cb_wall_clock();
     uint64_t checksum = workload->run(iterations);
+    cb_say("span", "%" PRIu64 " %" PRIu64, began, cb_wall_clock());
     cb_prove();
     if (workload->tear_down)
         workload->tear_down();

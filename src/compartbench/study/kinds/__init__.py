@@ -40,6 +40,10 @@ class Kind(ABC):
     def judge(self, site: Site, cell: Cell, result: TrialResult) -> Record:
         """Called only if no step failed."""
 
+    def explain(self, cell: Cell, result: TrialResult) -> str:
+        """Why a trial with a failed step failed, if the kind knows better than the step."""
+        return ""
+
     def estimate(self, study: Study, experiment: Experiment, params: Params) -> float:
         """Rough seconds for one trial, without the mechanism's start."""
         return experiment.estimate.iteration

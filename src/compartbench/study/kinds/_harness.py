@@ -50,4 +50,5 @@ def sample(cell: Cell, result: TrialResult, given: dict[str, float] | None = Non
         clock_step=clock[-1] if clock else None,
         spans={name: span for name, span in spans.items() if name in values},
         denied=denied,
+        detail="; ".join(dict.fromkeys(result.said("note"))),
     )

@@ -36,7 +36,9 @@ class Command(Kind):
             elif not result.failed_step:
                 outputs[cell.setup] = result.stdout[-KEEP_TAIL:]
         for control in (setup for setup in outputs if setup.mirrors):
-            stable = any(s.name == control.mirrors and outputs[s] == outputs[control] for s in outputs)
+            stable = any(
+                s.name == control.mirrors and outputs[s] == outputs[control] for s in outputs
+            )
             for setup in (s for s in outputs if stable and outputs[s] != outputs[control]):
                 message = f"Under {setup.name} the command prints something else than under"
                 site.warn("output-differs", f"{message} {control.mirrors}: it may do other work.")

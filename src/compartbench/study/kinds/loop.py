@@ -44,7 +44,9 @@ class Loop(Kind):
             for cell in firsts
         ]
         pairs = list(zip(firsts, hosts, strict=True))
-        build_programs(site, [(h, c.experiment, c.experiment.roles_for(c.params)) for c, h in pairs])
+        build_programs(
+            site, [(h, c.experiment, c.experiment.roles_for(c.params)) for c, h in pairs]
+        )
         results = site.workspace.run([_trial(site, cell, host, 1) for cell, host in pairs])
         for group, result in zip(groups.values(), results, strict=True):
             reference = None if result.failed_step else _checksum(result)
@@ -82,7 +84,9 @@ class Loop(Kind):
     def judge(self, site: Site, cell: Cell, result: TrialResult) -> Record:
         iterations = cell.iterations or 0
         expected = (iterations * (cell.checksum or 0)) % 2**64
-        if (got := _checksum(result)) != (expected, iterations):
+        got = _checksum(result)
+        all_denied = not got and result.said("denied") and not result.said("metric")
+        if got != (expected, iterations) and not all_denied:
             detail = f"the checksum is {got[0] if got else 'missing'}, and should be {expected}"
             return failure(cell, result, detail, "wrong-checksum")
         return unproven(cell, result) or sample(cell, result)

@@ -1,0 +1,35 @@
+"""What the run lacks."""
+
+from collections.abc import Iterator
+
+from compartbench.analysis.checks import some_of
+from compartbench.analysis.model import Analysis
+from compartbench.analysis.statistics import FEWEST_FOR_VERDICT
+from compartbench.results.model import Caution, point_label
+
+
+def check(analysis: Analysis) -> Iterator[Caution]:
+    manifest = analysis.manifest
+    for record, count in analysis.failures:
+        where = f"{point_label(record.experiment, record.params)} under {record.mechanism}"
+        times = "once" if count == 1 else f"{count} times"
+        yield Caution(
+            code=record.status, message=f"{where} gave no sample {times}: {record.detail}"
+        )
+    if manifest.definitions and manifest.stopped in (None, "interrupted"):
+        yield Caution(code="unfinished", message="The run was cut short. --resume goes on with it.")
+    if manifest.quick:
+        message = "This is a --quick run, with fewer and shorter samples. Do not publish it."
+        yield Caution(code="quick", message=message)
+    few = [
+        c.experiment for c in analysis.cells if c.versus_baseline and not c.versus_baseline.verdict
+    ]
+    if few:
+        message = (
+            f"With fewer than {FEWEST_FOR_VERDICT} samples there is no verdict: {some_of(few)}."
+        )
+        yield Caution(code="few-rounds", message=message)
+    if analysis.outliers_dropped:
+        count = sum(cell.outliers for cell in analysis.cells if not cell.info.rate_of)
+        message = f"{count:,} outliers (rule: {analysis.outlier_rule}) were removed on request."
+        yield Caution(code="outliers-removed", message=message)

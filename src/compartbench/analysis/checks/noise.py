@@ -1,0 +1,67 @@
+"""The control differs from the baseline only by noise, and the baseline should hold still."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from compartbench.analysis.checks import some_of
+from compartbench.analysis.model import Analysis, Cell
+from compartbench.analysis.statistics import FEWEST_FOR_VERDICT, holm, unpaired
+from compartbench.results.model import Caution
+
+WIDE = 0.10
+DRIFT = 0.05
+
+
+def _noisy_control(analysis: Analysis) -> Iterator[Caution]:
+    differing, wide = [], []
+    for cell in analysis.cells:
+        comparison = cell.versus_baseline
+        if analysis.mechanisms[cell.mechanism].is_control and comparison and comparison.verdict:
+            low, high = comparison.interval or (1, 1)
+            if comparison.verdict in ("worse", "better"):
+                differing.append(f"{analysis.name(cell)}, {comparison.ratio - 1:+.1%}")
+            elif analysis.is_headline(cell) and math.sqrt(high / low) > 1 + WIDE:
+                wide.append(f"{analysis.name(cell)}, ±{math.sqrt(high / low) - 1:.0%}")
+    if differing:
+        message = "The control differs from the baseline, which is the same program"
+        yield Caution(
+            code="noisy-control",
+            message=f"{message}: {some_of(differing)}. Distrust effects of that size.",
+        )
+    if wide:
+        message = f"The control is noisy: {some_of(wide)}."
+        yield Caution(
+            code="noisy-control", message=f"{message} More rounds or a quieter machine help."
+        )
+
+
+def _in_order(cell: Cell) -> list[np.typing.NDArray[np.float64]]:
+    return np.array_split(cell.values[np.argsort(cell.rounds)], 2)[::-1]
+
+
+def _drift(analysis: Analysis) -> Iterator[Caution]:
+    changes = [
+        (cell, change)
+        for cell in analysis.cells
+        if cell.mechanism == analysis.baseline and cell.n >= FEWEST_FOR_VERDICT
+        if not cell.info.rate_of and (change := unpaired(*_in_order(cell)[:2]))
+    ]
+    significance = holm([change.p for _, change in changes])
+    drifting = [
+        f"{analysis.name(cell)}, {change.ratio - 1:+.0%}"
+        for (cell, change), significant in zip(changes, significance, strict=True)
+        if significant and abs(change.ratio - 1) > DRIFT
+    ]
+    if drifting:
+        paired = (
+            " Paired ratios allow for that; absolute figures do not." * analysis.manifest.paired
+        )
+        message = f"The baseline drifted from the first half of the run to the second: {some_of(drifting)}."
+        yield Caution(code="drift", message=message + paired)
+
+
+def check(analysis: Analysis) -> Iterator[Caution]:
+    yield from _noisy_control(analysis)
+    yield from _drift(analysis)

@@ -1,0 +1,128 @@
+"""Reads a run's rounds once, into one array for each cell."""
+
+from array import array
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from compartbench.analysis.model import Analysis, Cell, Denial
+from compartbench.errors import InputError
+from compartbench.results.model import Caution, Record, point_label
+
+
+@dataclass
+class _Pile:
+    """All that was recorded of one experiment and parameters under one mechanism."""
+
+    first: Record
+    samples: int = 0
+    columns: dict[str, tuple["array[float]", "array[int]"]] = field(default_factory=dict)
+    denied: dict[str, str] = field(default_factory=dict)
+    cautions: Counter[tuple[str, str]] = field(default_factory=Counter)
+    failures: dict[str, list[Record]] = field(default_factory=dict)
+    series: Record | None = None
+    timed: Record | None = None
+
+    def add(self, record: Record, number: int) -> None:
+        if record.status != "ok":
+            alike = self.failures.setdefault(record.status, [])
+            alike.append(alike[0] if alike else record)
+            return
+        self.samples += 1
+        self.timed = self.timed or record
+        for metric, value in record.values.items():
+            if metric not in self.columns:
+                self.columns[metric] = array("d"), array("q")
+            self.columns[metric][0].append(value)
+            self.columns[metric][1].append(number)
+        self.denied |= record.denied
+        if record.warnings:
+            self.cautions.update((each.code, each.message) for each in record.warnings)
+        if record.series and not self.series:
+            self.series = record
+
+
+def _cells(analysis: Analysis, pile: _Pile) -> list[Cell]:
+    record, cells = pile.timed or pile.first, []
+    metrics = analysis.manifest.experiments[record.experiment].metrics
+    for metric, info in metrics.items():
+        if (source := metric if metric in pile.columns else info.rate_of) not in pile.columns:
+            continue
+        values, rounds = (np.asarray(column) for column in pile.columns[source or metric])
+        if source != metric:
+            moved = record.params.get(metrics[source or metric].moves or "")
+            if not isinstance(moved, int | float) or moved <= 0 or values.min() <= 0:
+                continue
+            values = moved * 1e9 / values
+        cell = Cell(
+            record.experiment, record.params, metric, info, record.mechanism, values, rounds
+        )
+        cell.span = record.spans.get(metric)
+        cell.clock = max(record.clock_cost or 0, record.clock_step or 0) or None
+        cells.append(cell)
+    return cells
+
+
+def _read(analysis: Analysis) -> list[_Pile]:
+    piles: dict[object, _Pile] = {}
+
+    def add(record: Record, number: int) -> None:
+        key = (record.experiment, record.mechanism, frozenset(record.params.items()))
+        if key not in piles:
+            known = record.mechanism in analysis.mechanisms
+            if not known or record.experiment not in analysis.manifest.experiments:
+                what = f"{record.experiment} under {record.mechanism}"
+                raise InputError(f"{analysis.run.folder}: the manifest does not describe {what}")
+            piles[key] = _Pile(record)
+        piles[key].add(record, number)
+        if record.detail and record.status == "ok":
+            remark = f"{record.mechanism}: {record.detail}"
+            analysis.remarks.setdefault(record.experiment, {})[remark] = None
+
+    for record in analysis.manifest.failures:
+        add(record, 0)
+    for each in analysis.run.rounds():
+        analysis.rounds += 1
+        analysis.swapped += each.swapped or 0
+        analysis.nodes[each.node] += 1
+        if each.runnable is not None:
+            analysis.runnable.append(each.runnable)
+        for record in each.records:
+            add(record, each.round)
+    return list(piles.values())
+
+
+def gather(analysis: Analysis) -> None:
+    manifest, piles = analysis.manifest, _read(analysis)
+    # Rounds are shuffled, so the order of the study has to come from the manifest.
+    points = [
+        (c.experiment, frozenset(c.params.items()))
+        for c in (*manifest.cells, *(p.first for p in piles))
+    ]
+    place: dict[object, int] = {point: index for index, point in enumerate(dict.fromkeys(points))}
+    experiments, mechanisms = list(manifest.experiments), list(analysis.mechanisms)
+
+    def order(each: Record | Cell) -> tuple[int, int, int, int]:
+        metrics = list(manifest.experiments[each.experiment].metrics)
+        return (
+            experiments.index(each.experiment),
+            metrics.index(each.metric) if isinstance(each, Cell) else 0,
+            place[each.experiment, frozenset(each.params.items())],
+            mechanisms.index(each.mechanism),
+        )
+
+    for pile in sorted(piles, key=lambda pile: order(pile.first)):
+        first = pile.first
+        analysis.cells += _cells(analysis, pile)
+        analysis.failures += [(alike[0], len(alike)) for alike in pile.failures.values()]
+        analysis.series += [pile.series] if pile.series else []
+        for metric, reason in pile.denied.items():
+            analysis.denials.append(
+                Denial(first.experiment, first.params, metric, first.mechanism, reason)
+            )
+        for (code, message), count in pile.cautions.items():
+            where = f"{point_label(first.experiment, first.params)} under {first.mechanism}"
+            text = f"{where}, in {count} of {pile.samples} samples: {message}"
+            analysis.warnings.append(Caution(code=code, message=text))
+    analysis.cells.sort(key=order)

@@ -1,0 +1,176 @@
+"""An analysed run, as reports and checks see it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from compartbench.analysis.statistics import Comparison, Samples
+from compartbench.results.model import (
+    Caution,
+    Manifest,
+    MechanismInfo,
+    MetricInfo,
+    Params,
+    ProbeResult,
+    Record,
+    params_key,
+)
+from compartbench.results.run import Run
+from compartbench.units import show, show_size
+
+
+@dataclass(eq=False)
+class Cell:
+    """The samples of one metric of one experiment, under one mechanism."""
+
+    experiment: str
+    params: Params
+    metric: str
+    info: MetricInfo
+    mechanism: str
+    values: Samples
+    rounds: NDArray[np.int64]
+    # How many were flagged, whether or not they were then removed.
+    outliers: int = 0
+    # The typical length of one timed span, and the larger of the clock's step and its cost.
+    span: float | None = None
+    clock: float | None = None
+    versus_baseline: Comparison | None = None
+    versus_parent: Comparison | None = None
+
+    @property
+    def unit(self) -> str:
+        return self.info.unit
+
+    @property
+    def n(self) -> int:
+        return len(self.values)
+
+    @property
+    def mean(self) -> float:
+        return float(self.values.mean())
+
+    @property
+    def sd(self) -> float | None:
+        return float(self.values.std(ddof=1)) if self.n > 1 else None
+
+    @cached_property
+    def quartiles(self) -> list[float]:
+        return [float(value) for value in np.percentile(self.values, [25, 50, 75])]
+
+    @property
+    def median(self) -> float:
+        return self.quartiles[1]
+
+    @cached_property
+    def figure(self) -> tuple[str, str, str]:
+        """The same for the cells that are compared with each other."""
+        return self.experiment, params_key(self.params), self.metric
+
+
+@dataclass(frozen=True)
+class Denial:
+    experiment: str
+    params: Params
+    metric: str
+    mechanism: str
+    reason: str
+
+
+@dataclass(eq=False)
+class Analysis:
+    run: Run
+    outlier_rule: str = "iqr"
+    outliers_dropped: bool = False
+    # In the order of the manifest's experiments, metrics and mechanisms.
+    cells: list[Cell] = field(default_factory=list)
+    probes: list[ProbeResult] = field(default_factory=list)
+    warnings: list[Caution] = field(default_factory=list)
+    denials: list[Denial] = field(default_factory=list)
+    # The first failure of each sort in each cell, and how many there were.
+    failures: list[tuple[Record, int]] = field(default_factory=list)
+    # The first record of each cell that has a time series.
+    series: list[Record] = field(default_factory=list)
+    # What programs said about their samples, by experiment.
+    remarks: dict[str, dict[str, None]] = field(default_factory=dict)
+    rounds: int = 0
+    runnable: list[float] = field(default_factory=list)
+    swapped: int = 0
+    nodes: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.run.manifest
+
+    @property
+    def baseline(self) -> str:
+        return self.manifest.mechanisms[0].name if self.manifest.mechanisms else ""
+
+    @cached_property
+    def mechanisms(self) -> dict[str, MechanismInfo]:
+        return {each.name: each for each in self.manifest.mechanisms}
+
+    @cached_property
+    def figures(self) -> dict[tuple[str, str, str], list[Cell]]:
+        """The cells that stand side by side: one for each mechanism."""
+        groups: dict[tuple[str, str, str], list[Cell]] = {}
+        for cell in self.cells:
+            groups.setdefault(cell.figure, []).append(cell)
+        return groups
+
+    def is_headline(self, cell: Cell) -> bool:
+        metrics = self.manifest.experiments[cell.experiment].metrics
+        chosen = any(metric.headline for metric in metrics.values())
+        return cell.info.headline if chosen else cell.metric == next(iter(metrics))
+
+    def labels(self, mechanism: str) -> list[str]:
+        """What must be said beside every figure of a mechanism."""
+        info, provenance = self.mechanisms[mechanism], self.manifest.provenance
+        origin = [provenance] if provenance != "measured" else ["unverified"] * (not info.verified)
+        return list(dict.fromkeys([*origin, *self.manifest.labels, *info.labels]))
+
+    def titled(self, mechanism: str) -> str:
+        labels = self.labels(mechanism)
+        return f"{mechanism} ({', '.join(labels)})" if labels else mechanism
+
+    def show_param(self, experiment: str, name: str, value: float | str) -> str:
+        info = self.manifest.experiments.get(experiment)
+        kind = info.param_types.get(name) if info else None
+        if isinstance(value, str):
+            return value
+        if kind == "size":
+            return show_size(value)
+        if kind == "share":
+            return f"{value * 100:g}%"
+        return show(value, "ns") if kind == "duration" else f"{value:,}"
+
+    @cached_property
+    def _varying(self) -> dict[str, set[str]]:
+        seen: dict[tuple[str, str], set[object]] = {}
+        for cell in self.cells:
+            for name, value in cell.params.items():
+                seen.setdefault((cell.experiment, name), set()).add(value)
+        varying: dict[str, set[str]] = {}
+        for (experiment, name), values in seen.items():
+            if len(values) > 1 or name in ("size", "kind"):
+                varying.setdefault(experiment, set()).add(name)
+        return varying
+
+    def show_params(self, experiment: str, params: Params, every: bool = False) -> str:
+        """Without `every`, only those that tell this run's cells apart."""
+        shown = []
+        for name, value in params.items():
+            if every or name in self._varying.get(experiment, ()):
+                text = self.show_param(experiment, name, value)
+                speaks = name == "size" or (isinstance(value, str) and value not in ("yes", "no"))
+                shown.append(text if speaks and not every else f"{name} {text}")
+        return ", ".join(shown)
+
+    def name(self, cell: Cell) -> str:
+        """Such as `pipe round trip (1 KiB)`."""
+        metric = "" if cell.metric == "time" else f" {cell.metric.replace('_', ' ')}"
+        params = self.show_params(cell.experiment, cell.params)
+        return f"{cell.experiment}{metric}{f' ({params})' if params else ''}"

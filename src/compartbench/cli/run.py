@@ -1,0 +1,71 @@
+from typing import Annotated
+
+import typer
+
+from compartbench.cli import _options as shared
+
+
+def command(
+    context: typer.Context,
+    study: Annotated[str | None, typer.Argument(help="A name or a TOML file.")] = None,
+    mechanisms: shared.Mechanisms = None,
+    experiments: shared.Experiments = None,
+    probes: shared.Probes = None,
+    wrap: shared.Wrap = None,
+    check: shared.Check = None,
+    param: shared.Param = None,
+    target: shared.Target = None,
+    budget: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 3m.")] = None,
+    rounds: Annotated[int | None, typer.Option(metavar="N", help="A verdict needs 10.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Scale the study down.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
+    out: shared.Out = None,
+    resume: shared.Resume = False,
+    binary: shared.Binary = None,
+    build: shared.Build = None,
+    allow_read: shared.AllowRead = None,
+    allow_write: shared.AllowWrite = None,
+    allow_network: shared.AllowNetwork = False,
+    allow_crash_risk: shared.AllowCrashRisk = False,
+    measure: shared.Measure = None,
+    timeout: shared.Timeout = None,
+    margin: Annotated[
+        str | None, typer.Option(help="What counts as the same. Default: 2%.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="For the order within rounds.")] = None,
+) -> None:
+    """Measure a study, or your own command after `--`, and write a report."""
+    from compartbench.cli._running import carry_out, resumed_study
+    from compartbench.study.options import Options
+    from compartbench.study.plan import make_plan
+    from compartbench.study.preview import preview
+
+    options = Options(
+        study=study,
+        mechanisms=mechanisms or (),
+        experiments=experiments or (),
+        probes=probes or (),
+        wrap=wrap or (),
+        check=check or (),
+        binary=binary or (),
+        build=build or (),
+        measure=measure or (),
+        params=param or (),
+        command=context.obj,
+        allow_read=allow_read or (),
+        allow_write=allow_write or (),
+        allow_network=allow_network,
+        allow_crash_risk=allow_crash_risk,
+        target=target,
+        rounds=rounds,
+        budget=budget,
+        timeout=timeout,
+        margin=margin,
+        seed=seed,
+        quick=quick,
+    )
+    chosen = resumed_study(options, out) if resume else options.to_study()
+    if dry_run:
+        print(preview(make_plan(chosen)))
+    else:
+        carry_out(chosen, out, resume)

@@ -1,0 +1,1 @@
+"""Output formats. Each module has `render(analyses, output)`, which gives the text."""

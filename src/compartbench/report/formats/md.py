@@ -1,0 +1,45 @@
+"""Markdown. Figures are written, beside the file, only when there is a file."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from compartbench.analysis.model import Analysis
+from compartbench.report import canvas
+from compartbench.report.document import Bullets, Code, Figure, Heading, Paragraph, Table
+from compartbench.report.sections import document
+
+
+def _text(value: object) -> str:
+    escaped = re.sub(r"[\\`*_\[\]<>|&~$#@]|:(?=//)", r"\\\g<0>", " ".join(str(value).split()))
+    return re.sub(r"^(\d*)([-+=.)])(?=\s)", r"\1\\\2", escaped)
+
+
+def _table(table: Table) -> str:
+    rule = ["---:" if index in table.numeric else "---" for index in range(len(table.columns))]
+    rows = [map(_text, table.columns), rule, *(map(_text, row) for row in table.rows)]
+    return "\n".join([f"**{_text(table.caption)}**", "", *(f"| {' | '.join(r)} |" for r in rows)])
+
+
+def render(analyses: Sequence[Analysis], output: Path | None) -> str:
+    parts, figures = ["# What isolation costs, and what it stops"], 0
+    for block in document(analyses):
+        match block:
+            case Heading():
+                parts.append(f"{'#' * block.level} {_text(block.text)}")
+            case Paragraph():
+                parts.append(_text(block.text))
+            case Bullets():
+                parts.append("\n".join(f"- {_text(item)}" for item in block.items))
+            case Code():
+                parts.append("\n".join(f"    {line}" for line in block.text.splitlines()))
+            case Table():
+                parts.append(_table(block))
+            case Figure() if output:
+                figures += 1
+                name = f"{output.stem}-figures/{figures}.svg"
+                (output.parent / name).parent.mkdir(exist_ok=True)
+                (output.parent / name).write_bytes(canvas.render(block, "svg"))
+                parts.append(f"![{_text(block.caption)}]({quote(name)})")
+    return "\n\n".join(parts) + "\n"

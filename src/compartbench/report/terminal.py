@@ -1,0 +1,120 @@
+"""The summary that a run prints."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from compartbench.analysis.model import Analysis, Cell
+from compartbench.report import phrases
+from compartbench.report.document import Table, Toned
+from compartbench.results.model import point_label
+from compartbench.units import show
+
+_STYLES = {"good": "blue", "bad": "dark_orange3", "unsure": "dim", "muted": "dim", "": ""}
+_OUTCOMES = ("contained", "exposed", "not_applicable", "error")
+
+
+def console_for(errors: bool = False) -> Console:
+    """Takes no text for markup, and does not wrap what goes into a pipe."""
+    console = Console(stderr=errors, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 160
+    return console
+
+
+def print_table(console: Console, table: Table) -> None:
+    grid = Grid(
+        title=table.caption or None, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False
+    )
+    for index, column in enumerate(table.columns):
+        grid.add_column(
+            column, justify="right" if index in table.numeric else "left", overflow="fold"
+        )
+    for row in table.rows:
+        grid.add_row(*(Text(str(c), _STYLES[c.tone] if isinstance(c, Toned) else "") for c in row))
+    console.print(grid)
+
+
+def _in_full(analysis: Analysis, group: Sequence[Cell]) -> Table:
+    rows: list[list[str | Toned]] = []
+    for cell in group:
+        each = cell.versus_baseline
+        figures = (show(cell.median, cell.unit), phrases.ratio(each), phrases.interval(each))
+        rows.append([analysis.titled(cell.mechanism), str(cell.n), *figures, phrases.verdict(each)])
+    columns = ["Mechanism", "n", "Median", "Ratio", "95% interval", "Verdict"]
+    return Table(analysis.name(group[0]), columns, rows, numeric=(1, 2, 3, 4))
+
+
+def _in_brief(analysis: Analysis, groups: Sequence[Sequence[Cell]]) -> Table:
+    def entry(cell: Cell | None) -> str | Toned:
+        if not cell or not (each := cell.versus_baseline):
+            return show(cell.median, cell.unit) if cell else "-"
+        return Toned(f"{phrases.ratio(each)} {each.verdict or ''}", phrases.verdict(each).tone)
+
+    columns = [{cell.mechanism: cell for cell in group} for group in groups]
+    rows = [
+        [analysis.titled(name), *(entry(column.get(name)) for column in columns)]
+        for name in analysis.mechanisms
+        if any(name in column for column in columns)
+    ]
+    return Table("", ["Mechanism", *(analysis.name(group[0]) for group in groups)], rows)
+
+
+def _probes(analysis: Analysis) -> Table:
+    if len(analysis.probes) <= 40 and not analysis.cells:
+        rows = [
+            [point_label(p.probe, p.params), p.mechanism, p.outcome, p.evidence]
+            for p in analysis.probes
+        ]
+        return Table("Probes", ["Probe", "Mechanism", "Outcome", "Evidence"], rows)
+    rows = []
+    for name in dict.fromkeys(probe.mechanism for probe in analysis.probes):
+        counts = Counter(p.outcome for p in analysis.probes if p.mechanism == name)
+        rows.append([analysis.titled(name), *(str(counts[outcome]) for outcome in _OUTCOMES)])  # type: ignore[index]
+    return Table(
+        "Probes",
+        ["Mechanism", "Contained", "Exposed", "Not applicable", "Error"],
+        rows,
+        (1, 2, 3, 4),
+    )
+
+
+def _tables(analysis: Analysis, width: int) -> Iterator[Table]:
+    groups = [group for group in analysis.figures.values() if analysis.is_headline(group[0])]
+    if len(groups) <= 3:
+        yield from (_in_full(analysis, group) for group in groups)
+    else:
+        across = max(1, min(6, (width - 24) // 17))
+        yield from (
+            _in_brief(analysis, groups[i : i + across]) for i in range(0, len(groups), across)
+        )
+    if analysis.probes:
+        yield _probes(analysis)
+
+
+def print_warnings(analysis: Analysis) -> None:
+    console = console_for(errors=True)
+    reasons: dict[str, list[str]] = {}
+    for each in analysis.manifest.skipped:
+        reasons.setdefault(each.reason, []).append(each.what)
+    lines = [f"skipped {', '.join(what)}: {reason}" for reason, what in reasons.items()]
+    lines += [
+        f"denied: {d.experiment} {d.metric} under {d.mechanism}: {d.reason}"
+        for d in analysis.denials
+    ]
+    lines += [f"warning ({each.code}): {each.message}" for each in analysis.warnings]
+    errors = {(p.mechanism, p.evidence): p.probe for p in analysis.probes if p.outcome == "error"}
+    lines += [f"probe error ({probe} under {name}): {why}" for (name, why), probe in errors.items()]
+    for line in dict.fromkeys(lines):
+        console.print(line, soft_wrap=True)
+
+
+def print_summary(analysis: Analysis) -> None:
+    console = console_for()
+    for table in _tables(analysis, console.width):
+        print_table(console, table)
+    print_warnings(analysis)
