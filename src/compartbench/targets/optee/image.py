@@ -20,7 +20,13 @@ PLATFORM = "vexpress-qemu_armv8a"
 IN_GUEST = ("busybox-static", "tee-supplicant", "optee-client-dev", "optee-test-qemu")
 MODULES = ("tee", "optee", "failover", "net_failover", "virtio_net")
 # Dependencies of the packages' install scripts, which never run. They would slow each boot.
-_UNUSED = ("usr/share", "usr/lib/systemd", "usr/lib/*/systemd", "usr/lib/*/perl-base", "usr/lib/*/gconv")
+_UNUSED = (
+    "usr/share",
+    "usr/lib/systemd",
+    "usr/lib/*/systemd",
+    "usr/lib/*/perl-base",
+    "usr/lib/*/gconv",
+)
 _RECORD = "image.json"
 
 
@@ -83,6 +89,8 @@ def _build_firmware(source: Path, parts: Path, work: Path) -> Path:
         "SPD": "opteed",
         # As Debian's OP-TEE. With the default, GICv2, the boot hangs with no message.
         "QEMU_USE_GIC_DRIVER": "QEMU_GICV3",
+        # The worlds share the timer's registers, so a TA can read the counter that Linux reads.
+        "NS_TIMER_SWITCH": "0",
         "BL32": f"{optee}/tee-header_v2.bin",
         "BL32_EXTRA1": f"{optee}/tee-pager_v2.bin",
         "BL32_EXTRA2": f"{optee}/tee-pageable_v2.bin",

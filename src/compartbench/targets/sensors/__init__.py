@@ -1,0 +1,1 @@
+"""Energy, temperature, frequency and governors: finding them, and reading their figures."""
