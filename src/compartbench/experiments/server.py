@@ -1,0 +1,130 @@
+"""An experiment of the kind `server`: a program under the mechanism, and a client outside it."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from compartbench.definitions import Definition, OneOrMore
+from compartbench.errors import unknown
+from compartbench.experiments.model import Experiment, Identifier, Metric
+from compartbench.experiments.params import Parameter, Params
+from compartbench.mechanisms.template import Template, placeholders
+
+# What a client's patterns may capture.
+READINGS = ("replies", "bad", "lost", "elapsed", "rate", "median", "p99", "max")
+GIVEN = frozenset(
+    {"port", "data", "scratch", "sources", "duration", "seconds", "warm_up"}
+    | {"server_cores", "client_cores"}
+)
+# With no default here, so that they appear in a result's name only when they are set.
+COMMON = {
+    "duration": Parameter(type="duration", least="10ms", most="24h", description="of the load"),
+    "warm_up": Parameter(type="duration", most="24h", description="0 for none"),
+    "port": Parameter(least=1, most=65535, description="in place of a free one"),
+    "server_cores": Parameter(least=1, most=1024),
+    "client_cores": Parameter(least=1, most=1024),
+}
+METRICS = {
+    "throughput": Metric(unit="req/s", better="higher", description="good replies", headline=True),
+    "bandwidth": Metric(unit="B/s", better="higher", description="payload of the good replies"),
+    "latency_median": Metric(unit="ns", description="as the client saw it"),
+    "latency_p99": Metric(unit="ns", description="99th percentile"),
+    "latency_max": Metric(unit="ns", description="the slowest reply"),
+    "errors": Metric(unit="count", description="bad replies, and requests that got none"),
+    "cpu_per_request": Metric(
+        unit="ns",
+        source="cpu",
+        description="CPU time of the server and its sandbox, for each good reply",
+    ),
+}
+
+
+def _valid_pattern(pattern: str) -> str:
+    try:
+        groups = re.compile(pattern).groupindex
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"no regular expression: {error}") from None
+    for name in groups.keys() - set(READINGS):
+        raise ValueError(unknown("reading", name, READINGS))
+    return pattern
+
+
+FileName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")]
+
+
+class Server(Definition):
+    command: Annotated[Template, Field(min_length=1)]
+    env: dict[Identifier, str] = {}
+    files: dict[FileName, str] = {}
+    prepare: str = ""
+    ready: str = ""
+    stop: Literal["TERM", "INT", "QUIT", "HUP"] | None = None
+    keep_root: bool = False
+
+
+class Client(Definition):
+    load: Annotated[str, Field(min_length=1)]
+    warm_up: str | None = None
+    check: Annotated[str, Field(min_length=1)]
+    files: dict[FileName, str] = {}
+    read: OneOrMore[Annotated[str, AfterValidator(_valid_pattern)]]
+    time_unit: Literal["s", "ms", "us", "ns"] = "s"
+    reply_size: str | None = None
+
+    @property
+    def readings(self) -> set[str]:
+        return {name for pattern in self.read for name in re.compile(pattern).groupindex}
+
+    @model_validator(mode="after")
+    def _gives_a_rate(self) -> Self:
+        if "replies" not in self.readings or not {"elapsed", "rate"} & self.readings:
+            raise ValueError("read: the patterns must capture 'replies', and 'elapsed' or 'rate'")
+        return self
+
+
+class ServerExperiment(Experiment):
+    placement: Literal["one-core", "two-cores", "any"] = "any"
+    metrics: dict[Identifier, Metric] = METRICS
+    tools: dict[Identifier, Annotated[OneOrMore[str], Field(min_length=1)]] = {}
+    install: str | None = None
+    version: Template = []
+    setup: str = ""
+    server: Server
+    client: Client
+
+    @model_validator(mode="after")
+    def _names_are_known(self) -> Self:
+        server, client = self.server, self.client
+        for key in {"metrics", "roles", "libraries"} & self.model_fields_set:
+            raise ValueError(f"{key}: a server experiment has no such table")
+        if not isinstance(server.command[0], str):
+            raise ValueError("server.command: the first word is the program, not a group")
+        if client.reply_size and client.reply_size not in self.params:
+            problem = unknown("parameter", client.reply_size, self.params)
+            raise ValueError(f"client.reply_size: {problem}")
+        if client.reply_size and not self.params[client.reply_size].is_numeric:
+            raise ValueError(f"client.reply_size: '{client.reply_size}' is not a number")
+        for name in self.params.keys() & (GIVEN | self.tools.keys()):
+            raise ValueError(f"params.{name}: that name is taken")
+        known = {*GIVEN, *self.tools, *self.params}
+        texts: dict[str, Template] = {
+            "setup": [self.setup],
+            "server": [*server.command, *server.env.values(), *server.files.values()],
+            "server.prepare": [server.prepare],
+            "server.ready": [server.ready],
+            "client": [client.load, client.warm_up or "", client.check, *client.files.values()],
+        }
+        for key, template in texts.items():
+            for name in set(placeholders(template)) - known:
+                raise ValueError(f"{key}: {unknown('placeholder', name, known)}")
+        for name in set(placeholders(self.version)) - set(self.tools):
+            raise ValueError(f"version: {unknown('tool', name, self.tools)}")
+        return self
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return {**self.params, **COMMON}
+
+    def needs_for(self, params: Params) -> list[str]:
+        return [*super().needs_for(params), "network", "sockets"]
