@@ -1,4 +1,8 @@
+import tempfile
+from pathlib import Path
+
 import pytest
+from remote import standin
 from remote.loopback import Sshd
 from support import need
 
@@ -9,3 +13,11 @@ def board(monkeypatch):
     with Sshd() as sshd:
         monkeypatch.setenv("COMPARTBENCH_SSH_CONFIG", sshd.environment["COMPARTBENCH_SSH_CONFIG"])
         yield sshd
+
+
+@pytest.fixture(scope="session")
+def cheribsd():
+    """The folder of stand-in programs, where an ordinary user can read it."""
+    need("cc")
+    with tempfile.TemporaryDirectory(prefix="cheribsd-", dir="/tmp") as folder:
+        yield standin.install(Path(folder))

@@ -49,6 +49,10 @@ class Proof(Definition):
     def exists(self) -> bool:
         return bool(self.see or self.check)
 
+    @property
+    def reads_the_binary(self) -> bool:
+        return any(sight.what == "cheri-abi" for sight in self.see)
+
     def objection(self, inside: Sequence[str], outside: Sequence[str]) -> str | None:
         """Why what the process saw does not prove the mechanism, or None if it does."""
         if len(inside) != len(self.see):

@@ -35,6 +35,15 @@ def objection(setup: Setup, step: StepResult) -> str | None:
     return setup.mechanism.proof.objection(sights(step), setup.outside)
 
 
+def program_objection(site: Site, setup: Setup, path: str) -> str | None:
+    """Why the user's own binary is not of the kind that the mechanism builds."""
+    if not setup.mechanism.proof.reads_the_binary:
+        return None
+    (result,) = site.workspace.run([witness_trial(site, setup, f"cb-program={path}")])
+    doubt = objection(setup, result.steps[0])
+    return f"the program was not built for it: {doubt}" if doubt else None
+
+
 def round_trials(site: Site, setup: Setup) -> list[Trial]:
     """What vouches, in each round, for programs that cannot give evidence themselves."""
     proof = setup.mechanism.proof
@@ -68,6 +77,8 @@ def _judge(setup: Setup, inside: TrialResult, outside: TrialResult) -> None:
         does_something = mechanism.rebuilds or mechanism.changes_launch
         tells_apart = proof.objection(setup.outside, setup.outside) is not None
         setup.info.verified = bool(proof.check) or tells_apart or not does_something
+        # An ABI is a fact about the file, also where it is the one that the compiler prefers.
+        setup.info.verified |= proof.reads_the_binary
         setup.info.evidence = proof.summary(sights(inside.steps[0]))
 
 

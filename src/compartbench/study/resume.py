@@ -9,6 +9,8 @@ from compartbench.results.model import Manifest
 from compartbench.study.model import Study
 
 _MAY_CHANGE = {"rounds", "budget", "timeout", "seed", "description", "notes", "allow_crash_risk"}
+# A board may come back at another address. Its facts say whether it is the same machine.
+_MAY_CHANGE |= {"retry_crashed", "target"}
 
 
 def _refuse(difference: str) -> InputError:

@@ -36,6 +36,12 @@ class Host:
         known = {fact.name: fact.value for fact in self.facts if fact.name in _IDENTITY}
         return known | {"User id": str(self.uid), "Usable cores": ",".join(map(str, self.cores))}
 
+    @property
+    def unprotected_flags(self) -> list[str]:
+        """CheriBSD's compiler protects memory unless told not to, which no control run may do."""
+        native = next((fact.value for fact in self.facts if fact.name == "Native ABI"), "")
+        return {"aarch64c": ["-mabi=aapcs"], "riscv64c": ["-mabi=lp64d"]}.get(native, [])
+
     def concerns(self) -> list[Caution]:
         """What spoils measurements or probes here, each with its remedy."""
         values = {fact.name: fact.value for fact in self.facts}

@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import IO, cast
 
@@ -99,7 +99,7 @@ class Staging:
 
     def run(
         self, plans: Sequence[Sequence[Sequence[Trial]]]
-    ) -> Iterator[tuple[int, int, RoundResult]]:
+    ) -> Generator[tuple[int, int, RoundResult], None, None]:
         """Gives the task, the round's place in its plan, and the result, as each round ends."""
         self._arrays += 1
         folder = self._folder / str(self._arrays)

@@ -43,7 +43,7 @@ class Fresh:
 
 @dataclass(frozen=True)
 class Watch:
-    """Files that each hold a number, read every `interval` seconds, from `rest` before the steps."""
+    """Files of one number each, read every `interval` seconds, from `rest` before the steps."""
 
     files: Sequence[str] = ()
     interval: float = 1
