@@ -1,0 +1,1 @@
+"""Calls between libraries: recording them, policies for them, and what they would cost."""

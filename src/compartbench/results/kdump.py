@@ -1,0 +1,138 @@
+"""Reads CheriBSD's own traces of compartment transitions, as `kdump` prints them."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from compartbench.errors import InputError
+from compartbench.results.crossings import Trace, Unseen, calls_from, write_trace
+from compartbench.results.folder import RunWriter
+
+MARKER = "RTLD: c18n:"
+MAX_LINE = 1 << 14
+MAX_FUNCTIONS = 500_000
+# Of the calls in progress that are remembered. A longjmp leaves some that never return.
+MAX_DEPTH = 1000
+MAX_THREADS = 100_000
+
+_SYMBOL = r" at (?:\[\d+\] )?(?P<symbol>\S+)(?: \(\w+\))*"
+_FORMS = [
+    re.compile(form + _SYMBOL)
+    for form in (
+        r"(?P<caller>(?:(?! -> | <- ).)+) (?P<verb>->|<-) (?P<callee>.+?)",
+        r"(?P<verb>enter|leave) (?P<callee>(?:(?! from | to ).)+) (?:from|to) (?P<caller>.+?)",
+        r"(?P<verb>enter|leave) (?P<callee>.+?)(?P<caller>)",
+    )
+]
+# PID, with -H a thread, the command, and with -T a time.
+_HEAD = re.compile(r"\s*(?P<thread>\d+(?:\s+\d+)?)\s+(?P<command>\S+)")
+_RECORD = re.compile(r"^\s*\d+\s+(?:\S+\s+){1,3}(?:USER|CALL|RET|NAMI)\s", re.MULTILINE)
+
+
+class _Transition(NamedTuple):
+    enters: bool
+    # Caller, callee and symbol. The earliest form names no caller.
+    edge: tuple[str, str, str]
+
+
+@lru_cache(maxsize=1 << 14)
+def _parse(body: str) -> _Transition | None:
+    body = " ".join(body.split())
+    for form in _FORMS:
+        if found := form.fullmatch(body):
+            edge = found["caller"], found["callee"], found["symbol"]
+            return _Transition(found["verb"] in ("->", "enter"), edge)
+    return None
+
+
+class _Stacks:
+    """Finds the caller where a record does not name it: the callee of the call in progress."""
+
+    def __init__(self) -> None:
+        self._threads: dict[str, deque[tuple[str, str, str]]] = {}
+
+    def caller(self, head: str, transition: _Transition) -> str:
+        found = _HEAD.match(head)
+        thread, command = (found["thread"], found["command"]) if found else ("", "program")
+        stack = self._threads.pop(thread, None) or deque(maxlen=MAX_DEPTH)
+        caller = stack[-1][1] if stack else f"/{command}"
+        if transition.enters:
+            stack.append(transition.edge)
+        elif transition.edge in stack:
+            while stack.pop() != transition.edge:
+                pass
+        if stack:
+            self._threads[thread] = stack
+        if len(self._threads) > MAX_THREADS:
+            del self._threads[next(iter(self._threads))]
+        return caller
+
+
+def looks_like_kdump(path: Path) -> bool:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            start = file.read(MAX_LINE)
+    except OSError:
+        return False
+    return MARKER in start or bool(_RECORD.search(start))
+
+
+def _calls_in(path: Path) -> Iterator[tuple[str, str, str]]:
+    stacks = _Stacks()
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
+            if len(line) == MAX_LINE:
+                raise InputError(f"{path}: line {number}: longer than the limit of 16 KiB")
+            head, marker, body = line.partition(MARKER)
+            if not marker:
+                continue
+            transition = _parse(body)
+            # kdump may have been stopped in the middle of a line, even of a name.
+            if not line.endswith("\n") and not (transition and line.rstrip().endswith(")")):
+                return
+            if not transition:
+                raise InputError(
+                    f"{path}: line {number}: not a transition in any known form: "
+                    f"{body.strip()[:80]!r}"
+                )
+            edge = transition.edge
+            if not edge[0]:
+                edge = (stacks.caller(head, transition), *edge[1:])
+            if transition.enters:
+                yield edge
+
+
+def read_kdump(paths: Sequence[Path]) -> Trace:
+    counts: Counter[tuple[str, str, str]] = Counter()
+    for path in paths:
+        edge = None
+        try:
+            for edge in _calls_in(path):
+                counts[edge] += 1
+                if len(counts) > MAX_FUNCTIONS:
+                    raise InputError(f"{path}: more than the limit of {MAX_FUNCTIONS:,} functions")
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        if not edge:
+            raise InputError(
+                f"{path}: no call is marked '{MARKER}'. Record with LD_UTRACE_COMPARTMENT=1 and "
+                "`ktrace -i -t u`, and save the output of a purecap `kdump` as UTF-8 text."
+            )
+    return Trace(
+        format=1,
+        source="kdump",
+        subject=", ".join(path.name.encode(errors="replace").decode() for path in paths),
+        calls=calls_from(counts),
+        unseen=[Unseen(why="policy")],
+    )
+
+
+def import_kdump(out: Path, paths: Sequence[Path]) -> Trace:
+    """Makes one trace of all the files together."""
+    with RunWriter(out) as writer:
+        trace = read_kdump(paths)
+        write_trace(writer, trace)
+    return trace
