@@ -8,7 +8,6 @@ from pathlib import Path
 from compartbench.experiments.interface import header
 from compartbench.experiments.model import Workload
 from compartbench.mechanisms.template import expand, fill
-from compartbench.plugins import module_in
 from compartbench.study import bindings
 from compartbench.study.site import Setup, Site
 from compartbench.study.sources import digest, files_for, on_target
@@ -90,17 +89,19 @@ def _program(site: Site, setup: Setup, workload: Workload, role: str) -> Recipe:
     folder = recipe.product.rpartition("/")[0]
     compiler, values = compiler_of(site, setup), site.values(setup)
     flags = [*flags_of(site, setup), "-Isrc/native/harness", f"-I{folder}"]
-    bind = module_in(bindings.__name__, build.bind, "binding").bind
     for name in own.libraries:
         library = workload.libraries[name]
         if library.system:
             # Or the compiler would do the library's work itself.
             flags += [f"-fno-builtin-{function.name}" for function in library.interface]
         sources = [workload.folder / source for source in library.sources]
+        paths = [*map(on_target, sources)]
         job = bindings.Job(
-            name, library, [*map(on_target, sources)], folder, compiler, flags, values
+            name, library, paths, folder, compiler, flags, values, site, setup, sources
         )
-        bound: bindings.Bound = bind(job)
+        bound: bindings.Bound = bindings.binding_of(setup).bind(job)
+        if bound.problem:
+            site.built[recipe.product] = f"cannot be built: {bound.problem}"
         generated = {job.path("lib{}.h"): header(library.interface), **bound.files}
         recipe.files |= {path: text.encode() for path, text in generated.items()}
         recipe.sources += sources
