@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,7 +23,7 @@ from compartbench.mechanisms.proof import Proof
 from compartbench.mechanisms.template import Template, placeholders
 
 MECHANISMS = Catalogue("mechanism", PACKAGE / "mechanisms")
-MAX_EXTENDS = 16
+MAX_EXTENDS = 32
 PLACEHOLDERS = frozenset(
     {"arch", "bin", "scratch", "state", "canary", "directory", "id", "root", "launcher"}
     | {"read", "write", "network", "any_port", "ports", "programs", "deny_calls"}
@@ -64,6 +65,10 @@ class Mechanism(Definition):
     notes: OneOrMore[str] = []
     systems: OneOrMore[str] = []
     tools: dict[str, OneOrMore[str]] = {}
+    # Shell commands for the target. Each one's output is a placeholder; a failure says why not.
+    detect: dict[str, str] = {}
+    # Why it supports no claim about security, and so runs no probe.
+    timing_only: str | None = None
     install: str | None = None
     version: Template = []
     needs: OneOrMore[str] = []
@@ -88,7 +93,8 @@ class Mechanism(Definition):
 UNCONFINED = Mechanism(name="no mechanism")
 
 
-def _read(path: Path, depth: int = 0) -> dict[str, Any]:
+def _read(path: Path, opened: list[Path]) -> dict[str, Any]:
+    opened.append(path)
     table = {key.lower(): value for key, value in read_toml(path).items()}
     table.setdefault("name", MECHANISMS.name_of(path))
     for part in (table.get("build"), table.get("launcher")):
@@ -96,23 +102,30 @@ def _read(path: Path, depth: int = 0) -> dict[str, Any]:
             part["sources"] = [(path.parent / str(file)).resolve() for file in part["sources"]]
     if "extends" not in table:
         return table
-    if depth == MAX_EXTENDS:
-        raise InputError(f"{path}: extends: a circle, or more than {MAX_EXTENDS} files deep")
-    try:
-        base = _read(MECHANISMS.find(str(table.pop("extends")), path.parent), depth + 1)
-    except InputError as error:
-        raise error if depth else InputError(f"{path}: extends: {error}") from None
-    return merge_tables(base | {"parent": base["name"]}, table)
+    names = table.pop("extends")
+    bases = []
+    for name in names if isinstance(names, list) else [names]:
+        if len(opened) > MAX_EXTENDS:
+            raise InputError(f"{path}: extends: a circle, or more than {MAX_EXTENDS} files")
+        try:
+            bases.append(_read(MECHANISMS.find(str(name), path.parent), opened))
+        except InputError as error:
+            nested = path is not opened[0]
+            raise error if nested else InputError(f"{path}: extends: {error}") from None
+    # The first is the parent, unless it is a fragment, whose name starts with an underscore.
+    parents = [{"parent": base["name"]} for base in bases[:1] if str(base["name"])[:1] != "_"]
+    return reduce(merge_tables, [*bases, *parents, table])
 
 
 def _check_references(mechanism: Mechanism, path: Path) -> None:
     build, launch, launcher = mechanism.build, mechanism.launch, mechanism.launcher
-    known = PLACEHOLDERS | set(mechanism.tools) | set(mechanism.settings)
+    known = PLACEHOLDERS | set(mechanism.tools) | set(mechanism.settings) | set(mechanism.detect)
     templates: dict[str, Template] = {
         "version": mechanism.version,
         "build": [*build.compiler, *build.flags, *build.link, *build.finish],
         "launcher": [*launcher.flags, *launcher.beside.values()] if launcher else [],
-        "launch": [*launch.prefix, *launch.cleanup, *launch.env.values()],
+        "launch": [*launch.prefix, *launch.cleanup, *launch.env, *launch.env.values()],
+        "proof.env": [*mechanism.proof.env, *mechanism.proof.env.values()],
         "proof.see": [sight.what for sight in mechanism.proof.see],
     }
     for key, template in templates.items():
@@ -126,7 +139,7 @@ def _check_references(mechanism: Mechanism, path: Path) -> None:
 
 def load_mechanism(reference: str) -> Mechanism:
     path = MECHANISMS.find(reference)
-    mechanism = validate(Mechanism, _read(path), path)
+    mechanism = validate(Mechanism, _read(path, []), path)
     _check_references(mechanism, path)
     return mechanism
 

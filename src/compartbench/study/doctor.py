@@ -8,6 +8,7 @@ from compartbench.study.model import Access, Study
 from compartbench.study.proving import prove
 from compartbench.study.runner import open_site
 from compartbench.study.setups import set_up
+from compartbench.targets.address import target_at
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ def diagnose(study: Study, mechanisms: list[Mechanism]) -> Diagnosis:
         m.name: {name: p.parse(p.default[0]) for name, p in m.settings.items() if p.default}
         for m in own
     }
-    with open_site(study, Access()) as site:
+    with target_at(study.target) as target, open_site(study, Access(), target) as site:
         setups = set_up(site, own, defaults)
         prove(site, setups)
         return Diagnosis(site.host.facts, [(s.info, s.problem) for s in setups], site.cautions)

@@ -29,7 +29,9 @@ def confine(site: Site, setup: Setup, step: Step, slot: int = 0, suffix: str = "
     name = f"{site.root.rpartition('/')[2]}-{slot}{suffix}"
     values = site.values(setup, state=state, directory=directory, id=name)
     environment = {"TMPDIR": site.scratch, **step.environment}
-    environment |= {name: fill(text, values) for name, text in launch.env.items()}
+    gives_evidence = any(word.startswith("cb-see=") for word in step.argv)
+    variables = launch.env | (setup.mechanism.proof.env if gives_evidence else {})
+    environment |= {fill(name, values): fill(text, values) for name, text in variables.items()}
     argv = expand(launch.prefix, values)
     fresh = [Fresh(state, user=step.user)] if setup.mechanism.changes_launch else []
     if launch.oci:

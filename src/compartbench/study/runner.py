@@ -6,6 +6,7 @@ import shlex
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 from compartbench.errors import InputError, MeasurementError
@@ -22,33 +23,35 @@ from compartbench.study.plan import Plan, make_plan
 from compartbench.study.probing import build_probes, run_probes
 from compartbench.study.progress import Progress
 from compartbench.study.proving import check_accounting, prove
+from compartbench.study.recovery import persevere
 from compartbench.study.rounds import measure
 from compartbench.study.schedule import Schedule
 from compartbench.study.setups import mirror, set_up
 from compartbench.study.site import Setup, Site
 from compartbench.study.user_program import allow_command
 from compartbench.targets.address import target_at
+from compartbench.targets.base import Target
 from compartbench.targets.host import survey
 from compartbench.targets.trial import script_trial
 from compartbench.targets.workspace import Workspace
 
 
 @contextmanager
-def open_site(study: Study, access: Access) -> Iterator[Site]:
-    target = target_at(study.target)
+def open_site(study: Study, access: Access, target: Target) -> Iterator[Site]:
     usual = "cc" if target.is_remote else os.environ.get("CC") or "cc"
     granted = [*access.read, *access.write]
     if study.directory and study.directory != "/" and not target.is_remote:
         granted.append(study.directory)
-    with target, ExitStack() as stack:
-        compiler = study.compiler or target.cross_compiler or usual
-        workspace = stack.enter_context(Workspace(target, compiler, granted))
+    compiler = study.compiler or target.cross_compiler or usual
+    with Workspace(target, compiler, granted) as workspace:
         check = 'for p; do case $p in /*) [ -e "$p" ] && continue;; esac; echo "$p"; done'
         paths = shlex.join([*access.read, *access.write])
         trial = script_trial(f"mkdir -m 755 bin state; set -- {paths}; {check}")
         for path in workspace.run([trial])[0].stdout.splitlines():
             raise InputError(f"access: {path} is not the absolute path of something on the target")
-        yield Site(study, workspace, survey(workspace, compiler), compiler, access)
+        host = survey(workspace, compiler)
+        compiler = " ".join([compiler, *host.unprotected_flags])
+        yield Site(study, workspace, host, compiler, access, cautions=host.concerns())
 
 
 def _arm(site: Site, plan: Plan) -> list[Setup]:
@@ -79,12 +82,17 @@ def _go_on(stored: Manifest, fresh: Manifest) -> Manifest:
 
 
 def _run(
-    plan: Plan, writer: RunWriter, stored: Manifest | None, repeat: str, progress: Progress
+    plan: Plan,
+    target: Target,
+    writer: RunWriter,
+    repeat: str,
+    progress: Progress,
+    stored: Manifest | None,
 ) -> Manifest:
     study, began = plan.study, time.monotonic()
     wanted = [(instrument_named(name), setting) for name, setting in study.measure.items()]
     progress.stage(f"Preparing {study.target}")
-    with open_site(study, plan.access) as site, ExitStack() as stack:
+    with open_site(study, plan.access, target) as site, ExitStack() as stack:
         if stored:
             resume.check_same_host(stored, site.host.identity)
         if study.marker is not None:
@@ -141,8 +149,12 @@ def run_study(
     if not study.rounds and not study.budget:
         study = study.changed(budget="3m")
     plan = make_plan(study)
-    with RunWriter(folder, resume=resuming) as writer:
-        return Run(folder, _run(plan, writer, stored, repeat, progress or Progress()))
+    progress, target = progress or Progress(), target_at(study.target)
+    if study.target != "local":
+        progress.stage(f"Waiting for {study.target}")
+    with RunWriter(folder, resume=resuming) as writer, target:
+        work = partial(_run, plan, target, writer, repeat, progress)
+        return Run(folder, persevere(target, writer, progress, work, retry_crashed=False))
 
 
 def shortfalls(run: Run, named: Sequence[str]) -> list[str]:

@@ -80,6 +80,16 @@ def _find_tools(site: Site, setups: Sequence[Setup]) -> dict[str, bytes]:
     return uploads
 
 
+def _detect(site: Site, setups: Sequence[Setup]) -> None:
+    scripts = list({script for setup in setups for script in setup.mechanism.detect.values()})
+    answers = dict(zip(scripts, site.workspace.run_scripts(scripts), strict=True))
+    for setup in setups:
+        for name, script in setup.mechanism.detect.items():
+            setup.own[name] = answers[script].stdout.strip()
+            if step := answers[script].failed_step:
+                setup.problem = setup.problem or step.stderr.strip() or f"{name}: {step.ending}"
+
+
 def _apply_settings(site: Site, setup: Setup, settings: Params) -> None:
     for name, parameter in setup.mechanism.settings.items():
         key = f"{setup.name}.{name}"
@@ -110,7 +120,7 @@ def _describe(site: Site, setups: Sequence[Setup]) -> None:
     scripts = []
     for setup in setups:
         values, launch = site.values(setup), setup.mechanism.launch
-        variables = [f"{name}={fill(text, values)}" for name, text in launch.env.items()]
+        variables = [fill(f"{name}={text}", values) for name, text in launch.env.items()]
         setup.info.launch = shown([*variables, *expand(launch.prefix, values)])
         setup.info.compiler = shown([*compiler_of(site, setup), *flags_of(site, setup)])
         scripts.append(shlex.join(expand(setup.mechanism.version, values)))
@@ -124,11 +134,14 @@ def set_up(
     """A setup that cannot be used has its `problem`."""
     setups = [Setup(mechanism) for mechanism in mechanisms]
     for setup in setups:
+        if reason := setup.mechanism.timing_only:
+            setup.info.notes.append(f"For timing only: {reason}.")
         systems = setup.mechanism.systems
         if systems and site.host.system not in systems:
             setup.problem = f"it needs {' or '.join(systems)}, and this is {site.host.system}"
         setup.problem = setup.problem or unmet_need(site, setup.mechanism, setup.mechanism.needs)
         _apply_settings(site, setup, settings.get(setup.name, {}))
+    _detect(site, [setup for setup in setups if not setup.problem])
     candidates = [setup for setup in setups if not setup.problem]
     uploads = _find_tools(site, candidates)
     recipes = {

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from compartbench.errors import InputError
 from compartbench.mechanisms.template import expand
 from compartbench.study.build import Recipe, compiler_of, finishing, flags_of, hash_binaries, make
+from compartbench.study.proving import program_objection
 from compartbench.study.site import Setup, Site
 from compartbench.study.sources import digest
 from compartbench.targets.trial import script_trial
@@ -109,7 +110,7 @@ def program_for(site: Site, setup: Setup, name: str) -> tuple[str, str | None]:
     """The path to run under a mechanism, and why it cannot be run there, if it cannot."""
     mechanism, key = setup.mechanism, setup.mirrors or setup.name
     script, binary = site.study.build.get(key), site.study.binary.get(key)
-    if mechanism.scope == "library" and mechanism.rebuilds:
+    if mechanism.scope == "library" and mechanism.build.bind != "shared":
         return "", "it walls off a library whose interface is described, not a whole program"
     if mechanism.rebuilds and not script and not binary:
         options = f"--binary {key}=PATH or --build '{key}=$CC $CFLAGS -o $OUT SOURCES'"
@@ -123,4 +124,4 @@ def program_for(site: Site, setup: Setup, name: str) -> tuple[str, str | None]:
         return path, f"the program was not built for it: '{sign}' is not in the file"
     if "LD_PRELOAD" in mechanism.launch.env and _ask(site, _TAKES_PRELOAD, path) is None:
         return path, "it is preloaded, which a static or set-id program ignores"
-    return path, None
+    return path, program_objection(site, setup, path)
