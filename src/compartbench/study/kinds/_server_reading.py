@@ -75,7 +75,7 @@ def cautions(cell: Cell, record: Record, server_busy: float, client_busy: float)
         "short-load": several and (record.iterations or 0) < FEW_REPLIES * int(connections),
     }
     return [
-        Caution(code=code, message=f"{cell.label}: {_CAUTIONS[code]}")
+        Caution(code=code, message=_CAUTIONS[code])
         for code, holds in found.items()
         if holds
     ]
