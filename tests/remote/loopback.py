@@ -14,7 +14,7 @@ from pathlib import Path
 # A board's base system, and a compiler.
 TOOLS = """sh cat chmod rm mkdir mktemp tar uname id sed grep sort head tr cut env ls cp mv ln
 dirname basename true false sleep printf echo test wc find od cksum sha256sum getconf
-dd df cc as ld"""
+realpath dd df cc as ld"""
 
 
 def free_port():
@@ -31,12 +31,26 @@ def descendants(pid):
     return found
 
 
+def _is_sshd(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/comm").read_text().startswith("sshd")
+    return False
+
+
+def _send(number, pids):
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            os.kill(pid, number)
+
+
 class Sshd:
     """Known to ssh as `board`, through the configuration file in `environment`."""
 
     def __init__(self, first_on_path=None, variables=None):
         self.folder = folder = Path(tempfile.mkdtemp(prefix="board-", dir="/tmp"))
         self.tmp, self.bin, self.port = folder / "tmp", folder / "bin", free_port()
+        self.home = folder / "home"
+        self.home.mkdir()
         self.tmp.mkdir()
         self.bin.mkdir()
         for tool in TOOLS.split():
@@ -44,7 +58,7 @@ class Sshd:
         for key in ("host_key", "key"):
             subprocess.run(["ssh-keygen", "-qted25519", "-N", "", "-f", folder / key], check=True)
         path = ":".join(map(str, filter(None, [first_on_path, self.bin])))
-        variables = {"PATH": path, "TMPDIR": self.tmp, **(variables or {})}
+        variables = {"PATH": path, "TMPDIR": self.tmp, "HOME": self.home, **(variables or {})}
         (folder / "sshd_config").write_text(
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {folder}/host_key\nPidFile none\n"
             f"AuthorizedKeysFile {folder}/key.pub\nStrictModes no\nPasswordAuthentication no\n"
@@ -62,7 +76,7 @@ class Sshd:
         self.user = pwd.struct_passwd(entry)
         (self.folder / "passwd").write_text(":".join(map(str, entry)) + "\n")
         shutil.copy("/proc/sys/kernel/random/boot_id", self.folder / "boot_id")
-        for name in ("", "tmp", "host_key"):
+        for name in ("", "home", "tmp", "host_key"):
             os.chown(self.folder / name, 54321, 54321)
         script = (
             'mount --bind "$0/passwd" /etc/passwd && '
@@ -92,20 +106,39 @@ class Sshd:
 
     def signal(self, number, everything=False):
         """Reaches sshd and its connections or, as a crash does, all that they started too."""
-        for pid in [self.process.pid, *descendants(self.process.pid)]:
-            with contextlib.suppress(OSError):
-                if everything or Path(f"/proc/{pid}/comm").read_text().startswith("sshd"):
-                    os.kill(pid, number)
+        family = [self.process.pid, *descendants(self.process.pid)]
+        _send(number, [pid for pid in family if everything or _is_sshd(pid)])
 
     def kill(self):
         self.signal(signal.SIGKILL)
         self.process.wait()
 
-    def reboot(self):
+    @contextlib.contextmanager
+    def silenced(self):
+        """The present connections stand still, as when a cable is pulled. New ones work."""
+        frozen = [pid for pid in descendants(self.process.pid) if _is_sshd(pid)]
+        _send(signal.SIGSTOP, frozen)
+        try:
+            yield
+        finally:
+            _send(signal.SIGKILL, frozen)
+
+    @property
+    def boot_id(self):
+        return (
+            Path(f"/proc/{self.process.pid}/root/proc/sys/kernel/random/boot_id")
+            .read_text()
+            .strip()
+        )
+
+    def crash(self):
         self.signal(signal.SIGSTOP, everything=True)
         self.signal(signal.SIGKILL, everything=True)
         self.process.wait()
         (self.folder / "boot_id").write_text(f"{time.time_ns()}\n")
+
+    def reboot(self):
+        self.crash()
         self.start()
 
     def wait_until_clean(self):

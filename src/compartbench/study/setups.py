@@ -11,6 +11,7 @@ from compartbench.errors import InputError
 from compartbench.experiments.params import Params
 from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism
 from compartbench.mechanisms.template import expand, fill
+from compartbench.study.bindings import set_up_binding
 from compartbench.study.build import compiler_of, flags_of, launcher_recipe, make
 from compartbench.study.site import Setup, Site
 from compartbench.study.sources import MOST_BYTES, digest
@@ -141,6 +142,7 @@ def set_up(
             setup.problem = f"it needs {' or '.join(systems)}, and this is {site.host.system}"
         setup.problem = setup.problem or unmet_need(site, setup.mechanism, setup.mechanism.needs)
         _apply_settings(site, setup, settings.get(setup.name, {}))
+        set_up_binding(site, setup)
     _detect(site, [setup for setup in setups if not setup.problem])
     candidates = [setup for setup in setups if not setup.problem]
     uploads = _find_tools(site, candidates)
