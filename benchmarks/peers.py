@@ -21,7 +21,8 @@ http {
   access_log off; sendfile on; keepalive_requests 1000000000;
   client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t;
   scgi_temp_path t;
-  server { listen 127.0.0.1:%d ssl; ssl_certificate both.pem; ssl_certificate_key both.pem; root .; }
+  ssl_certificate both.pem; ssl_certificate_key both.pem;
+  server { listen 127.0.0.1:%d ssl; root .; }
 }
 """
 

@@ -43,9 +43,9 @@ def one_round(folder, *arguments, status=0, env=None, **params):
     return Outcome(done, run.manifest, [*run.manifest.failures, *records])
 
 
-def variant(folder, base, text):
+def variant(folder, base, text, name="changed"):
     """A user's experiment that changes a built-in one."""
-    path = folder / "changed" / "experiment.toml"
+    path = folder / name / "experiment.toml"
     path.parent.mkdir(exist_ok=True)
     path.write_text(f'extends = "{EXPERIMENTS / base}/experiment.toml"\n{text}')
     return path

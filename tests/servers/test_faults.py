@@ -60,22 +60,20 @@ def test_a_server_that_dies_under_load(tmp_path, env):
     assert "the server died under load" in outcome.done.stdout + outcome.done.stderr
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (
-            '[server]\ncommand = ["{redis}", "--port", "nine"]',
-            "the server died before it was ready",
-        ),
-        ('[client]\ncheck = "{cli} -p {port} ping | grep PING"', "the check of a reply failed"),
-        ('[client]\nload = "echo hello"', "nothing in the client's output matches"),
-    ],
-)
-def test_other_faults_are_named(change, message, tmp_path, env):
+FAULTS = {
+    "start": ('[server]\ncommand = ["{redis}", "--port", "x"]', "the server died before it was"),
+    "reply": ('[client]\ncheck = "{cli} -p {port} ping | grep PING"', "the check of a reply"),
+    "output": ('[client]\nload = "echo hello"', "nothing in the client's output matches"),
+    "client": ('[client]\nload = "exit 3"', "the client failed: exit status 3"),
+}
+
+
+def test_other_faults_are_named(tmp_path, env):
     need("redis-server")
-    experiment = variant(tmp_path, "redis", change)
-    outcome = one_round(tmp_path, "-m", "native", "-e", experiment, env=env, status=1)
-    assert outcome.of("native").detail.startswith(message)
+    files = [str(variant(tmp_path, "redis", text, name)) for name, (text, _) in FAULTS.items()]
+    outcome = one_round(tmp_path, "-m", "native", "-e", ",".join(files), env=env, status=1)
+    for name, (_, message) in FAULTS.items():
+        assert outcome.of("native", name).detail.startswith(message)
 
 
 def test_an_interrupt_leaves_no_segment(tmp_path, env):

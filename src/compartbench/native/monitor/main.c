@@ -167,10 +167,8 @@ static __attribute__((noreturn)) void become_program(char **argv, int channel) {
 }
 
 static void pass_on(int number) {
-    int error = errno;
     if (program > 0)
         kill(program, number);
-    errno = error;
 }
 
 /* Ends as the program did, once its orphans, which still need answers, have ended too. */
