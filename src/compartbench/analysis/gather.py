@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from compartbench.analysis.model import Analysis, Cell, Denial
-from compartbench.errors import InputError
 from compartbench.results.model import Caution, Record, point_label
 
 
@@ -70,10 +69,7 @@ def _read(analysis: Analysis) -> list[_Pile]:
     def add(record: Record, number: int) -> None:
         key = (record.experiment, record.mechanism, frozenset(record.params.items()))
         if key not in piles:
-            known = record.mechanism in analysis.mechanisms
-            if not known or record.experiment not in analysis.manifest.experiments:
-                what = f"{record.experiment} under {record.mechanism}"
-                raise InputError(f"{analysis.run.folder}: the manifest does not describe {what}")
+            analysis.run.check_described(record)
             piles[key] = _Pile(record)
         piles[key].add(record, number)
         if record.detail and record.status == "ok":
@@ -96,10 +92,8 @@ def _read(analysis: Analysis) -> list[_Pile]:
 def gather(analysis: Analysis) -> None:
     manifest, piles = analysis.manifest, _read(analysis)
     # Rounds are shuffled, so the order of the study has to come from the manifest.
-    points = [
-        (c.experiment, frozenset(c.params.items()))
-        for c in (*manifest.cells, *(p.first for p in piles))
-    ]
+    points = [(c.experiment, frozenset(c.params.items())) for c in manifest.cells]
+    points += [(p.first.experiment, frozenset(p.first.params.items())) for p in piles]
     place: dict[object, int] = {point: index for index, point in enumerate(dict.fromkeys(points))}
     experiments, mechanisms = list(manifest.experiments), list(analysis.mechanisms)
 

@@ -1,13 +1,16 @@
 """Counts the advisories that are mitigated, and estimates the share from measured probes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from compartbench.assessment import advisories
 from compartbench.assessment.advisories import Advisory
+from compartbench.errors import InputError
 from compartbench.results.assessments import AdvisoryFile, Counts, Estimate
+from compartbench.results.model import ProbeInfo
+from compartbench.results.run import Run
 
 UNCLASSIFIED = "unclassified"
 
@@ -57,6 +60,18 @@ def _estimate(rows: Sequence[Advisory], probed: Probed) -> Estimate:
         probed=sum(bool(row.cwes & decided) for row in rows),
         contained_cwes=sorted(contained & {cwe for row in rows for cwe in row.cwes}),
     )
+
+
+def probed_in(run: Run, labels: Callable[[str], Sequence[str]]) -> list[Probed]:
+    outcomes: dict[str, dict[int, set[str]]] = {}
+    for result in run.probes():
+        by_cwe = outcomes.setdefault(result.mechanism, {})
+        for cwe in run.manifest.probes.get(result.probe, ProbeInfo()).cwe:
+            by_cwe.setdefault(cwe, set()).add(result.outcome)
+    if not outcomes:
+        raise InputError(f"{run.folder} holds no probes. Run some with `compartbench probe --out`.")
+    names = [each.name for each in run.manifest.mechanisms if each.name in outcomes]
+    return [Probed(name, labels(name), outcomes[name]) for name in names]
 
 
 def assess(path: Path, probes: Sequence[Probed] = ()) -> AdvisoryFile:

@@ -1,6 +1,3 @@
-"""`compartbench import`."""
-
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -24,9 +21,11 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Make a run from the Morello study's CSV files, hyperfine's JSON or our raw CSV."""
+    """Make a run of the Morello study's CSV, hyperfine's JSON, our raw CSV or kdump's output."""
+    from compartbench.cli._running import present
     from compartbench.results.importers.assemble import import_files
     from compartbench.results.importers.files import sources_of
+    from compartbench.results.run import open_run
 
     import_files(out, sources_of(files, unit or []))
-    print(f"Imported into {out}", file=sys.stderr)
+    present(open_run(out))

@@ -16,28 +16,27 @@ def command(
     drop_outliers: Annotated[
         bool, typer.Option("--drop-outliers", help="Leave them out. The report says so.")
     ] = False,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="With csv: every sample, in a form that `import` reads.")
+    ] = False,
 ) -> None:
-    """Write a report on stored runs."""
+    """Write a report on stored runs, traces and assessments."""
     from compartbench.analysis.summary import analyse
+    from compartbench.cli._printing import emit
     from compartbench.errors import InputError
-    from compartbench.plugins import module_in, names_in
-    from compartbench.report import formats
-    from compartbench.results.run import open_run
+    from compartbench.report import raw_csv
+    from compartbench.report.output import format_for, prepare_output, render
+    from compartbench.results.run import open_runs
 
-    ending = output.suffix[1:].lower() if output else ""
-    name = format.lower() if format else ending if ending in names_in(formats.__name__) else "html"
-    render = module_in(formats.__name__, name, "format").render
-    runs = [open_run(folder) for folder in {f.resolve(): f for f in folders}.values()]
+    name = format_for(format or ("csv" if raw else None), output)
+    if raw and (name != "csv" or drop_outliers):
+        raise InputError("--raw gives every sample as csv: no other format, and no --drop-outliers")
+    runs = open_runs(folders)
     if name == "html" and not output and (not format or sys.stdout.isatty()):
         output = folders[0] / "report.html" if len(runs) == 1 else Path("report.html")
-    if output:
-        is_stored = output.name == "manifest.json" or output.suffix == ".jsonl"
-        if is_stored and (output.parent / "manifest.json").exists():
-            raise InputError(f"{output} is part of a run, and is never overwritten")
-        output.parent.mkdir(parents=True, exist_ok=True)
-    text = render([analyse(run, outliers.lower(), drop_outliers) for run in runs], output)
-    if output:
-        output.write_text(text, encoding="utf-8")
-        print(f"Report: {output}")
+    output = output and prepare_output(output, name)
+    if raw:
+        emit(raw_csv.write(runs), output)
     else:
-        sys.stdout.write(text)
+        analyses = [analyse(run, outliers.lower(), drop_outliers) for run in runs]
+        emit(render(analyses, name, output), output)

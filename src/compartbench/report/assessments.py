@@ -1,6 +1,7 @@
 """Assessments as blocks, for their own commands and for a joined report."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePath
 
 from matplotlib.figure import Figure as Canvas
 
@@ -90,6 +91,9 @@ def _estimates(file: AdvisoryFile) -> Iterator[Block]:
 
 
 def advisory_blocks(files: Sequence[AdvisoryFile]) -> Iterator[Block]:
+    names = [PurePath(file.file).name for file in files]
+    if len(set(names)) == len(names):
+        files = [file.model_copy(update={"file": PurePath(file.file).name}) for file in files]
     yield Heading("Past vulnerabilities")
     rows = [_cells(file.file, file) for file in files]
     yield Table("Share mitigated", ("File", *_COLUMNS), rows, numeric=range(1, 5))
@@ -97,18 +101,15 @@ def advisory_blocks(files: Sequence[AdvisoryFile]) -> Iterator[Block]:
         "The verdicts are the files' own. A range runs from what memory safety certainly "
         "mitigates, in full or in part, to what it probably does. The share with compartments "
         "assumes that crashing code can be put in a restartable compartment, which may take "
-        "re-engineering. A denial of service that is not assessed does not count towards it.",
+        "re-engineering. A denial of service that is not assessed does not count towards it. "
+        "An advisory with several threats or CWEs is counted under each.",
         "muted",
     )
     yield Figure("Share of past vulnerabilities mitigated", lambda: _draw(files))
     for file in files:
         yield Heading(file.file, 3)
-        yield _counts(
-            f"{file.file}: by threat (an advisory may have several)", "Threat", file.by_threat
-        )
-        yield _counts(
-            f"{file.file}: by CWE (an advisory may have several)", "CWE", file.by_cwe, True
-        )
+        yield _counts(f"{file.file}: by threat", "Threat", file.by_threat)
+        yield _counts(f"{file.file}: by CWE", "CWE", file.by_cwe, True)
         if file.excluded:
             excluded = [(each.id, str(each.line), each.reason) for each in file.excluded]
             yield Table(f"{file.file}: excluded", ("Advisory", "Line", "Reason"), excluded, (1,))

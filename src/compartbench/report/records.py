@@ -4,6 +4,8 @@ from typing import Any
 
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import Comparison
+from compartbench.results.assessments import advisories_in, ports_in
+from compartbench.results.crossings import has_trace, read_trace
 from compartbench.results.model import point_label
 
 Plain = dict[str, Any]
@@ -46,11 +48,13 @@ def lists_of(analysis: Analysis) -> dict[str, list[Plain]]:
     manifest, described = analysis.manifest, analysis.manifest.probes
     denied = [
         {
-            "what": f"{point_label(each.experiment, each.params)} {each.metric} under {each.mechanism}",
+            "what": f"{point_label(each.experiment, each.params)} {each.metric} "
+            f"under {each.mechanism}",
             "reason": f"denied: {each.reason}",
         }
         for each in analysis.denials
     ]
+    calls = read_trace(analysis.run.folder).calls if has_trace(analysis.run.folder) else []
     lists = {
         "cells": [cell_record(analysis, cell) for cell in analysis.cells],
         "probes": [
@@ -58,7 +62,9 @@ def lists_of(analysis: Analysis) -> dict[str, list[Plain]]:
             | {"cwe": described[each.probe].cwe if each.probe in described else []}
             for each in analysis.probes
         ],
-        "crossings": [],
+        "crossings": [call.model_dump() for call in calls],
+        "advisories": [each.model_dump() for each in advisories_in(analysis.run.folder)],
+        "port_effort": [each.model_dump() for each in ports_in(analysis.run.folder)],
         "skipped": [each.model_dump() for each in manifest.skipped] + denied,
         "warnings": [each.model_dump() for each in analysis.warnings],
         "denied": [dict(vars(each)) for each in analysis.denials],

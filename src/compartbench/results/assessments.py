@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pydantic import PositiveInt
+
 from compartbench import __version__
-from compartbench.results.folder import RunWriter
+from compartbench.results.folder import RunWriter, read_lines
 from compartbench.results.model import Manifest, Stored
 
 ADVISORIES = "advisories.jsonl"
@@ -21,7 +23,7 @@ class Excluded(Stored):
 class Counts(Stored):
     """From `fully` to `with_compartments`, each count includes the one before it."""
 
-    total: int
+    total: PositiveInt
     fully: int
     certain: int
     possible: int
@@ -74,6 +76,14 @@ class Port(Stored):
     tests: Effort
     # Changed files in no language that cloc knows.
     not_counted: list[str]
+
+
+def advisories_in(folder: Path) -> list[AdvisoryFile]:
+    return list(read_lines(folder / ADVISORIES, AdvisoryFile))
+
+
+def ports_in(folder: Path) -> list[Port]:
+    return list(read_lines(folder / PORT_EFFORT, Port))
 
 
 def store(out: Path, name: str, entries: Sequence[Stored]) -> None:

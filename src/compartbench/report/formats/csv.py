@@ -1,4 +1,4 @@
-"""The summary as CSV: one row for each cell or, for runs with probes alone, for each probe."""
+"""The summary as CSV: one row for each cell or, where there are none, for each probe, and so on."""
 
 import csv
 import io
@@ -10,12 +10,14 @@ from compartbench.analysis.model import Analysis
 from compartbench.report.records import Plain, lists_of
 from compartbench.tables import spreadsheet_text
 
+_KINDS = ("cells", "probes", "crossings", "advisories", "port_effort")
+
 
 def _flat(record: Plain) -> Iterator[tuple[str, object]]:
     for name, value in record.items():
         if name.endswith("ratio_ci"):
             yield from zip((f"{name}_low", f"{name}_high"), value or (None, None), strict=True)
-        elif isinstance(value, dict):
+        elif isinstance(value, dict) or name in ("excluded", "estimates"):
             yield name, json.dumps(value, ensure_ascii=False)
         elif isinstance(value, list):
             yield name, spreadsheet_text("; ".join(map(str, value)))
@@ -25,9 +27,7 @@ def _flat(record: Plain) -> Iterator[tuple[str, object]]:
 
 def render(analyses: Sequence[Analysis], output: Path | None) -> str:
     lists = [lists_of(analysis) for analysis in analyses]
-    kind = next(
-        (k for k in ("cells", "probes", "crossings") if any(each[k] for each in lists)), "cells"
-    )
+    kind = next((k for k in _KINDS if any(each[k] for each in lists)), "cells")
     rows = [dict(_flat(record)) for each in lists for record in each[kind]]
     text = io.StringIO()
     writer = csv.DictWriter(text, list(rows[0]) if rows else ["experiment"], lineterminator="\n")

@@ -9,6 +9,7 @@ from dataclasses import replace
 from compartbench.analysis.model import Analysis
 from compartbench.plugins import modules_in
 from compartbench.report.document import Block, Heading
+from compartbench.results.run import short_names
 
 
 def document(analyses: Sequence[Analysis]) -> list[Block]:
@@ -20,7 +21,9 @@ def document(analyses: Sequence[Analysis]) -> list[Block]:
             blocks += section.blocks(analyses[0])
         if hasattr(section, "joined"):
             blocks += section.joined(analyses)
-    for analysis in analyses if len(analyses) > 1 else ():
+    if len(analyses) == 1:
+        return blocks
+    for analysis, name in zip(analyses, short_names([a.run for a in analyses]), strict=True):
         own = [
             b
             for section in sections
@@ -28,6 +31,6 @@ def document(analyses: Sequence[Analysis]) -> list[Block]:
             for b in section.blocks(analysis)
         ]
         if own:
-            blocks.append(Heading(f"Run: {analysis.run.folder.resolve().name}"))
+            blocks.append(Heading(f"Run: {name}"))
         blocks += [replace(b, level=b.level + 1) if isinstance(b, Heading) else b for b in own]
     return blocks

@@ -11,6 +11,7 @@ from compartbench.errors import InputError
 from compartbench.results.folder import SAMPLES, RunWriter
 from compartbench.results.importers import files
 from compartbench.results.importers.model import UNNAMED, Imported
+from compartbench.results.kdump import import_kdump, looks_like_kdump
 from compartbench.results.model import (
     Caution,
     ExperimentInfo,
@@ -70,7 +71,7 @@ class _Assembly:
             name = names[own.name]
             changes = {"name": name, "parent": names.get(own.parent) if own.parent else None}
             mechanism = self.mechanisms.setdefault(name, own.model_copy(update=changes))
-            mechanism.labels = list(dict.fromkeys([*mechanism.labels, *own.labels, "imported"]))
+            mechanism.labels = list(dict.fromkeys([*mechanism.labels, *own.labels]))
             unit = f", read in {source.unit}" if source.unit and not imported.fixed_unit else ""
             mechanism.notes = [*mechanism.notes, f"Imported from {source.path.name}{unit}."]
         if len(self.mechanisms) > MAX_MECHANISMS:
@@ -113,6 +114,12 @@ class _Assembly:
 
 def import_files(out: Path, sources: Sequence[files.Source]) -> None:
     """Every file is read before anything is written."""
+    traces = [source.path for source in sources if looks_like_kdump(source.path)]
+    if traces:
+        if len(traces) < len(sources):
+            raise InputError(f"{traces[0]} is a trace: import it apart, and report on both folders")
+        import_kdump(out, traces)
+        return
     several_labels = len({source.label for source in sources}) > 1
     assembly = _Assembly()
     described: dict[tuple[str, str], dict[str, str | None]] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from glob import glob
 from pathlib import Path
 
 from compartbench import tables
@@ -53,13 +54,15 @@ def _with_unit(sources: list[Source], option: str) -> list[Source]:
 
 
 def sources_of(arguments: Sequence[str], units: Sequence[str]) -> list[Source]:
-    """A file with no label of its own has the one before it, so that `in=*.csv` can be a glob."""
+    """A file with no label of its own has the one before it."""
     sources: list[Source] = []
     for argument in arguments:
         source = _source(argument)
         if sources and not source.label:
             source = replace(source, label=sources[-1].label)
-        sources.append(source)
+        # The shell cannot expand a pattern that has a label in front.
+        matches = [] if source.path.exists() else sorted(glob(str(source.path)))  # noqa: PTH207
+        sources += [replace(source, path=Path(match)) for match in matches] or [source]
     # A unit for one label or file wins over a unit for all.
     for option in sorted(units, key=lambda option: "=" in option):
         sources = _with_unit(sources, option)

@@ -48,8 +48,8 @@ class Layout:
     metrics: Mapping[str, tuple[Sequence[str], MetricInfo]]
 
 
-def _time(description: str, moves: str | None = None) -> MetricInfo:
-    return MetricInfo(unit="ns", description=description, moves=moves)
+def _time(description: str, moves: str | None = None, headline: bool = True) -> MetricInfo:
+    return MetricInfo(unit="ns", description=description, moves=moves, headline=headline)
 
 
 _LAYOUTS = (
@@ -60,11 +60,14 @@ _LAYOUTS = (
         {
             "allocate": (
                 ("allocation time", "allocate time", "alloc time", "malloc time", "allocate"),
-                _time("malloc of one block"),
+                _time("malloc of one block", headline=False),
             ),
             "write": (_WRITE, _time("writing one block", "size")),
             "read": (_READ, _time("reading one block", "size")),
-            "free": (("free time", "release time", "free"), _time("free of one block")),
+            "free": (
+                ("free time", "release time", "free"),
+                _time("free of one block", headline=False),
+            ),
         },
     ),
     Layout(
@@ -168,8 +171,7 @@ def _trials(table: Table, layout: Layout, unit: str | None) -> Imported:
             record.status = "failed"
             record.detail = f"{table.path.name}, line {table.lines[row]}: {cause}"
         else:
-            # Each value is one reading of the clock, and so is also the span that was timed.
-            record.values, record.spans, record.clock_step = values, values, step
+            record.values, record.clock_step = values, step
         records.append(record)
     experiment = ExperimentInfo(
         description=f"The Morello study's {layout.experiment} experiment.",

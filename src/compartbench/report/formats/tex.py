@@ -1,0 +1,109 @@
+"""LaTeX: a whole document and, beside it, the numbers, tables and figures for a paper."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from compartbench.analysis.model import Analysis
+from compartbench.report import canvas, macros
+from compartbench.report.document import Block, Bullets, Code, Figure, Heading, Paragraph, Table
+from compartbench.report.latex import CHARACTER_MACRO, escape, tabular
+from compartbench.report.sections import document
+
+_NOTICE = "% Written by compartbench, which will write it again: do not edit.\n"
+_PREAMBLE = r"""\documentclass[a4paper]{article}
+\usepackage[margin=2cm]{geometry}
+\usepackage{array,booktabs,graphicx,longtable}
+\setlength\parindent{0pt}
+\setlength\parskip{6pt}
+\setlength\LTcapwidth{\textwidth}
+\setcounter{secnumdepth}{0}
+\sloppy
+"""
+# An unknown key stops the compilation, so that no stale number can stay in a paper.
+_VALUE_MACROS = r"""\newcommand\cbdefine[2]{%
+  \expandafter\def\csname cb/\detokenize{#1}\endcsname{#2}}
+\DeclareRobustCommand\cbvalue[1]{\ifcsname cb/\detokenize{#1}\endcsname
+  \csname cb/\detokenize{#1}\endcsname
+  \else\PackageError{compartbench}{No value has the key \detokenize{#1}}{See values.tex.}\fi}
+"""
+_SECTIONS = {2: "section", 3: "subsection"}
+
+
+def _definitions(analyses: Sequence[Analysis]) -> str:
+    defined = [
+        f"\\cbdefine{{{key}}}{{{escape(text).replace(' ', '~' if text[:1].isdigit() else ' ')}}}\n"
+        for key, text in macros.values(analyses).items()
+    ]
+    return CHARACTER_MACRO + _VALUE_MACROS + "".join(defined)
+
+
+def _slug(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[a-z0-9]+", letters.lower())[:6])[:80]
+
+
+class _Parts:
+    """The folder beside the document. Files are named after captions, so the names stay put."""
+
+    def __init__(self, output: Path) -> None:
+        self.folder = output.parent / f"{_slug(output.stem) or 'report'}-parts"
+        self._used: Counter[str] = Counter()
+        self.folder.mkdir(exist_ok=True)
+        # What an earlier report left would otherwise live on in the paper.
+        listing = self.folder / "index.txt"
+        for name in listing.read_text().split() if listing.exists() else ():
+            (self.folder / Path(name).name).unlink(missing_ok=True)
+        listing.write_text("")
+
+    def write(self, stem: str, ending: str, content: bytes) -> str:
+        """Gives the path from the document."""
+        self._used[stem] += 1
+        name = f"{stem}{f'--{self._used[stem]}' * (self._used[stem] > 1)}.{ending}"
+        (self.folder / name).write_bytes(content)
+        with (self.folder / "index.txt").open("a") as listing:
+            print(name, file=listing)
+        return f"{self.folder.name}/{name}"
+
+
+def _figure(figure: Figure, parts: _Parts) -> str:
+    path = parts.write(f"figure-{_slug(figure.caption)}", "pdf", canvas.render(figure, "pdf"))
+    size = r"width=\linewidth,height=0.85\textheight,keepaspectratio"
+    return (
+        f"\\begin{{minipage}}{{\\linewidth}}\\centering\n\\includegraphics[{size}]{{{path}}}\n\n"
+        f"\\footnotesize {escape(figure.caption)}\n\\end{{minipage}}"
+    )
+
+
+def _block(block: Block, parts: _Parts | None) -> str:
+    match block:
+        case Heading():
+            command = _SECTIONS.get(block.level, "subsubsection")
+            return f"\\{command}*{{{escape(block.text)}}}"
+        case Paragraph():
+            return escape(block.text)
+        case Bullets():
+            items = "".join(f"\\item {escape(item)}\n" for item in block.items)
+            return f"\\begin{{itemize}}\n{items}\\end{{itemize}}" if items else ""
+        case Code():
+            lines = "\\par\n".join(f"\\strut {escape(line)}" for line in block.text.splitlines())
+            return f"{{\\small\\ttfamily\\raggedright\\parskip=0pt\n{lines}\\par}}"
+        case Table():
+            if parts:
+                alone = _NOTICE + CHARACTER_MACRO.strip() + "%\n" + tabular(block, "tabular")
+                parts.write(f"table-{_slug(block.caption)}", "tex", alone.encode())
+            return tabular(block, "longtable")
+        case Figure():
+            return _figure(block, parts) if parts else "% A figure is written only with -o."
+
+
+def render(analyses: Sequence[Analysis], output: Path | None) -> str:
+    blocks, definitions = document(analyses), _definitions(analyses)
+    parts = _Parts(output) if output else None
+    if parts:
+        parts.write("values", "tex", (_NOTICE + definitions).encode())
+    title = "{\\LARGE What isolation costs, and what it stops}"
+    body = "\n\n".join([title, *(_block(block, parts) for block in blocks)])
+    return f"{_NOTICE}{_PREAMBLE}{definitions}\\begin{{document}}\n{body}\n\\end{{document}}\n"

@@ -1,0 +1,129 @@
+"""One page for each mechanism: what it costs and what it contains."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+
+from compartbench.analysis.model import Analysis, Cell
+from compartbench.report import phrases
+from compartbench.report.document import Block, Heading, Paragraph, Table, Tone, Toned
+from compartbench.results.model import point_label
+from compartbench.results.run import short_names
+from compartbench.units import show
+
+ORDER = 70
+MOST_ROWS = 4
+Member = tuple[Analysis, str]
+_OUTCOMES: dict[str, Tone] = {
+    "contained": "good",
+    "exposed": "bad",
+    "error": "unsure",
+    "not_applicable": "muted",
+}
+
+
+def _is_crossing(cell: Cell, scope: str) -> bool:
+    """A wall round a library is crossed by a call, and one round a process by way of the kernel."""
+    if scope == "library":
+        return cell.experiment == "call"
+    empty_call = (cell.params.get("call"), cell.metric) == ("getppid", "time")
+    return empty_call or (cell.experiment, cell.metric) == ("pipe", "round_trip")
+
+
+# For each cost: the cells that show it, and the experiments to run for it.
+_COSTS: dict[str, tuple[Callable[[Cell, str], bool], str]] = {
+    "A crossing": (_is_crossing, "call, syscalls or pipe"),
+    "Creation": (lambda cell, _: cell.metric in ("launch", "create"), "startup"),
+    "Memory per compartment": (lambda cell, _: cell.metric == "per_replica", "capacity"),
+    "Server overhead": (lambda cell, _: cell.metric == "throughput", "nginx, redis or postgres"),
+}
+
+
+def _cost_row(analysis: Analysis, cell: Cell) -> list[str | Toned]:
+    base, comparison = analysis.figures[cell.figure][0], cell.versus_baseline
+    has_base = base.mechanism == analysis.baseline
+    return [
+        analysis.name(cell),
+        show(cell.median, cell.unit),
+        f"{show(base.median, cell.unit)} ({base.mechanism})" if has_base else "-",
+        phrases.ratio(comparison),
+        phrases.interval(comparison),
+        phrases.verdict(comparison),
+    ]
+
+
+def _costs(name: str, members: Sequence[Member]) -> tuple[list[list[str | Toned]], list[str]]:
+    """The rows, and the costs that no run measured."""
+    rows: list[list[str | Toned]] = []
+    missing = []
+    for cost, (shows, experiments) in _COSTS.items():
+        found = [
+            [cost, *_cost_row(analysis, cell)]
+            for analysis, _ in members
+            for cell in analysis.cells
+            if cell.mechanism == name and shows(cell, analysis.mechanisms[name].scope)
+        ]
+        rows += found[:MOST_ROWS]
+        missing += [] if found else [f"{cost.lower()} (run {experiments})"]
+    return rows, missing
+
+
+def _containment(name: str, members: Sequence[Member]) -> list[list[str | Toned]]:
+    probes = [
+        probe for analysis, _ in members for probe in analysis.probes if probe.mechanism == name
+    ]
+    outcomes: dict[str, set[str]] = {}
+    for probe in probes:
+        outcomes.setdefault(point_label(probe.probe, probe.params), set()).add(probe.outcome)
+    # Where runs disagree, the probe is not called contained.
+    order = ("exposed", "error", "contained", "not_applicable")
+    worst = {label: min(seen, key=order.index) for label, seen in outcomes.items()}
+    return [
+        [Toned(outcome.replace("_", " "), tone), str(len(labels)), "; ".join(labels)]
+        for outcome, tone in _OUTCOMES.items()
+        if (labels := [label for label in worst if worst[label] == outcome])
+    ]
+
+
+def _card(name: str, members: Sequence[Member], several_runs: bool) -> Iterator[Block]:
+    (costs, missing), probes = _costs(name, members), _containment(name, members)
+    if not costs and not probes:
+        return
+    analysis = members[0][0]
+    info, runs = analysis.mechanisms[name], phrases.listing([run for _, run in members])
+    yield Heading(f"Card: {analysis.titled(name)}", 3)
+    about = [info.description, *info.notes, f"From {runs}." * several_runs]
+    if any(about):
+        yield Paragraph(" ".join(filter(None, about)))
+    if costs:
+        columns = ["Cost", "Measured as", "Median", "Baseline", "Ratio", "95% interval", "Verdict"]
+        yield Table(f"What {name} costs", columns, costs, numeric=(2, 3, 4, 5))
+    if probes:
+        yield Table(f"What {name} contains", ["Outcome", "Count", "Probes"], probes, numeric=(1,))
+    missing += [] if probes else ["what it contains (run the probes)"]
+    if missing:
+        yield Paragraph(f"Not measured: {'; '.join(missing)}.", "muted")
+
+
+def _identity(analysis: Analysis, name: str) -> str:
+    """Runs share a card only if machine, access profile and mechanism are all the same."""
+    manifest, info = analysis.manifest, analysis.mechanisms[name]
+    machine = manifest.host or str(analysis.run.folder)
+    built = [info.launch, info.compiler, info.launcher, info.version, analysis.labels(name)]
+    params = manifest.study.get("params", {})
+    settings = {key: value for key, value in params.items() if key.startswith(f"{name}.")}
+    return json.dumps([machine, manifest.target, manifest.access, built, settings], sort_keys=True)
+
+
+def joined(analyses: Sequence[Analysis]) -> Iterator[Block]:
+    cards: dict[tuple[str, str], list[Member]] = {}
+    for analysis, run in zip(analyses, short_names([a.run for a in analyses]), strict=True):
+        for name, info in analysis.mechanisms.items():
+            # A run of probes alone has no baseline: its first mechanism is one like any other.
+            if not info.is_control and not (name == analysis.baseline and analysis.cells):
+                cards.setdefault((name, _identity(analysis, name)), []).append((analysis, run))
+    blocks = [
+        b for (name, _), members in cards.items() for b in _card(name, members, len(analyses) > 1)
+    ]
+    if blocks:
+        yield Heading("The mechanisms, one by one")
+        yield from blocks
