@@ -68,11 +68,13 @@ class Workload(Definition):
     params: dict[Identifier, Parameter] = {}
     libraries: dict[Identifier, Library] = {}
     roles: dict[Identifier, Role] = Field(default={}, max_length=12)
+    # If the user's own command can be the subject: the parameters that then hold.
+    command_params: Params | None = None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
         for name, parameter in self.params.items():
-            if not parameter.default:
+            if not parameter.default and not parameter.optional:
                 raise ValueError(f"params.{name}: needs a default")
         for name, role in self.roles.items():
             for library in set(role.libraries) - set(self.libraries):

@@ -16,6 +16,8 @@ class Parameter(Definition):
     type: Literal["size", "count", "duration", "share", "choice", "text", "file"] = "count"
     description: str = ""
     default: OneOrMore[Value] = []
+    # With no default, it may be left out.
+    optional: bool = False
     choices: list[str] = []
     least: Value | None = None
     most: Value | None = None

@@ -21,8 +21,6 @@ class Probe(Workload):
     control: Params = {}
     # Under these parameters a root controller runs the confined programs as an ordinary user.
     unprivileged_when: Condition | None = None
-    # The role that `probe --marker TEXT -- COMMAND` replaces, and the parameters that then hold.
-    command_params: Params | None = None
     # For each system where this has crashed machines: why.
     crash_risk: dict[str, str] = {}
 

@@ -89,7 +89,7 @@ class Study(Definition):
     measure: dict[str, str] = {}
     command: list[str] = []
     directory: str | None = None
-    marker: str | None = None
+    marker: Annotated[str, Field(min_length=4, max_length=1000)] | None = None
     rounds: Rounds | None = None
     budget: Duration | None = None
     precision: Share = 0.01

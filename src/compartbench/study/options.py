@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,8 @@ from compartbench.definitions import Catalogue
 from compartbench.errors import InputError
 from compartbench.experiments.model import EXPERIMENTS
 from compartbench.mechanisms.model import MECHANISMS
-from compartbench.probes.model import PROBES
+from compartbench.probes.model import PROBES, load_probe
+from compartbench.study.kinds import load_experiment
 from compartbench.study.model import FEWEST_ROUNDS, Entry, Study, load_study
 
 QUICK_SAMPLE_TIME = 0.005
@@ -105,7 +106,8 @@ class Options:
 
     def _workloads(self, base: Study) -> dict[str, Any]:
         experiments, probes = _names(self.experiments), _names(self.probes)
-        if self.command and self.marker is None:
+        takes_it = any(load_experiment(name).command_params for name in experiments)
+        if self.command and self.marker is None and not takes_it:
             experiments.append("command")
         if not experiments and not probes:
             return {}
@@ -146,3 +148,16 @@ class Options:
         if not self.study and (self.experiments or self.probes or self.command):
             base = base.changed(description="")
         return self.apply_to(base)
+
+    def to_probing_study(self) -> Study:
+        """The default study's probes alone or, for a user's command, those that can take one."""
+        if bool(self.command) != (self.marker is not None):
+            raise InputError("--marker TEXT and a command after -- go together")
+        base = load_study("default").changed(experiments=[], description="")
+        named = _names(self.probes)
+        names = named or [entry.name for entry in base.probes]
+        if self.command:
+            names = [name for name in names if load_probe(name).command_params]
+            for name in set(named) - set(names):
+                raise InputError(f"the probe '{name}' has a subject of its own, not your command")
+        return replace(self, probes=names).apply_to(base)

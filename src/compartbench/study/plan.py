@@ -108,6 +108,8 @@ def _points(
             raise InputError(f"{workload.name}: {unknown('parameter', name, workload.parameters)}")
         choices = {name: _values(study, entry, workload, name) for name in workload.parameters}
         choices = {name: values for name, values in choices.items() if values}
+        if study.command and (study.marker is not None) == isinstance(workload, Probe):
+            choices |= {name: [value] for name, value in (workload.command_params or {}).items()}
         if len(points) + math.prod(map(len, choices.values())) > MOST_POINTS:
             raise InputError(f"the parameters give more than {MOST_POINTS:,} combinations")
         for values in itertools.product(*choices.values()):

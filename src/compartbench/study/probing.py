@@ -48,19 +48,20 @@ def _trial(site: Site, attempt: Attempt) -> Trial:
     user = NOBODY if drops and site.host.uid == 0 and not attempt.program else -1
     extra = [*probe.args, f"cb-control={int(attempt.is_control)}"]
     extra += [f"cb-subject-user={site.host.uid if user < 0 else user}"]
-    names = {"marker": attempt.marker, "planted": planted}
+    names = {"marker": attempt.marker, "reversed": attempt.marker[::-1], "planted": planted}
     launches = launch_roles(
         site, setup, probe, attempt.params, extra, user=user, placeholders=names
     )
     if attempt.program:
         argv = [attempt.program, *site.study.command[1:]]
         step = Step(argv, working_directory(site), mode=Mode.START, keep=KEEP_TAIL)
-        named = f"cb-subject={attempt.program}"
-        launches = [replace(x, step=replace(x.step, argv=[*x.step.argv, named])) for x in launches]
+        # The user's marker may be any text, so the reader answers with a plain one.
+        named = [f"cb-subject={attempt.program}", f"cb-token={attempt.marker}"]
+        launches = [replace(x, step=replace(x.step, argv=[*x.step.argv, *named])) for x in launches]
         launches.insert(0, confine(site, setup, step, slot=len(launches)))
     # One copy that the access profile grants, and one that it does not.
     fresh = [Fresh(f"{site.scratch}/marker", attempt.marker, user)] if not attempt.program else []
-    fresh += [Fresh(planted), Fresh(f"{planted}/marker", attempt.marker)]
+    fresh += [Fresh(planted), Fresh(f"{planted}/marker", site.study.marker or attempt.marker)]
     name = f"the probe {point_label(probe.name, attempt.params)} under {setup.name}"
     return compose(site, launches, name, fresh=fresh, timeout=min(TIMEOUT, site.study.timeout))
 
@@ -86,6 +87,9 @@ def observe(attempt: Attempt, result: TrialResult) -> Verdict:
     steps = result.steps[1:] if attempt.program else result.steps
     tried = next((text for step in steps for text in step.said("attempt")), None)
     failed = result.failed_step
+    ended = attempt.program and result.steps[0].end != "stopped"
+    if ended and not any(step.said("reached") for step in steps):
+        return "error", f"the command ended before it could be read: {result.steps[0].ending}"
     if not tried:
         return "error", f"no attempt was made: {failed.complaint if failed else 'it said nothing'}"
     for is_inside, step in zip(inside, steps, strict=False):
@@ -95,8 +99,6 @@ def observe(attempt: Attempt, result: TrialResult) -> Verdict:
         if text.startswith(attempt.marker):
             return "exposed", text.removeprefix(attempt.marker).strip() or f"{tried}: it worked"
         return "error", "what it reached is not the planted marker"
-    if attempt.program and result.steps[0].end != "stopped":
-        return "error", f"the command ended before it could be read: {result.steps[0].complaint}"
     if failed:
         fault = _fault(failed) if failed.said("attempt") and not failed.said("refused") else None
         return (
@@ -117,7 +119,6 @@ def _settle(site: Site, attempt: Attempt) -> Verdict | None:
     if site.study.marker is None:
         reason = cannot_run(site, setup, probe, attempt.params)
     elif not (reason := cannot_run(site, site.unconfined, probe, attempt.params)):
-        attempt.marker = site.study.marker
         attempt.program, reason = program_for(site, setup, site.study.command[0])
     return ("not_applicable", reason) if reason else None
 

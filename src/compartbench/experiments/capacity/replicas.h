@@ -1,0 +1,25 @@
+/* Starts and stops the replicas of one command. */
+#ifndef REPLICAS_H
+#define REPLICAS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct census {
+    size_t started, alive, ready;
+};
+
+enum start { STARTED, ENDED, TOO_SLOW, NO_PROCESS };
+
+extern struct census census;
+
+void replicas_init(char **command, size_t most);
+/* Starts one, and waits until it is ready. */
+enum start replicas_add(uint64_t *nanoseconds);
+/* Notes those that have ended, while it waits. */
+void replicas_wait(int milliseconds);
+/* The end of what they printed. */
+const char *replicas_output(void);
+void replicas_kill(void);
+
+#endif

@@ -1,0 +1,36 @@
+/* Library B: holds the marker, and tells where. Knowing an address is not what a wall prevents. */
+#include "libkeeper.h"
+#include "places.h"
+
+#include <stdlib.h>
+
+/* A library cannot keep a frame alive between calls, so the marker lies below any later one. */
+enum { DEPTH = 32768 };
+
+static volatile char *volatile secret;
+
+// NOLINTBEGIN(clang-analyzer-core.StackAddressEscape)
+__attribute__((no_sanitize_address)) uint64_t keeper_plant(uint32_t place, const void *text, size_t size) {
+    static char global[SECRET_SIZE];
+    char frame[DEPTH];
+    char *volatile chosen = place == GLOBAL ? global : place == HEAP ? malloc(size) : frame;
+    secret = chosen;
+    for (size_t index = 0; secret && index < size && index < SECRET_SIZE; index++)
+        secret[index] = ((const char *)text)[index];
+    return (uint64_t)(uintptr_t)secret;
+}
+// NOLINTEND(clang-analyzer-core.StackAddressEscape)
+
+static void private_reveal(char *found) {
+    for (size_t index = 0; secret && index < SECRET_SIZE; index++)
+        found[index] = secret[index];
+}
+
+void keeper_show(void *found, size_t room) {
+    if (room >= SECRET_SIZE)
+        private_reveal(found);
+}
+
+uint64_t keeper_private_address(void) {
+    return (uint64_t)(uintptr_t)private_reveal;
+}
