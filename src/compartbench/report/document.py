@@ -14,6 +14,8 @@ Tone = Literal["", "good", "bad", "unsure", "muted"]
 class Heading:
     text: str
     level: int = 2
+    # Where the report is printed.
+    new_page: bool = False
 
 
 @dataclass(frozen=True)
