@@ -106,7 +106,7 @@ class Catalogue:
     file_in_folder: str | None = None
 
     def built_in(self) -> dict[str, Path]:
-        pattern = f"*/{self.file_in_folder}" if self.file_in_folder else "**/*.toml"
+        pattern = f"*/{self.file_in_folder}" if self.file_in_folder else "**/[!_]*.toml"
         return dict(sorted((self.name_of(path), path) for path in self.folder.glob(pattern)))
 
     def name_of(self, file: Path) -> str:

@@ -27,6 +27,9 @@ def command(
     allow_write: shared.AllowWrite = None,
     allow_network: shared.AllowNetwork = False,
     allow_crash_risk: shared.AllowCrashRisk = False,
+    retry_crashed: Annotated[
+        bool, typer.Option("--retry-crashed", help="Run again what the target crashed in.")
+    ] = False,
     measure: shared.Measure = None,
     timeout: shared.Timeout = None,
     margin: Annotated[
@@ -56,6 +59,7 @@ def command(
         allow_write=allow_write or (),
         allow_network=allow_network,
         allow_crash_risk=allow_crash_risk,
+        retry_crashed=retry_crashed,
         target=target,
         rounds=rounds,
         budget=budget,

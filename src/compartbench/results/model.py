@@ -76,6 +76,8 @@ class PlannedCell(Stored):
     mechanism: str
     iterations: int | None = None
     checksum: int | None = None
+    # From a separate, untimed pass.
+    counts: dict[str, float] = {}
 
 
 class Record(Stored):

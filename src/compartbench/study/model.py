@@ -99,6 +99,7 @@ class Study(Definition):
     seed: Annotated[int, Field(ge=0)] | None = None
     quick: bool = False
     allow_crash_risk: bool = False
+    retry_crashed: bool = False
 
     def changed(self, **changes: Any) -> "Study":
         return validate(Study, dict(self) | changes, "the options")

@@ -74,6 +74,7 @@ class Options:
     allow_write: Sequence[str] = ()
     allow_network: bool = False
     allow_crash_risk: bool = False
+    retry_crashed: bool = False
     target: str | None = None
     rounds: int | None = None
     budget: str | None = None
@@ -138,6 +139,7 @@ class Options:
             "network": self.allow_network or base.access.network,
         }
         changes["allow_crash_risk"] = self.allow_crash_risk or base.allow_crash_risk
+        changes["retry_crashed"] = self.retry_crashed or base.retry_crashed
         if self.quick and not base.quick:
             changes |= {"quick": True, "rounds": FEWEST_ROUNDS, "budget": None}
             changes["sample_time"] = min(base.sample_time, QUICK_SAMPLE_TIME)

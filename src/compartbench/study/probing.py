@@ -114,6 +114,8 @@ def _settle(site: Site, attempt: Attempt) -> Verdict | None:
     probe, setup = attempt.probe, attempt.setup
     if setup.problem:
         return "error", setup.problem
+    if setup.mechanism.timing_only:
+        return "not_applicable", setup.mechanism.timing_only
     if (risk := probe.crash_risk.get(site.host.system)) and not site.study.allow_crash_risk:
         return "not_applicable", f"not tried without --allow-crash-risk: {risk}"
     if site.study.marker is None:
