@@ -7,6 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 1
+# The nanoseconds between a record's readings, where they have no gap.
+READING_INTERVAL = 250_000_000
 Params = dict[str, int | float | str]
 
 
@@ -95,6 +97,10 @@ class Record(Stored):
     clock_step: float | None = None
     spans: dict[str, float] = {}
     series: list[dict[str, float]] = []
+    # Unix times on the target (rest, launch, start, stop), and its clock's lead (clock_ahead).
+    markers: dict[str, int] = {}
+    # Temperature and frequency, each with its time since the marker `start`.
+    readings: list[dict[str, float]] = []
     denied: dict[str, str] = {}
     warnings: list[Caution] = []
     detail: str = ""

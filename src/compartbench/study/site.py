@@ -76,6 +76,8 @@ class Site:
     binaries: dict[str, str] = field(default_factory=dict)
     # What has been built, or tried: None, or the compiler's complaint.
     built: dict[str, str | None] = field(default_factory=dict)
+    # An instrument may need longer samples than the study asks for.
+    least_sample_time: float = 0
 
     @property
     def root(self) -> str:
