@@ -49,7 +49,8 @@ def _values(points: Sequence[Point], weighed: Sequence[Point], result: TrialResu
         "replicas": points[-2]["ready"],
         "wipe": float(result.said("gone")[0]),
     }
-    values |= {"memory_back": float(text) for text in result.said("back")}
+    if back := result.said("back"):
+        values["memory_back"] = float(back[0])
     fall, own = first["available"] - last["available"], _per_replica(weighed)
     # The machine's own figure includes the kernel's memory for each replica.
     costs = [own] if own else []
