@@ -10,9 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import compartbench, output_of, report_json, show
+from common import compartbench, output_of, show
 
-TURNS = 7
+from compartbench.results.run import open_run
+
+TURNS = 5
 CLIENT_CORE, CORE = sorted(os.sched_getaffinity(0))[-2:]
 NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
 CONFIGURATION = """
@@ -49,19 +51,20 @@ def wrk_by_hand(folder: Path) -> float:
 
 
 def perf_bench(*arguments: object) -> float:
-    text = output_of("taskset", "-c", CORE, "perf", "bench", *arguments)
-    return 1000 * number_in(r"(\S+) usecs/op", text)
+    """As many short samples as on our side, so that interruptions weigh the same on both."""
+    texts = (output_of("taskset", "-c", CORE, "perf", "bench", *arguments) for _ in range(16))
+    return 1000 * statistics.median(number_in(r"(\S+) usecs/op", text) for text in texts)
 
 
 def ours(out: Path, experiment: str, metric: str, rounds: int, *params: str) -> float:
-    """The mean of `native` and its control, which is `native` again."""
+    """The median of `native` and its control, which is `native` again."""
     options = [word for param in params for word in ("--param", param)]
     compartbench(
         "run", "-m", "native", "-e", experiment, *options, "--rounds", rounds, "--out", out
     )
-    cells = report_json(out)["cells"]
+    values = [record.values[metric] for each in open_run(out).rounds() for record in each.records]
     shutil.rmtree(out)
-    return statistics.mean(cell["mean"] for cell in cells if cell["metric"] == metric)
+    return statistics.median(values)
 
 
 def main(folder: Path) -> None:
@@ -76,11 +79,11 @@ def main(folder: Path) -> None:
         ),
         "getppid, ns, against perf bench syscall basic": (
             lambda: ours(out, "syscalls", "time", 8, "call=getppid"),
-            lambda: perf_bench("syscall", "basic", "-l", 1_000_000),
+            lambda: perf_bench("syscall", "basic", "-l", 50_000),
         ),
         "pipe round trip, ns, against perf bench sched pipe": (
             lambda: ours(out, "pipe", "round_trip", 8, "size=4"),
-            lambda: perf_bench("sched", "pipe", "-l", 40_000),
+            lambda: perf_bench("sched", "pipe", "-l", 3_000),
         ),
     }
     for what, (own, peer) in pairs.items():

@@ -74,3 +74,10 @@ def test_a_parameter_stays_one_word_in_a_script():
 def test_a_bad_file_names_its_fault(change, message, tmp_path):
     with pytest.raises(InputError, match=message):
         load_experiment(str(variant(tmp_path, "redis", change)))
+
+
+def test_a_file_as_people_type_it(tmp_path):
+    experiment = load_experiment(
+        str(variant(tmp_path, "redis", 'kind = "Server"\nserver.stop = "sigint"'))
+    )
+    assert (experiment.kind, experiment.server.stop) == ("server", "INT")

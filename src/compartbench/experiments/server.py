@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from compartbench.definitions import Definition, OneOrMore
 from compartbench.errors import unknown
@@ -50,6 +50,10 @@ def _valid_pattern(pattern: str) -> str:
     return pattern
 
 
+Signal = Annotated[
+    Literal["TERM", "INT", "QUIT", "HUP"],
+    BeforeValidator(lambda name: str(name).upper().removeprefix("SIG")),
+]
 FileName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")]
 
 
@@ -59,7 +63,7 @@ class Server(Definition):
     files: dict[FileName, str] = {}
     prepare: str = ""
     ready: str = ""
-    stop: Literal["TERM", "INT", "QUIT", "HUP"] | None = None
+    stop: Signal | None = None
     keep_root: bool = False
 
 

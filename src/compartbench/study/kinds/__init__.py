@@ -66,8 +66,10 @@ def kind_named(name: str) -> Kind:
 def load_experiment(reference: str) -> Experiment:
     path = EXPERIMENTS.find(reference)
     table = read_workload(path)
+    if "kind" in table:
+        table["kind"] = str(table["kind"]).lower()
     try:
-        kind = kind_named(str(table.get("kind", "loop")))
+        kind = kind_named(table.get("kind", "loop"))
     except InputError as error:
         raise InputError(f"{path}: kind: {error}") from None
     return kind.complete(validate(kind.model, table, path), path)
