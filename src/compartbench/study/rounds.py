@@ -1,5 +1,6 @@
 """The measuring phase: sends rounds to the target, and stores each as it comes back."""
 
+import math
 import time
 from collections import deque
 
@@ -18,7 +19,7 @@ def _stream(site: Site, tally: Tally) -> None:
     in_flight: deque[Order] = deque()
     with site.workspace.supervisor() as supervisor:
         while True:
-            room = target.rounds_in_flight(tally.round_seconds) if tally.done else 1
+            room = target.rounds_in_flight(tally.round_seconds if tally.done else math.inf)
             while len(in_flight) < room and (order := tally.next_order(len(in_flight))):
                 supervisor.send(order.trials)
                 in_flight.append(order)

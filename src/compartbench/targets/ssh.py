@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import IO, Self, cast
@@ -15,6 +16,7 @@ from compartbench.errors import InputError
 from compartbench.targets.base import Target, TargetLostError
 from compartbench.targets.options import split_address
 from compartbench.targets.sdk import sdk_compiler
+from compartbench.targets.supervisor import hang_up
 from compartbench.units import parse_seconds
 
 _ADDRESS = re.compile(
@@ -41,21 +43,28 @@ echo @cb "$(uname -p || echo unknown)" $boot; exec cat >/dev/null"""
 _SECONDS_AHEAD = 2.0
 
 
+# To open a session takes two round trips, so a few wait ready, each to be told its script.
+_SPARES = 3
+_AWAIT_SCRIPT = 'IFS= read -r script && eval "$(printf "$script")"'
+
+
+def _for_printf(script: str) -> bytes:
+    octal = re.sub(rb"[^\w ./=,:;&|<>()*-]", lambda x: b"\\%03o" % x[0][0], os.fsencode(script))
+    return b" " + octal
+
+
 def for_any_shell(script: str) -> str:
     """sshd hands a command to the login shell, which may be csh or fish. They agree with sh on
     single-quoted text only while it has no newline, `!` or quote, so those travel in octal."""
-    plain = re.sub(
-        rb"[^\w ./=,:;&|<>()*-]", lambda byte: b"\\%03o" % byte[0][0], os.fsencode(script)
-    )
-    return f"""exec /bin/sh -c 'eval "$(printf " {plain.decode()}")"'"""
+    return f"""exec /bin/sh -c 'eval "$(printf "{_for_printf(script).decode()}")"'"""
 
 
 class SshTarget(Target):
     """Use it in a `with` block. `options` are further arguments for ssh, such as `-i KEY`."""
 
     is_remote = True
-    # sshd allows ten sessions on a connection, and needs a moment to free one.
-    most_lanes = 4
+    # sshd allows ten sessions on a connection, the spare ones included.
+    most_lanes = 3
 
     def __init__(self, destination: str, options: Sequence[str] = (), address: str = "") -> None:
         self.address = address or f"ssh://{destination}"
@@ -67,6 +76,7 @@ class SshTarget(Target):
         self._sdk: dict[str, str] = {}
         self._master: subprocess.Popen[bytes] | None = None
         self._socket = ""
+        self._spares: list[subprocess.Popen[bytes]] = []
 
     @classmethod
     def at(cls, address: str) -> Self:
@@ -93,6 +103,17 @@ class SshTarget(Target):
 
     def command(self, script: str) -> list[str]:
         return self._ssh(_CLIENT, script)
+
+    def spawn(self, script: str) -> subprocess.Popen[bytes]:
+        if self._spares:
+            session = self._spares.pop(0)
+            with suppress(BrokenPipeError):
+                os.write(cast(IO[bytes], session.stdin).fileno(), _for_printf(script) + b"\n")
+        else:
+            session = super().spawn(script)
+        while self._master and len(self._spares) < _SPARES:
+            self._spares.append(super().spawn(_AWAIT_SCRIPT))
+        return session
 
     def rounds_in_flight(self, round_seconds: float) -> int:
         return 2 + min(int(_SECONDS_AHEAD / max(round_seconds, 1e-6)), 1000)
@@ -146,6 +167,8 @@ class SshTarget(Target):
             with self._master as master:
                 master.terminate()
             self._master = None
+        while self._spares:
+            hang_up(self._spares.pop())
 
     def __enter__(self) -> Self:
         self.connect()

@@ -64,6 +64,7 @@ class Workspace:
         self.target = target
         self._lanes: list[Supervisor] = []
         self._open_lanes = ExitStack()
+        self._sent: dict[str, int] = {}
         self._delivered: dict[Path, int] = {}
         # Where the compiler runs: here, or in a second workspace on the controller.
         self.builder = self
@@ -114,13 +115,15 @@ class Workspace:
             errors = process.communicate(_archive(files))[1]
         if process.returncode:
             raise MeasurementError(errors.decode(errors="replace").strip()[-2000:])
+        self._sent |= {name: hash(content) for name, content in files.items()}
 
     def build(
         self, files: Mapping[str, bytes], scripts: Sequence[str], lanes: int
     ) -> list[TrialResult]:
         """Runs scripts where the compiler is. What they write under bin/ ends up on the target."""
         builder = self.builder
-        builder.upload(files)
+        if new_files := {name: x for name, x in files.items() if builder._sent.get(name) != hash(x)}:
+            builder.upload(new_files)
         if builder is self:
             return self.run_scripts(scripts, lanes)
         scripts = [script.replace(self.root, builder.root) for script in scripts]
@@ -158,8 +161,9 @@ class Workspace:
         return self.run([script_trial(script) for script in scripts], lanes)
 
     def close(self) -> None:
-        self._close_lanes()
+        # The keeper stops all supervisors at once.
         hang_up(self._keeper)
+        self._close_lanes()
         if self.builder is not self:
             self.builder.close()
 
