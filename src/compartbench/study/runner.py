@@ -154,7 +154,7 @@ def run_study(
         progress.stage(f"Waiting for {study.target}")
     with RunWriter(folder, resume=resuming) as writer, target:
         work = partial(_run, plan, target, writer, repeat, progress)
-        return Run(folder, persevere(target, writer, progress, work, retry_crashed=False))
+        return Run(folder, persevere(target, writer, progress, work, study.retry_crashed))
 
 
 def shortfalls(run: Run, named: Sequence[str]) -> list[str]:
