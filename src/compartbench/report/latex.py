@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from compartbench.report.document import Table
 
@@ -43,9 +45,12 @@ _ESCAPES = {
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _LONG_WORD = 20
-# What a line of the report holds at \footnotesize, and what a gap between columns takes of it.
-_LINE_CHARACTERS = 108
-_GAP = 2
+# Widths are in digits: what a line holds in each size of type, and the gap between two columns.
+_LINES = {"footnotesize": 112, "scriptsize": 120}
+_GAP = 1.8
+_WIDTHS = dict.fromkeys(" .,:;()-ijlftr'", 0.7) | dict.fromkeys(
+    "ABCDEFGHKLMNOPQRSTUVWXYZmw%&<>=+\N{MULTIPLICATION SIGN}", 1.6
+)
 
 
 def _character(character: str) -> str:
@@ -69,58 +74,79 @@ def escape(text: str) -> str:
     return re.sub(r"([-,'])(?=\1)", r"\1{}", " ".join(words))
 
 
-def _widths(rows: Sequence[Sequence[str]], column: int, numeric: bool) -> tuple[int, int]:
-    """The least that a column needs when it wraps, and what it needs when it does not."""
-    texts = [row[column] for row in rows]
-    longest_word = max((len(word) for text in texts for word in text.split()), default=1)
-    least = min(longest_word, _LONG_WORD)
-    if numeric:
-        least = max([least, *(min(len(text), _LONG_WORD + 4) for text in texts[1:])])
-    return least + _GAP, max(least, *map(len, texts)) + _GAP
+def _width(text: str) -> float:
+    return sum(_WIDTHS.get(c, 1.05 if c.isascii() or c == "µ" else 3) for c in text) + _GAP
 
 
-def _parts(least: Sequence[int]) -> list[list[int]]:
-    """Columns in groups that fit the page, each led by the first column."""
-    parts = [[0]]
-    for column in range(1, len(least)):
-        if sum(least[each] for each in parts[-1]) + least[column] > _LINE_CHARACTERS:
-            parts.append([0])
+@dataclass(frozen=True)
+class _Column:
+    texts: Sequence[str]
+    numeric: bool
+
+    @cached_property
+    def widths(self) -> tuple[float, float, float]:
+        """When it wraps at every space, when short cells stay whole, and when nothing wraps."""
+        words = {word[:_LONG_WORD] for text in self.texts for word in text.split()}
+        least = max(map(_width, words), default=_GAP)
+        short = [text for text in self.texts[1:] if len(text) <= (24 if self.numeric else 10)]
+        comfortable = max([least, *map(_width, set(short))])
+        return least, comfortable, max([comfortable, *map(_width, set(self.texts))])
+
+
+def _parts(columns: Sequence[_Column]) -> list[list[_Column]]:
+    """Columns in groups that fit the page, each led by those that name the rows."""
+    named = 2 if len(columns) > 2 and not columns[1].numeric and columns[2].numeric else 1
+    parts = [list(columns[:named])]
+    for column in columns[named:]:
+        if sum(each.widths[0] for each in [*parts[-1], column]) > _LINES["scriptsize"]:
+            parts.append(list(columns[:named]))
         parts[-1].append(column)
     return parts
 
 
-def _layout(widths: Sequence[tuple[int, int]], numeric: Sequence[bool]) -> str:
-    least, natural = (sum(each) for each in zip(*widths, strict=True))
-    if natural <= _LINE_CHARACTERS:
-        return "".join("r" if right else "l" for right in numeric)
+def _layout(columns: Sequence[_Column]) -> tuple[str, str]:
+    """The size of type, and the specification of the columns."""
+    _, comfortable, natural = (sum(c.widths[tier] for c in columns) for tier in range(3))
+    if natural <= _LINES["footnotesize"]:
+        return "footnotesize", "".join("r" if column.numeric else "l" for column in columns)
+    size = "footnotesize" if comfortable < 0.75 * _LINES["footnotesize"] else "scriptsize"
+    line = _LINES[size]
+    tier = int(comfortable <= line)
     # A very long cell does not get all the room.
-    wants = [min(high - low, 40) for low, high in widths]
-    spare = (_LINE_CHARACTERS - least) / max(sum(wants), 1)
-    return "".join(
-        f">{{\\ragged{'left' if right else 'right'}\\arraybackslash}}"
-        f"p{{\\dimexpr{(low + want * spare) / _LINE_CHARACTERS:.3f}\\linewidth-2\\tabcolsep}}"
-        for (low, _), want, right in zip(widths, wants, numeric, strict=True)
+    wants = [min(column.widths[tier + 1] - column.widths[tier], 40) for column in columns]
+    spare = (line - sum(column.widths[tier] for column in columns)) / max(sum(wants), 1)
+    return size, "".join(
+        f">{{\\ragged{'left' if column.numeric else 'right'}\\arraybackslash}}"
+        f"p{{\\dimexpr{(column.widths[tier] + want * spare) / line:.3f}\\linewidth-2\\tabcolsep}}"
+        for column, want in zip(columns, wants, strict=True)
     )
+
+
+def _part(columns: Sequence[_Column], caption: str, environment: str) -> str:
+    rows = zip(*(column.texts for column in columns), strict=True)
+    head, *body = (" & ".join(map(escape, row)) + r" \\" for row in rows)
+    size, layout = _layout(columns)
+    top = [r"\toprule", head, r"\midrule"]
+    if environment == "longtable":
+        title = [f"\\caption{{{escape(caption)}}} \\\\"] if caption else []
+        top = [*title, *top, r"\endfirsthead", *top, r"\endhead"]
+    lines = [
+        f"{{\\{size}\\setlength\\tabcolsep{{3.5pt}}%",
+        f"\\begin{{{environment}}}{{@{{}}{layout}@{{}}}}",
+        *top,
+        *body,
+        r"\bottomrule",
+        f"\\end{{{environment}}}}}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def tabular(table: Table, environment: str) -> str:
     """`environment` is longtable, which breaks across pages, or tabular, which fits in a float."""
-    rows = [[str(cell) for cell in row] for row in (table.columns, *table.rows)]
-    numeric = [column in table.numeric for column in range(len(table.columns))]
-    widths = [_widths(rows, column, right) for column, right in enumerate(numeric)]
-    written = []
-    for part in _parts([low for low, _ in widths]):
-        head, *body = (" & ".join(escape(row[column]) for column in part) + r" \\" for row in rows)
-        layout = _layout([widths[column] for column in part], [numeric[column] for column in part])
-        long = environment == "longtable"
-        caption = [f"\\caption{{{escape(table.caption)}}} \\\\"] if long and table.caption else []
-        top = [r"\toprule", head, r"\midrule\relax" if not long else r"\midrule"]
-        lines = [
-            f"\\begin{{{environment}}}{{@{{}}{layout}@{{}}}}",
-            *([*caption, *top, r"\endfirsthead", *top, r"\endhead\relax"] if long else top),
-            *body,
-            r"\bottomrule",
-            f"\\end{{{environment}}}",
-        ]
-        written.append("\n".join(lines))
-    return "{\\footnotesize\\setlength\\tabcolsep{4pt}%\n" + "\n\n".join(written) + "}\n"
+    columns = [
+        _Column([name, *(str(row[index]) for row in table.rows)], index in table.numeric)
+        for index, name in enumerate(table.columns)
+    ]
+    # Paper has no room for a column of dashes.
+    filled = [column for column in columns if set(column.texts[1:]) != {"-"}] or columns
+    return "\n".join(_part(part, table.caption, environment) for part in _parts(filled))

@@ -20,6 +20,7 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 \setlength\parskip{6pt}
 \setlength\LTcapwidth{\textwidth}
 \setcounter{secnumdepth}{0}
+\renewcommand\labelitemi{$\bullet$}
 \sloppy
 """
 # An unknown key stops the compilation, so that no stale number can stay in a paper.

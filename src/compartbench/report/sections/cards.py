@@ -91,7 +91,7 @@ def _card(name: str, members: Sequence[Member], several_runs: bool) -> Iterator[
     analysis = members[0][0]
     info, runs = analysis.mechanisms[name], phrases.listing([run for _, run in members])
     yield Heading(f"Card: {analysis.titled(name)}", 3)
-    about = [info.description, *info.notes, f"From {runs}." * several_runs]
+    about = [f"From {runs}." * several_runs, info.description, *info.notes]
     if any(about):
         yield Paragraph(" ".join(filter(None, about)))
     if costs:

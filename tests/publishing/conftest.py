@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from compartbench.results.folder import PROBES, SAMPLES, RunWriter
+from compartbench.results.model import Manifest, ProbeResult, Record, Round
+
+
+@pytest.fixture
+def make_run(tmp_path):
+    """Stores a run whose true ratios are known. The first mechanism is the baseline."""
+
+    def make(name, ratios, *, rounds=30, noise=0.01, scale=1000, probes=None, seed=0, **options):
+        experiment, metric = options.pop("experiment", "startup"), options.pop("metric", "launch")
+        info = options.pop("info", {"unit": "ns"})
+        sizes, random = options.pop("sizes", [4096]), np.random.default_rng(seed)
+        manifest = {
+            "created": "2025-01-01T00:00:00+00:00",
+            "host": {"name": "one"},
+            "mechanisms": [
+                {"name": each, "verified": True, "is_control": each == "control"} for each in ratios
+            ],
+            "experiments": {experiment: {"metrics": {metric: info}}} if rounds else {},
+            "probes": {"overflow": {"cwe": [787]}},
+        }
+        with RunWriter(tmp_path / name) as writer:
+            writer.write_manifest(Manifest.model_validate(manifest | options))
+            for number in range(1, rounds + 1):
+                records = [
+                    Record(
+                        experiment=experiment,
+                        params={"size": size},
+                        mechanism=mechanism,
+                        values={metric: scale * ratio * random.lognormal(0, noise)},
+                    )
+                    for size in sizes
+                    for mechanism, ratio in ratios.items()
+                ]
+                writer.append(SAMPLES, Round(round=number, records=records[::-1]))
+            for mechanism, outcome in (probes or {}).items():
+                result = {"mechanism": mechanism, "outcome": outcome, "evidence": "planted"}
+                writer.append(PROBES, ProbeResult(probe="overflow", params={}, **result))
+        return tmp_path / name
+
+    return make

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+from support import cli
+
+from compartbench.analysis.gate import compare
+from compartbench.analysis.summary import analyse
+from compartbench.errors import InputError
+from compartbench.results.run import open_run
+
+RATIOS = {"native": 1, "control": 1, "wall": 2}
+
+
+def gate(old, new):
+    return compare(analyse(open_run(old)), analyse(open_run(new)), 0.05)
+
+
+def test_unchanged_runs_pass_and_a_slow_down_fails(make_run):
+    noisy = {"noise": 0.05, "sizes": range(1, 9)}
+    runs = [make_run(f"run{seed}", RATIOS, seed=seed, **noisy) for seed in range(21)]
+    assert sum(not gate(runs[0], run).failures for run in runs[1:]) >= 19
+    slower = make_run("slower", RATIOS | {"wall": 2.3}, seed=99, **noisy)
+    assert len(gate(runs[0], slower).having("grown")) == 8
+
+
+def test_growth_at_the_limit_seldom_fails_however_many_cells(make_run):
+    many = {"noise": 0.03, "sizes": range(1, 31), "rounds": 10}
+    alarms = 0
+    for seed in range(10):
+        old = make_run(f"old{seed}", RATIOS, seed=seed, **many)
+        new = make_run(f"new{seed}", RATIOS | {"wall": 2.1}, seed=100 + seed, **many)
+        alarms += bool(gate(old, new).having("grown"))
+    assert alarms <= 1
+
+
+def test_a_slower_machine_is_no_regression(make_run):
+    new = make_run("new", RATIOS, scale=9000, seed=1, host={"name": "other"})
+    result = gate(make_run("old", RATIOS), new)
+    assert not result.failures
+    assert "unlike machines" in result.notes[0]
+
+
+def test_lost_throughput_is_growth(make_run):
+    rate = {"info": {"unit": "req/s", "better": "higher"}}
+    old = make_run("old", {"native": 1, "wall": 0.9}, **rate)
+    new = make_run("new", {"native": 1, "wall": 0.75}, seed=1, **rate)
+    [change] = gate(old, new).having("grown")
+    assert change.growth.ratio == pytest.approx(1.2, rel=0.02)
+    assert not gate(new, old).failures
+
+
+@pytest.mark.parametrize("options", [{"noise": 0.5}, {"rounds": 9}])
+def test_deciding_nothing_fails(make_run, options):
+    options |= {"probes": {"wall": "contained"}}
+    result = gate(make_run("old", RATIOS, **options), make_run("new", RATIOS, **options))
+    assert len(result.having("undecided")) == 1
+    assert "no cell could be decided" in result.failures[0]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "passes"),
+    [
+        ("contained", "contained", True),
+        ("exposed", "contained", True),
+        ("exposed", "exposed", True),
+        ("contained", "exposed", False),
+        ("contained", "error", False),
+        ("contained", "not_applicable", False),
+    ],
+)
+def test_probes(make_run, before, after, passes):
+    old = make_run("old", RATIOS, rounds=0, probes={"wall": before})
+    new = make_run("new", RATIOS, rounds=0, probes={"wall": after})
+    assert (not gate(old, new).failures) == passes
+
+
+def test_runs_with_nothing_in_common_fail(make_run):
+    old = make_run("old", RATIOS)
+    assert "nothing could be decided" in gate(old, make_run("a", RATIOS, sizes=[1])).failures[0]
+    with pytest.raises(InputError, match="different baselines"):
+        gate(old, make_run("b", {"wall": 1, "native": 1}))
+
+
+def test_the_command(make_run):
+    old = make_run("old", RATIOS | {"gone": 3})
+    new = make_run("new", RATIOS | {"wall": 2.3}, seed=1)
+    done = cli("compare", old, new, status=1)
+    assert "Grew by more than 5%" in done.stdout
+    assert "startup size=4096 launch under gone" in done.stdout
+    result = json.loads(cli("compare", old, new, "--fail-over", "20%", "--format", "json").stdout)
+    assert result["cells"][0]["growth"] == pytest.approx(1.15, rel=0.01)
+    assert "ambiguous" in cli("compare", old, new, "--fail-over", "5", status=2).stderr
