@@ -15,9 +15,10 @@ from compartbench.definitions import PACKAGE
 from compartbench.results.crossings import Library, Trace, Unseen, calls_from
 
 FOLDER = PACKAGE / "native/tracer"
-_PARTS = ("count", "arena", "objects", "sites", "memory", "x86_64", "aarch64")
-SOURCES = [FOLDER / f"{part}.c" for part in _PARTS]
-FLAGS = ["-shared", "-fPIC", "-mgeneral-regs-only", "-Wl,-z,initfirst,-z,now"]
+_PARTS = ("count", "arena", "objects", "sites", "memory", "own_libc")
+_MACHINES = ("x86_64", "x86_64_flow", "aarch64")
+SOURCES = [FOLDER / f"{part}.c" for part in (*_PARTS, *_MACHINES)]
+FLAGS = ["-shared", "-fPIC", "-mgeneral-regs-only", "-Wl,-z,initfirst,-z,now,-z,norelro"]
 ARCHITECTURES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 # The number of strings that follow each kind of entry (native/tracer/count.c).
 _FIELDS = {"call": 3, "library": 4, "started": 4, "exec": 4, "unseen": 4}

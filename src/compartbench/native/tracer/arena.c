@@ -7,20 +7,18 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 struct arena *arena;
 
 int arena_open(const char *path) {
-    /* Not open(): another preloaded library may wrap it, and has not started yet. */
-    int file = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    int file = open(path, O_RDWR | O_CLOEXEC);
     if (file < 0)
         return 0;
     void *memory = mmap(NULL, sizeof *arena, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (memory == MAP_FAILED)
-        syscall(SYS_pwrite64, file, &(uint32_t){1}, 4, offsetof(struct arena, unmapped));
-    syscall(SYS_close, file);
+        (void)!pwrite(file, &(uint32_t){1}, 4, offsetof(struct arena, unmapped));
+    close(file);
     if (memory == MAP_FAILED)
         return 0;
     madvise(memory, sizeof *arena, MADV_DONTDUMP);

@@ -18,10 +18,11 @@
     "strnstr strpbrk strrchr strsep strspn strstr setjmp _setjmp sigsetjmp unw_getcontext "        \
     "_rtld_sighandler _rtld_thread_start"
 
-/* What glibc's headers turn some of those into. */
+/* What glibc's headers turn some of those into. Last comes x86-64's way to a thread-local variable:
+ * Morello, like any AArch64, uses TLS descriptors, and imports no function for it. */
 #define TRUSTED_GLIBC_SYMBOLS                                                                      \
     "__memcpy_chk __memmove_chk __mempcpy_chk __memset_chk __stpcpy_chk __stpncpy_chk "            \
     "__strcat_chk __strcpy_chk __strlcat_chk __strlcpy_chk __strncat_chk __strncpy_chk "           \
-    "__mempcpy __stpcpy __sigsetjmp"
+    "__mempcpy __stpcpy __sigsetjmp __tls_get_addr"
 
 #endif

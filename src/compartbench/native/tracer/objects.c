@@ -16,11 +16,6 @@ struct object *main_program;
 static struct object *objects;
 static uint64_t scans, loads_seen;
 
-struct relocations {
-    Elf64_Rela *first;
-    size_t count;
-};
-
 /* An object while it is being patched. */
 struct work {
     const struct dl_phdr_info *info;
@@ -55,7 +50,7 @@ const void *dynamic_address(const struct link_map *map, Elf64_Sxword tag) {
     return (const void *)(value && value < map->l_addr ? value + map->l_addr : value);
 }
 
-static struct relocations relocations_of(const struct link_map *map, int table, int size) {
+struct relocations relocations_of(const struct link_map *map, int table, int size) {
     return (struct relocations){(Elf64_Rela *)dynamic_address(map, table),
                                 dynamic_value(map, size) / sizeof(Elf64_Rela)};
 }

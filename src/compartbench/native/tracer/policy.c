@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST_POLICY_BYTES = 1 << 20, MOST_NAME_BYTES = 127 };
@@ -101,11 +100,11 @@ static bool take_section(const char **cursor, struct section *section) {
 
 const char *policy_read(const char *path, int *line) {
     char *text = map_zeroed(MOST_POLICY_BYTES + 2);
-    long file = text ? syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC) : -1;
-    long bytes = file < 0 ? -1 : syscall(SYS_read, file, text, MOST_POLICY_BYTES + 1);
+    int file = text ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    long bytes = file < 0 ? -1 : read(file, text, MOST_POLICY_BYTES + 1);
     if (bytes < 0)
         return strerrordesc_np(errno);
-    syscall(SYS_close, file);
+    close(file);
     if (bytes > MOST_POLICY_BYTES)
         return "larger than the limit of 1 MiB";
     const char *cursor = text;

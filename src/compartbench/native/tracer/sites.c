@@ -129,6 +129,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     int error = errno;
     own_map = find_map(&started);
     libc_map = find_map(strerrorname_np(EINVAL));
+    bind_to_libc(own_map, libc_map);
     vdso_map = find_map((void *)getauxval(AT_SYSINFO_EHDR));
     bool run_by_loader = !getauxval(AT_BASE);
     if ((run_by_loader || readlink("/proc/self/exe", program_path, PATH_MAX - 1) < 0) && count)

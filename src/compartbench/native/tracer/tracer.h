@@ -69,6 +69,11 @@ struct search {
     size_t count, capacity;
 };
 
+struct relocations {
+    Elf64_Rela *first;
+    size_t count;
+};
+
 static inline struct site *site_at(const struct search *search, uintptr_t address) {
     uintptr_t offset = address - search->first_slot;
     return offset < search->slot_bytes && offset % 8 == 0 ? search->by_slot[offset / 8] : NULL;
@@ -89,7 +94,11 @@ void close_segments(const struct dl_phdr_info *info);
 void scan_objects(bool before_constructors);
 void found_call(struct search *search, struct call call);
 const void *dynamic_address(const struct link_map *map, Elf64_Sxword tag);
+struct relocations relocations_of(const struct link_map *map, int table, int size);
 extern struct object *main_program;
+
+/* own_libc.c */
+void bind_to_libc(const struct link_map *own, const struct link_map *libc);
 
 /* sites.c */
 void enter_site(struct site *site, void *const *arguments);
@@ -118,6 +127,8 @@ uint64_t arch_ticks(void);
 long arch_system_call(long number, long first, long second, long third, long fourth, long fifth);
 
 #ifdef __x86_64__
+/* Whether the code from `at` on does nothing with a register but call through it. */
+bool is_only_called(const struct search *search, const unsigned char *at, unsigned held);
 enum { JUMP_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT, POINTER = R_X86_64_64 };
 enum { LAZY_ARGUMENT_STEP = 1, TRAMPOLINE_BYTES = 64, STUB_BYTES = 8 };
 #else

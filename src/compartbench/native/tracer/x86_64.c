@@ -93,7 +93,9 @@ void arch_find_calls(struct search *search) {
         struct site *site = site_at(search, address);
         if (!site || (at[-1] & 0xc7) != 0x05)
             continue;
-        if (at[-2] == 0xff && (at[-1] == 0x15 || at[-1] == 0x25))
+        bool calls = at[-2] == 0xff && (at[-1] == 0x15 || at[-1] == 0x25);
+        bool loads = at[-2] == 0x8b && (at[-3] == 0x48 || at[-3] == 0x4c);
+        if (calls || (loads && is_only_called(search, at + 4, (at[-3] & 4) << 1 | at[-1] >> 3)))
             found_call(search, (struct call){.instruction = at - 2, .site = site});
         else
             site->address_used = true;

@@ -1,0 +1,111 @@
+"""Traces: where the calls go, and what compartments would cost."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from compartbench.analysis.model import Analysis
+from compartbench.crossings.advice import explain
+from compartbench.crossings.grammar import Policy, render
+from compartbench.crossings.placement import Placement
+from compartbench.crossings.prediction import (
+    ASSUMPTIONS,
+    Cost,
+    measured_costs,
+    own_cost,
+    percent,
+    score_table,
+    scores,
+)
+from compartbench.crossings.proposal import propose
+from compartbench.crossings.summary import headline
+from compartbench.crossings.wishes import Wishes
+from compartbench.report.crossing_plots import (
+    MOST_COMPARTMENTS,
+    MOST_LIBRARIES,
+    compartment_graph,
+    heat_map,
+)
+from compartbench.report.document import Block, Bullets, Code, Figure, Heading, Paragraph, Table
+from compartbench.results.crossings import Trace, has_trace, read_trace
+from compartbench.units import show, three_digits
+
+ORDER = 40
+HOTTEST = 20
+
+
+def _hottest(trace: Trace, proposal: Placement) -> Table:
+    default, total = Placement(Policy()), trace.total
+    rows = [
+        [
+            call.symbol,
+            call.caller,
+            call.callee,
+            three_digits(call.calls / trace.units) if trace.units else f"{call.calls:,}",
+            percent(call.calls / total),
+            "both" if proposal.crosses(call) else "default" if default.crosses(call) else "neither",
+        ]
+        for call in sorted(trace.calls, key=lambda call: -call.calls)[:HOTTEST]
+    ]
+    amount = f"Per {trace.unit}" if trace.units else "Calls"
+    columns = ["Symbol", "Caller", "Callee", amount, "Share", "Crosses under"]
+    caption = "The hottest symbols, and whether they cross under the default and the proposal."
+    return Table(caption, columns, rows, numeric=(3, 4))
+
+
+def _predictions(trace: Trace, policy: Policy, costs: Mapping[str, Cost]) -> Iterator[Block]:
+    own = own_cost(trace)
+    costs = {**({"two system calls": own} if own else {}), **costs}
+    titled = {f"Predicted: {name}": cost for name, cost in costs.items()}
+    columns, rows = score_table(trace, scores(trace, {"proposal": policy}), titled)
+    what = "overhead" if trace.cpu else "added time"
+    caption = f"Crossings and predicted {what} for each policy." if costs else "Crossings by policy."
+    yield Table(caption, columns, rows, numeric=range(1, len(columns)))
+    if not costs:
+        yield Paragraph("For a prediction, report a run of the call experiment with this trace.")
+        return
+    facts = [f"One crossing: {cost}." for cost in costs.values()]
+    if trace.cpu:
+        each = f" per {trace.unit}" if trace.units else ""
+        facts.append(f"Traced CPU time: {show(trace.cpu / (trace.units or 1), 'ns')}{each}.")
+    yield Bullets([*facts, *ASSUMPTIONS])
+
+
+def _trace_blocks(trace: Trace, costs: Mapping[str, Cost]) -> Iterator[Block]:
+    yield Heading(f"Library crossings{' (imported)' * (trace.source == 'kdump')}")
+    yield Code(trace.subject)
+    yield Paragraph(headline(trace), "bad" if trace.saw_nothing else "")
+    yield from (Paragraph(caution.message, "unsure") for caution in trace.cautions())
+    if not trace.total:
+        return
+    proposal = propose(trace, Wishes())
+    placement = Placement(proposal.policy)
+    yield from _predictions(trace, proposal.policy, costs)
+    yield Figure(
+        f"Calls before any policy, between the {MOST_LIBRARIES} busiest callers and callees at "
+        "most. At a ?, none were counted, but the caller holds a pointer to the callee's code.",
+        partial(heat_map, trace),
+    )
+    yield _hottest(trace, placement)
+    yield Heading("Proposed compartments", 3)
+    yield Bullets(list(explain(proposal)))
+    if placement.traffic(trace.calls):
+        each = f" per {trace.unit}" if trace.units else ""
+        yield Figure(
+            f"Crossings{each} under the proposal, between its {MOST_COMPARTMENTS} busiest "
+            "compartments at most. Grey ones are built in.",
+            partial(compartment_graph, trace, placement),
+        )
+    if trace.source == "tracer":
+        yield Paragraph("These are Linux's names. `compartbench policy --target` gives CheriBSD's.")
+    yield Code(render(proposal.policy))
+
+
+def joined(analyses: Sequence[Analysis]) -> Iterator[Block]:
+    """Any run of `call` in the same report lends its costs to the predictions."""
+    folders = [each.run.folder for each in analyses if has_trace(each.run.folder)]
+    costs: dict[str, Cost] = {}
+    for run in (each.run for each in analyses if folders and "call" in each.manifest.experiments):
+        for name, cost in measured_costs(run.folder).items():
+            costs[f"{name} ({run.folder.name})" if name in costs else name] = cost
+    for folder in folders:
+        yield from _trace_blocks(read_trace(folder), costs)

@@ -1,0 +1,5 @@
+#include "work.h"
+
+int main(int count, char **words) {
+    printf("%d\n", repeat(count > 1 ? atoi(words[1]) : 1000));
+}
