@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from servers.runs import one_round
-from support import cli, report_json
+from support import cli, need, report_json
 
 STAND_IN = Path(__file__).parent / "citadel"
 NETWORK_CALLS = {"socket", "bind", "listen", "connect"}
@@ -33,7 +33,8 @@ def test_calls_are_timed_or_denied_and_never_both(tmp_path):
 
 
 def test_files_and_channels_give_a_bandwidth(tmp_path):
-    arguments = ["-m", "native,seccomp", "-e", "file-io,ipc"]
+    need("clang")
+    arguments = ["-m", "native,seccomp,wasm", "-e", "file-io,ipc"]
     outcome = one_round(tmp_path, *arguments, size="1,100000", file_size="300000", iterations=7)
     assert {record.status for record in outcome.records} == {"ok"}
     assert {(r.mechanism, r.params["channel"]) for r in outcome.records if r.denied} == {
@@ -51,7 +52,7 @@ def test_files_and_channels_give_a_bandwidth(tmp_path):
 
 
 def test_which_flows_the_monitor_stops(tmp_path):
-    cli("run", "-m", "native,monitor", "-p", "information-flow", "--out", tmp_path / "run")
+    cli("probe", "-m", "native,monitor", "-p", "information-flow", "--out", tmp_path / "run")
     outcomes = {}
     for probe in report_json(tmp_path / "run")["probes"]:
         outcomes.setdefault((probe["mechanism"], probe["outcome"]), set()).add(

@@ -26,7 +26,7 @@ COMMON = {
     "client_cores": Parameter(least=1, most=1024),
 }
 METRICS = {
-    "throughput": Metric(unit="req/s", better="higher", description="good replies", headline=True),
+    "throughput": Metric(unit="req/s", better="higher", description="good replies"),
     "bandwidth": Metric(unit="B/s", better="higher", description="payload of the good replies"),
     "latency_median": Metric(unit="ns", description="as the client saw it"),
     "latency_p99": Metric(unit="ns", description="99th percentile"),
@@ -94,6 +94,7 @@ class ServerExperiment(Experiment):
     install: str | None = None
     version: Template = []
     setup: str = ""
+    headline: Literal["throughput", "bandwidth"] = "throughput"
     server: Server
     client: Client
 
@@ -109,6 +110,8 @@ class ServerExperiment(Experiment):
             raise ValueError(f"client.reply_size: {problem}")
         if client.reply_size and not self.params[client.reply_size].is_numeric:
             raise ValueError(f"client.reply_size: '{client.reply_size}' is not a number")
+        if self.headline == "bandwidth" and not client.reply_size:
+            raise ValueError("headline: a bandwidth needs client.reply_size")
         for name in self.params.keys() & (GIVEN | self.tools.keys()):
             raise ValueError(f"params.{name}: that name is taken")
         known = {*GIVEN, *self.tools, *self.params}

@@ -9,7 +9,11 @@
 
 static inline int cb_is_denial(int error) {
 #ifdef ENOTCAPABLE
-    if (error == ENOTCAPABLE || error == ECAPMODE)
+    if (error == ENOTCAPABLE)
+        return 1;
+#endif
+#ifdef ECAPMODE
+    if (error == ECAPMODE)
         return 1;
 #endif
     return error == EPERM || error == EACCES || error == ENOSYS || error == EROFS;

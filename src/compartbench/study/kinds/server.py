@@ -120,10 +120,12 @@ class ServerKind(Kind):
     is_foreign = True
 
     def complete(self, experiment: Experiment, path: Path) -> Experiment:
-        client = cast(ServerExperiment, experiment).client
+        own = cast(ServerExperiment, experiment)
+        client = own.client
         absent = {f"latency_{name}" for name in {"median", "p99", "max"} - client.readings}
         absent |= set() if client.reply_size else {"bandwidth"}
         metrics = {name: each for name, each in experiment.metrics.items() if name not in absent}
+        metrics[own.headline] = metrics[own.headline].model_copy(update={"headline": True})
         return experiment.model_copy(update={"metrics": metrics})
 
     def grant(self, site: Site, experiment: Experiment) -> None:
