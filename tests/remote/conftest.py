@@ -1,3 +1,4 @@
+import os
 import tempfile
 from pathlib import Path
 
@@ -21,3 +22,11 @@ def cheribsd():
     need("cc")
     with tempfile.TemporaryDirectory(prefix="cheribsd-", dir="/tmp") as folder:
         yield standin.install(Path(folder))
+
+
+@pytest.fixture
+def morello(cheribsd, monkeypatch):
+    """Makes this machine the stand-in board."""
+    monkeypatch.setenv("PATH", f"{cheribsd}:{os.environ['PATH']}")
+    monkeypatch.delenv("CC", raising=False)
+    return monkeypatch

@@ -14,7 +14,7 @@ from pathlib import Path
 # A board's base system, and a compiler.
 TOOLS = """sh cat chmod rm mkdir mktemp tar uname id sed grep sort head tr cut env ls cp mv ln
 dirname basename true false sleep printf echo test wc find od cksum sha256sum getconf
-realpath dd df cc as ld"""
+realpath ps awk dd df cc as ld"""
 
 
 def free_port():

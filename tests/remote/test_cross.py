@@ -1,56 +1,57 @@
 import importlib.util
-import os
 import subprocess
-import sys
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from remote.loopback import Sshd
+from remote.runs import rounds_of
 from support import ROOT, cli, lacking, need, report_json
 
 from compartbench.definitions import PACKAGE, read_toml
 from compartbench.errors import InputError
 from compartbench.experiments.interface import header, parse_function
 from compartbench.targets.sdk import sdk_compiler
-from remote.loopback import Sshd
-from remote.runs import rounds_of
 
-# These are built around an interface that only Linux has, and are offered nowhere else.
-LINUX_ONLY = (
+# Parts of mechanisms that exist only on Linux, or that another toolchain builds.
+NOT_FOR_FREEBSD = (
+    *("native/compartment/*.c", "native/hardening/*.c", "native/wasm2c/*.c"),
     *("native/launchers/landlock.c", "native/launchers/seccomp.c", "native/tracer/*.c"),
     *("native/monitor/*.c", "native/citadel/*.c", "probes/information-flow/*.c"),
 )
 
 
 def freebsd_cc(*arguments, cwd):
-    if not importlib.util.find_spec("ziglang"):
+    if not (ziglang := importlib.util.find_spec("ziglang")):
         lacking("ziglang is not installed")
-    command = [sys.executable, "-m", "ziglang", "cc", "-target", "aarch64-freebsd", "-std=gnu11"]
+    command = [
+        Path(ziglang.origin).with_name("zig"),
+        "cc",
+        "-target",
+        "aarch64-freebsd",
+        "-std=gnu11",
+    ]
     command += ["-Wall", "-Wextra", "-Werror", "-g0", f"-I{PACKAGE}/native/harness", *arguments]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True).stderr
 
 
-def flags_for(folder, scratch):
-    for definition in folder.glob("*.toml"):
+def write_headers(folder):
+    for definition in (*PACKAGE.rglob("*.toml"), *(ROOT / "examples").rglob("*.toml")):
         for name, library in read_toml(definition).get("libraries", {}).items():
             functions = [parse_function(each) for each in library["functions"]]
-            (scratch / f"lib{name}.h").write_text(header(functions))
-    listed = folder / "compile_flags.txt"
-    own = os.path.expandvars(listed.read_text()).splitlines() if listed.exists() else []
-    return [f"-I{scratch}", *own]
+            with (folder / f"lib{name}.h").open("a") as file:
+                file.write(header(functions))
 
 
 def test_every_c_file_compiles_for_freebsd(tmp_path):
     sources = [*PACKAGE.rglob("*.c"), *(ROOT / "examples").rglob("*.c")]
-    for pattern in LINUX_ONLY:
+    for pattern in NOT_FOR_FREEBSD:
         assert (matches := set(PACKAGE.glob(pattern))), pattern
         sources = [source for source in sources if source not in matches]
-    complaints = {}
-    for source in sources:
-        flags = [*flags_for(source.parent, tmp_path), "-c", "-o", tmp_path / "object.o"]
-        if said := freebsd_cc(*flags, source.name, cwd=source.parent):
-            complaints[str(source.relative_to(ROOT))] = said[:400]
-    assert len(sources) > 25
-    assert not complaints, "\n".join(f"{name}: {said}" for name, said in complaints.items())
+    write_headers(tmp_path)
+    complaints = "".join(freebsd_cc("-I.", "-c", source, cwd=tmp_path) for source in sources)
+    assert len(sources) > 40
+    assert not complaints, complaints
 
 
 def test_the_workloads_do_the_same_work_on_aarch64(tmp_path):
@@ -65,7 +66,9 @@ def test_the_workloads_do_the_same_work_on_aarch64(tmp_path):
     cli("run", "-m", tmp_path / "arm.toml", *options)
     # A sample counts only if its checksum is that of this machine's own build.
     (only,) = rounds_of(tmp_path / "run")
-    assert {r["experiment"] for r in only["records"] if r.get("proof") == "in-process"} == experiments
+    assert {
+        r["experiment"] for r in only["records"] if r.get("proof") == "in-process"
+    } == experiments
 
 
 @pytest.fixture
@@ -115,7 +118,13 @@ def test_a_board_without_a_compiler_is_served_by_an_sdk(sdk, cheribsd, tmp_path)
         options = ["-m", "purecap,purecap-c18n", "-e", "call", "--quick", "--out", tmp_path / "run"]
         refused = cli("run", "--target", "ssh://board", *options, env=board.environment, status=1)
         assert "?sdk=DIR" in refused.stderr
-        cli("run", "--target", f"ssh://board?sdk={quote(str(sdk))}", *options, env=board.environment)
+        cli(
+            "run", "--target", f"ssh://board?sdk={quote(str(sdk))}", *options, env=board.environment
+        )
         assert board.wait_until_clean()
     cells = report_json(tmp_path / "run")["cells"]
-    assert {c["mechanism"]: c["n"] for c in cells} == {"purecap": 10, "control": 10, "purecap-c18n": 10}
+    assert {c["mechanism"]: c["n"] for c in cells} == {
+        "purecap": 10,
+        "control": 10,
+        "purecap-c18n": 10,
+    }

@@ -1,8 +1,9 @@
 import json
-import os
 import subprocess
 
 import pytest
+from remote.loopback import Sshd
+from remote.runs import rounds_of
 from support import cli, report_json
 
 from compartbench.errors import InputError
@@ -10,8 +11,6 @@ from compartbench.mechanisms.model import load_mechanism
 from compartbench.study.doctor import diagnose
 from compartbench.study.instruments.pmcstat import add_up
 from compartbench.study.model import Study
-from remote.loopback import Sshd
-from remote.runs import rounds_of
 
 STEPS = {
     "-revocation": "",
@@ -22,14 +21,6 @@ STEPS = {
 }
 PARENTS = {"aarch64": None, "hybrid": "aarch64", "purecap": "hybrid", "benchmark": "purecap"}
 PARENTS |= {abi + step: abi + up for abi in ("purecap", "benchmark") for step, up in STEPS.items()}
-
-
-@pytest.fixture
-def morello(cheribsd, monkeypatch):
-    """Makes this machine the stand-in board."""
-    monkeypatch.setenv("PATH", f"{cheribsd}:{os.environ['PATH']}")
-    monkeypatch.delenv("CC", raising=False)
-    return monkeypatch
 
 
 def problems(*names):
@@ -44,7 +35,9 @@ def test_each_step_changes_one_thing(name, parent):
     if parent:
         above = load_mechanism(parent)
         added = step.launch.env.items() - above.launch.env.items()
-        assert len(added) + (step.build.flags != above.build.flags) == (3 if name == "purecap" else 1)
+        assert len(added) + (step.build.flags != above.build.flags) == (
+            3 if name == "purecap" else 1
+        )
     assert (step.build.flags[0], step.build.link[0]) == ("-fPIE", "-pie")
     assert bool(step.timing_only) == ("benchmark" in name or "syscall" in name)
 

@@ -4,9 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import COMPARTBENCH, cli, lacking, report_json
-
 from remote.runs import rounds_of, wait_for
+from support import COMPARTBENCH, cli, lacking, report_json
 
 WORK = ("-m", "native", "--", "sleep", "0.05")
 

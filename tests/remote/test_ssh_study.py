@@ -5,9 +5,8 @@ import subprocess
 import time
 
 import pytest
-from support import COMPARTBENCH, cli, need_root, processes_naming, report_json
-
 from remote.runs import rounds_of, wait_for
+from support import COMPARTBENCH, cli, need_root, processes_naming, report_json
 
 BOARD = ("--target", "ssh://board")
 

@@ -1,0 +1,3 @@
+/* Compiles a source as FreeBSD would see it. */
+#undef __linux__
+#include SOURCE
