@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from compartbench.experiments.model import Workload
+from compartbench.experiments.model import Workload, holds
 from compartbench.experiments.params import Params, Value
 from compartbench.results.model import PlannedCell, params_key
+from compartbench.study.bindings import binding_of
 from compartbench.study.build import build_programs
 from compartbench.study.kinds import kind_named
 from compartbench.study.model import Entry
@@ -27,6 +29,10 @@ def cannot_run(site: Site, setup: Setup, workload: Workload, params: Params) -> 
     binds = mechanism.scope == "library" and mechanism.build.bind != "shared"
     if binds and not workload.calls_a_library(params):
         return "it walls off libraries, and this workload has none that is described to it"
+    refusal = getattr(binding_of(setup), "refusal", None)
+    for name, library in workload.libraries.items():
+        if refusal and holds(library.used_when, params) and (reason := refusal(name, library)):
+            return str(reason)
     return unmet_need(site, mechanism, workload.needs_for(params))
 
 
@@ -54,6 +60,8 @@ def prepare_cells(site: Site, cells: Sequence[Cell], frozen: Sequence[PlannedCel
             cell.failure = cell.record(status="failed", detail=f"it {problem}")
         if stored := known.get((cell.experiment.name, params_key(cell.params), cell.setup.name)):
             cell.iterations, cell.checksum = stored.iterations, stored.checksum
+    if site.least_sample_time > site.study.sample_time:
+        site = replace(site, study=site.study.changed(sample_time=site.least_sample_time))
     for name in dict.fromkeys(cell.experiment.kind for cell in open_cells):
         if own := [c for c in open_cells if c.experiment.kind == name and not c.failure]:
             kind_named(name).prepare(site, own)

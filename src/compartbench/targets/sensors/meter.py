@@ -11,7 +11,7 @@ from compartbench.tables import Column, Table, key, read_table
 from compartbench.targets.sensors.power import Trace
 from compartbench.targets.sensors.stamps import StampError, is_stamp, readings_of
 
-_TIME = ("timestamp", "datetime", "time", "unixtime", "epoch", "elapsed", "elapsedtime", "t")
+_TIME: tuple[str, ...] = ("timestamp", "datetime", "time", "unixtime", "epoch", "elapsed", "elapsedtime", "t")
 _TIME += ("seconds", "date")
 _SECONDS = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60}
 _WATTS = {"w": 1, "watt": 1, "watts": 1, "mw": 1e-3, "uw": 1e-6, "kw": 1e3}

@@ -52,7 +52,8 @@ def readings_of(texts: Sequence[str], near: float) -> Iterator[list[float]]:
 
     A stamp without a zone is local time. Stamps without a day may start on any day around `near`.
     """
-    days, clocks = [], []
+    days: list[str] = []
+    clocks = []
     for row, text in enumerate(texts):
         try:
             found = _STAMP.fullmatch(text[:100])

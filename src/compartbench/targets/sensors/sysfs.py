@@ -54,8 +54,8 @@ class Sysfs:
         return [f for f in self.matching(pattern) if re.fullmatch(r"-?\d+", self.contents[f])]
 
     def _rapl(self) -> Iterator[EnergySensor]:
-        """Packages and memory add up to `rapl`. The other zones lie inside those, or around them."""
-        total = {}
+        """Packages and memory add up to `rapl`. Other zones lie inside those, or around them."""
+        total: dict[str, int | None] = {}
         for file in self._numeric(r"class/powercap/[^/]+/energy_uj"):
             zone, name = file.split("/")[2], self.beside(file, "name")
             limit = self.beside(file, "max_energy_range_uj")

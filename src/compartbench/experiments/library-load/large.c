@@ -1,0 +1,4 @@
+#include "ballast.h"
+#include "liblarge.h"
+
+BALLAST(large_ends, 500000)

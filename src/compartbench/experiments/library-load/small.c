@@ -1,0 +1,4 @@
+#include "ballast.h"
+#include "libsmall.h"
+
+BALLAST(small_ends, 100000)

@@ -1,0 +1,1 @@
+"""Turns a library into a trusted application (TA) for OP-TEE."""
