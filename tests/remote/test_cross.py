@@ -46,7 +46,8 @@ def write_headers(folder):
 def test_every_c_file_compiles_for_freebsd(tmp_path):
     sources = [*PACKAGE.rglob("*.c"), *(ROOT / "examples").rglob("*.c")]
     for pattern in NOT_FOR_FREEBSD:
-        assert (matches := set(PACKAGE.glob(pattern))), pattern
+        matches = set(PACKAGE.glob(pattern))
+        assert matches, pattern
         sources = [source for source in sources if source not in matches]
     write_headers(tmp_path)
     complaints = "".join(freebsd_cc("-I.", "-c", source, cwd=tmp_path) for source in sources)
