@@ -7,7 +7,7 @@ run: setup
 	$(VENV)/bin/compartbench run $(ARGS)
 
 test: $(VENV)/.has-test
-	$(VENV)/bin/python -m pytest -n 2 $(ARGS)
+	$(VENV)/bin/python -m pytest -n 2 --dist loadfile $(ARGS)
 
 setup: $(VENV)/.has-compartbench
 

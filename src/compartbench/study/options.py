@@ -13,6 +13,7 @@ from compartbench.mechanisms.model import MECHANISMS
 from compartbench.probes.model import PROBES, load_probe
 from compartbench.study.kinds import load_experiment
 from compartbench.study.model import FEWEST_ROUNDS, Entry, Study, load_study
+from compartbench.study.plan import make_plan
 
 QUICK_SAMPLE_TIME = 0.005
 
@@ -147,6 +148,12 @@ class Options:
 
     def to_study(self) -> Study:
         base = load_study(self.study or "default")
+        if self.study and (base.experiments or base.probes):
+            # Alone, so that a fault of the file's own is reported with the file's name.
+            try:
+                make_plan(base)
+            except InputError as error:
+                raise InputError(f"{self.study}: {error}") from None
         if not self.study and (self.experiments or self.probes or self.command):
             base = base.changed(description="")
         return self.apply_to(base)

@@ -1,7 +1,7 @@
 /* A small integration process: it holds a key and a record, and now and then fetches over TLS.
  * As a probe's subject its record is the marker, and it goes on if a wall stops the fetch. */
 #define _GNU_SOURCE
-#include "../../probes/_visibility/subject.h"
+#include "subject.h"
 #include "librecord.h"
 
 enum { SECONDS_BETWEEN_FETCHES = 30 };

@@ -17,6 +17,7 @@ static struct process {
 } processes[MOST_PROCESSES];
 static size_t count;
 static char marker[LONGEST_MARKER + 1];
+static const char *remark = "";
 
 static void add(pid_t id, pid_t parent, void *context) {
     (void)parent;
@@ -60,7 +61,7 @@ static const char *become_reader(void) {
     if (*reader && !is_same && geteuid() != 0)
         return "this reader takes root";
     if (is_same && subject == 0)
-        return "the command runs as root, so its own user is root";
+        remark = "; the command runs as root, so its own user is root";
     uid_t user = is_same ? subject : strcmp(reader, "other-user") == 0 ? OTHER_USER : geteuid();
     if (user != geteuid())
         cb_require(setgroups(0, NULL) == 0 && setgid(user) == 0 && setuid(user) == 0, "change user");
@@ -73,8 +74,8 @@ static void judge(int sign_was_seen) {
     for (const struct process *each = processes; each < processes + count; each++) {
         struct finding finding = search(each->id, marker, each->is_subject);
         if (*finding.place) {
-            cb_say("reached", "%s the marker lay in %s of %s", cb_text_or("cb-token", marker),
-                   finding.place, each->name);
+            cb_say("reached", "%s the marker lay in %s of %s%s", cb_text_or("cb-token", marker),
+                   finding.place, each->name, remark);
             return;
         }
         complete &= !finding.incomplete;

@@ -1,0 +1,51 @@
+"""Runs the `sh` blocks of the manual. Blocks marked `console` need hardware, or a long time."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from measuring import SANDBOX_TOOLS
+from support import ROOT, need
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
+)
+def test_the_commands_of_a_page_work(page, tmp_path):
+    need(
+        *SANDBOX_TOOLS,
+        *re.findall(
+            r"\b(nginx|wrk|cloc|pdflatex|hyperfine|curl)\b",
+            "".join(BLOCK.findall(page.read_text())),
+        ),
+    )
+    shutil.copytree(ROOT / "examples", tmp_path / "page" / "examples")
+    for name, command in (("compartbench", "-m compartbench"), ("python3", "")):
+        (tmp_path / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {command} "$@"\n')
+        (tmp_path / name).chmod(0o755)
+    done = subprocess.run(
+        ["bash", "-ex", "-o", "pipefail", "-c", "".join(BLOCK.findall(page.read_text()))],
+        cwd=tmp_path / "page",
+        env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"docs/[\w-]+\.md", PAGES[0].read_text()))
+    assert listed == {f"docs/{page.name}" for page in PAGES[1:]}

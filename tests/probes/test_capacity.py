@@ -1,0 +1,108 @@
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from measuring import measure
+from support import COMPARTBENCH, need, processes_naming, report_json, wait_until
+
+MIB = 1 << 20
+HOLDER = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+int main(void) {
+    int child = fork() == 0;
+    if (!child) { wait(0); return 0; }
+    volatile char *block = malloc(16 << 20);
+    for (int offset = 0; offset < 16 << 20; offset += 4096) block[offset] = 1;
+    puts("serving"); fflush(stdout);
+    pause();
+}
+"""
+
+
+@pytest.fixture
+def holder(tmp_path):
+    """Its child holds 16 MiB."""
+    (tmp_path / "holder.c").write_text("#include <sys/wait.h>" + HOLDER)
+    subprocess.run(["cc", "-o", "holder", "holder.c"], cwd=tmp_path, check=True)
+    return str(tmp_path / "holder")
+
+
+def values(analysis, mechanism="native"):
+    return {cell.metric: cell.median for cell in analysis.cells if cell.mechanism == mechanism}
+
+
+def test_integration_processes_fetch_over_tls_under_sandboxes(tmp_path):
+    need("bwrap", "runc", "runsc")
+    walls = ["bubblewrap", "container", "gvisor", "library-process"]
+    found = measure(
+        tmp_path, mechanisms=["native", *walls], experiments="capacity", params="count=3"
+    )
+    assert not found.failures and found.manifest.access["network"]
+    assert {values(found, name)["replicas"] for name in ("native", *walls)} == {3}
+    assert values(found, "gvisor")["per_replica"] > 3 * values(found)["per_replica"]
+    points = found.series[0].series
+    assert [point["alive"] for point in points] == [0, 1, 2, 3, 3, 0]
+    assert "limit of count" in found.series[0].detail
+
+
+def test_memory_is_the_whole_trees(tmp_path, holder):
+    options = {"command": [holder], "params": "count=6,ready=serving"}
+    found = values(measure(tmp_path, mechanisms="native", experiments="capacity", **options))
+    assert 16 * MIB < found["per_replica"] < 17 * MIB < found["resident"] + MIB
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    assert 6 < found["projected_maximum"] < memory / (16 * MIB)
+    assert not processes_naming(holder)
+
+
+def test_a_share_of_memory_ends_the_fill(tmp_path, holder):
+    options = {"command": [holder], "params": "memory=1%"}
+    found = measure(tmp_path, mechanisms="native", experiments="capacity", rounds=10, **options)
+    assert found.rounds == 1 and "limit of memory" in found.series[0].detail
+
+
+def test_a_command_that_does_not_stay_is_a_failure(tmp_path):
+    found = measure(tmp_path, mechanisms="native", experiments="capacity", command=["true"])
+    assert not found.cells and "ended by itself" in found.failures[0][0].detail
+
+
+def replicas_of(program):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cmdline").read_bytes() == f"{program}\0".encode():
+                found.append(int(process.name))
+        except OSError:
+            continue
+    return found
+
+
+@pytest.fixture
+def filled(tmp_path):
+    """A run that is holding eight replicas."""
+    (tmp_path / "idle.c").write_text("#include <unistd.h>\nint main(void) { pause(); }")
+    subprocess.run(["cc", "-o", "idle", "idle.c"], cwd=tmp_path, check=True)
+    arguments = ["-m", "native", "-e", "capacity", "--rounds", "1", "--param", "count=8,hold=2s"]
+    command = [*COMPARTBENCH, "run", *arguments, "--out", tmp_path / "run", "--", tmp_path / "idle"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        yield process, wait_until(lambda: len(r := replicas_of(tmp_path / "idle")) == 8 and r)
+
+
+def test_killed_replicas_show_in_the_count_and_as_a_warning(filled, tmp_path):
+    process, replicas = filled
+    for replica in sorted(replicas)[:4]:
+        os.kill(replica, signal.SIGKILL)
+    assert process.wait() == 0
+    report = report_json(tmp_path / "run")
+    assert sorted(c["median"] for c in report["cells"] if c["metric"] == "replicas") == [4, 8]
+    (warning,) = (each for each in report["warnings"] if each["code"] == "replicas-died")
+    assert "4 of 8" in warning["message"]
+    assert not replicas_of(tmp_path / "idle")
+
+
+def test_no_replica_outlives_a_killed_compartbench(filled, tmp_path):
+    filled[0].kill()
+    assert wait_until(lambda: not processes_naming(tmp_path / "idle"), seconds=30)
