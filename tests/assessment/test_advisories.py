@@ -76,7 +76,7 @@ def test_a_doubtful_row_is_refused(tmp_path, row, cause):
         assessed(tmp_path, CLEAN + row)
 
 
-def test_an_estimate_counts_only_what_every_probe_contained(tmp_path):
+def test_an_estimate_runs_from_every_probe_to_any(tmp_path):
     outcomes = {
         787: {"contained"},
         122: {"contained", "exposed"},
@@ -85,6 +85,7 @@ def test_an_estimate_counts_only_what_every_probe_contained(tmp_path):
     }
     file = assessed(tmp_path, CLEAN, [Probed("wall", [], outcomes)])
     [estimate] = file.estimates
-    assert (estimate.low, estimate.high, estimate.probed) == (1, 2, 2)
+    assert (estimate.low, estimate.high, estimate.probed) == (1, 3, 3)
     assert estimate.contained_cwes == [787]
+    assert estimate.partly_contained_cwes == [122, 476]
     assert file.uncovered_cwes == [400]

@@ -1,9 +1,10 @@
+import re
 import subprocess
 import sys
 
 import polars as pl
 import pytest
-from support import need
+from support import ROOT, need
 
 import compartbench
 
@@ -25,6 +26,13 @@ def test_run_and_load(tmp_path):
     summary = compartbench.load_summary(folder).filter(metric="write", mechanism="native")
     means = writes.group_by("size").agg(pl.mean("value")).sort("size")["value"]
     assert summary["mean"].to_list() == pytest.approx(means.to_list())
+
+
+def test_the_example_in_the_docs(tmp_path, monkeypatch, capsys):
+    need("cc")
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[1], {})
+    assert "shape: (10, 4)" in capsys.readouterr().out
 
 
 def test_frames_keep_their_columns_when_empty(make_run):

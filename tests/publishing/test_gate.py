@@ -1,8 +1,9 @@
 import json
 
 import pytest
-from support import cli
+from support import cli, need
 
+import compartbench
 from compartbench.analysis.gate import compare
 from compartbench.analysis.summary import analyse
 from compartbench.errors import InputError
@@ -90,3 +91,17 @@ def test_the_command(make_run):
     result = json.loads(cli("compare", old, new, "--fail-over", "20%", "--format", "json").stdout)
     assert result["cells"][0]["growth"] == pytest.approx(1.15, rel=0.01)
     assert "ambiguous" in cli("compare", old, new, "--fail-over", "5", status=2).stderr
+
+
+def test_a_real_sandbox_that_is_weakened(tmp_path):
+    need("cc")
+    runs = []
+    for network in ("false", "true"):
+        study = tmp_path / f"{network}.toml"
+        study.write_text(
+            f'mechanisms = "seccomp"\nprobes = "connect"\naccess.network = {network}\n'
+        )
+        runs.append(compartbench.run(study, out=tmp_path / network))
+    assert not gate(runs[0], runs[0]).failures
+    [(_, probe)] = gate(*runs).weakened
+    assert (probe.probe, probe.mechanism, probe.outcome) == ("connect", "seccomp", "exposed")

@@ -68,13 +68,14 @@ def _draw(files: Sequence[AdvisoryFile]) -> Canvas:
 def _estimates(file: AdvisoryFile) -> Iterator[Block]:
     yield Table(
         f"{file.file}: estimated share that each mechanism contains",
-        ("Mechanism", "Estimate", "Advisories probed", "CWEs contained"),
+        ("Mechanism", "Estimate", "Advisories probed", "CWEs contained", "In part"),
         [
             (
                 each.mechanism + (f" ({', '.join(each.labels)})" if each.labels else ""),
                 _range(each.low, each.high, file.total),
                 f"{each.probed} of {file.total}",
                 ", ".join(map(str, each.contained_cwes)) or "none",
+                ", ".join(map(str, each.partly_contained_cwes)) or "none",
             )
             for each in file.estimates
         ],
@@ -83,8 +84,8 @@ def _estimates(file: AdvisoryFile) -> Iterator[Block]:
     uncovered = ", ".join(map(str, file.uncovered_cwes)) or "none"
     yield Paragraph(
         "This is an estimate: a probe stands for a class of fault, not for the vulnerability "
-        "itself. A CWE counts when all its probes were contained. The range runs from advisories "
-        "whose CWEs all count to those with at least one that does. "
+        "itself. The range runs from advisories for which every probe of every CWE was "
+        "contained, to those for which at least one probe was. "
         f"CWEs that no probe covers, and that never count: {uncovered}.",
         "muted",
     )

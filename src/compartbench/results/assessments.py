@@ -37,12 +37,13 @@ class Estimate(Stored):
 
     mechanism: str
     labels: list[str]
-    # Every CWE of the advisory is contained; at least one is.
+    # Every probe of every CWE of the advisory was contained; at least one probe was.
     low: int
     high: int
     # At least one of the advisory's CWEs was probed under this mechanism.
     probed: int
     contained_cwes: list[int]
+    partly_contained_cwes: list[int]
 
 
 class AdvisoryFile(Counts):

@@ -82,7 +82,7 @@ def _block(block: Block, parts: _Parts | None) -> str:
     match block:
         case Heading():
             command = _SECTIONS.get(block.level, "subsubsection")
-            return f"\\{command}*{{{escape(block.text)}}}"
+            return "\\clearpage\n" * block.new_page + f"\\{command}*{{{escape(block.text)}}}"
         case Paragraph():
             return escape(block.text)
         case Bullets():

@@ -32,7 +32,7 @@ def _is_crossing(cell: Cell, scope: str) -> bool:
 # For each cost: the cells that show it, and the experiments to run for it.
 _COSTS: dict[str, tuple[Callable[[Cell, str], bool], str]] = {
     "A crossing": (_is_crossing, "call, syscalls or pipe"),
-    "Creation": (lambda cell, _: cell.metric in ("launch", "create"), "startup"),
+    "Creation": (lambda cell, _: cell.metric in ("launch", "start"), "startup or capacity"),
     "Memory per compartment": (lambda cell, _: cell.metric == "per_replica", "capacity"),
     "Server overhead": (lambda cell, _: cell.metric == "throughput", "nginx, redis or postgres"),
 }
@@ -84,13 +84,13 @@ def _containment(name: str, members: Sequence[Member]) -> list[list[str | Toned]
     ]
 
 
-def _card(name: str, members: Sequence[Member], several_runs: bool) -> Iterator[Block]:
+def _card(name: str, members: Sequence[Member], several_runs: bool, first: bool) -> Iterator[Block]:
     (costs, missing), probes = _costs(name, members), _containment(name, members)
     if not costs and not probes:
         return
     analysis = members[0][0]
     info, runs = analysis.mechanisms[name], phrases.listing([run for _, run in members])
-    yield Heading(f"Card: {analysis.titled(name)}", 3)
+    yield Heading(f"Card: {analysis.titled(name)}", 3, new_page=not first)
     about = [f"From {runs}." * several_runs, info.description, *info.notes]
     if any(about):
         yield Paragraph(" ".join(filter(None, about)))
@@ -121,9 +121,9 @@ def joined(analyses: Sequence[Analysis]) -> Iterator[Block]:
             # A run of probes alone has no baseline: its first mechanism is one like any other.
             if not info.is_control and not (name == analysis.baseline and analysis.cells):
                 cards.setdefault((name, _identity(analysis, name)), []).append((analysis, run))
-    blocks = [
-        b for (name, _), members in cards.items() for b in _card(name, members, len(analyses) > 1)
-    ]
+    blocks: list[Block] = []
+    for (name, _), members in cards.items():
+        blocks += _card(name, members, several_runs=len(analyses) > 1, first=not blocks)
     if blocks:
-        yield Heading("The mechanisms, one by one")
+        yield Heading("The mechanisms, one by one", new_page=True)
         yield from blocks
