@@ -55,7 +55,9 @@ def test_two_system_calls_for_each_crossing_that_is_predicted(native, tmp_path, 
 
 
 def test_a_delay_is_waited_out_and_arguments_survive(bench):
-    loop, began = bench.program("loop", "loop.c"), emulator(bench) and time.monotonic()
+    loop = bench.program("loop", "loop.c")
+    emulator(bench)
+    began = time.monotonic()
     assert emulated(bench, [loop, "300"], DELAY_NS=1_000_000).stdout == "300\n"
     assert time.monotonic() - began > 0.29
     done = emulated(bench, [bench.program("arguments", "arguments.c")], DELAY_NS=50, SYSTEM_CALLS=2)

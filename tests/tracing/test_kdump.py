@@ -70,8 +70,7 @@ def test_bad_files(tmp_path, text, cause):
 
 
 def test_from_import_to_policy(tmp_path):
-    (tmp_path / "dump").write_text("".join(lines("arrows")))
-    cli("import", "--out", tmp_path / "t", f"board={tmp_path}/dump")
+    cli("import", "--out", tmp_path / "t", "board=/dev/stdin", input="".join(lines("arrows")))
     assert counts_in(tmp_path / "t") == EXPECTED
     done = cli("policy", tmp_path / "t", "--cost", "100ns")
     assert done.stdout == "Version 1\n"

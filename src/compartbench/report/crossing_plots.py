@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure as Canvas
 from matplotlib.patches import FancyArrowPatch
+from numpy.typing import NDArray
 
 from compartbench.crossings.builtin import COMPARTMENTS, stem
 from compartbench.crossings.placement import Placement
@@ -18,6 +19,8 @@ from compartbench.results.crossings import Trace
 MOST_LIBRARIES = 20
 MOST_COMPARTMENTS = 12
 MOST_LETTERS = 26
+LINE_POINTS = 80
+Points = NDArray[np.float64]
 
 
 def _short(name: str) -> str:
@@ -49,12 +52,12 @@ def heat_map(trace: Trace) -> Canvas:
     canvas = new_canvas(2.0 + 0.3 * len(callers), min(9.0, 3.8 + 0.6 * len(callees)))
     axes = canvas.subplots()
     least, most = values[values > 0].min(), values.max()
-    scale = LogNorm(least / 3, most)
+    scale = LogNorm(max(least / 3, most / 1e4), most, clip=True)
     image = axes.imshow(np.ma.masked_equal(values, 0), cmap="Blues", norm=scale, aspect="auto")
     for (row, column), value in np.ndenumerate(values):
         text = _compact(value) if value else "?" * ((callers[row], callees[column]) in pointers)
         colour = "white" if value and scale(value) > 0.6 else "black"
-        axes.text(column, row, text, ha="center", va="center", fontsize=6, color=colour)
+        axes.text(column, row, text, ha="center", va="center", fontsize=7, color=colour)
     axes.set_xticks(range(len(callees)), map(_short, callees), rotation=45, ha="right")
     axes.set_yticks(range(len(callers)), map(_short, callers))
     axes.set(xlabel="callee", ylabel="caller")
@@ -62,6 +65,15 @@ def heat_map(trace: Trace) -> Canvas:
     bar = canvas.colorbar(image, label=label, format="{x:g}")
     bar.minorticks_off()
     return canvas
+
+
+def _clear_spot(lines: Sequence[Points], own: int, taken: Sequence[Points]) -> Points:
+    """The point of an arrow's first half that is furthest from other arrows, boxes and labels."""
+    spots = lines[own][LINE_POINTS // 4 : LINE_POINTS // 2]
+    others = np.concatenate([*lines[:own], *lines[own + 1 :], *taken])
+    room = np.linalg.norm(spots[:, None] - others, axis=2).min(axis=1)
+    spot: Points = spots[room.argmax()]
+    return spot
 
 
 def compartment_graph(trace: Trace, placement: Placement) -> Canvas:
@@ -84,11 +96,13 @@ def compartment_graph(trace: Trace, placement: Placement) -> Canvas:
         label = axes.text(*places[home], name, ha="center", va="center", bbox=style, zorder=3)
         boxes[home] = label.get_bbox_patch()
     edges = [(pair, n) for pair, n in traffic.most_common() if set(pair) <= places.keys()]
+    steps = np.linspace(0, 1, LINE_POINTS)[:, None]
+    lines = [(1 - steps) * places[a] + steps * places[b] for (a, b), _ in edges]
+    taken = [np.array(list(places.values()))]
     # Arrows end at the boxes, whose size is only known once they have been laid out.
     canvas.draw_without_rendering()
     for rank, ((caller, callee), calls) in reversed(list(enumerate(edges))):
         share = math.sqrt(calls / edges[0][1])
-        start, end = np.array(places[caller]), np.array(places[callee])
         arrow = FancyArrowPatch(
             places[caller],
             places[callee],
@@ -102,7 +116,8 @@ def compartment_graph(trace: Trace, placement: Placement) -> Canvas:
         )
         axes.add_patch(arrow)
         if rank < MOST_COMPARTMENTS:
-            x, y = start + (end - start) * 0.36
+            x, y = _clear_spot(lines, rank, taken)
+            taken.append(np.array([[x, y]]))
             paper = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": "none"}
             text = _compact(calls / (trace.units or 1))
             axes.text(x, y, text, ha="center", va="center", fontsize=8, bbox=paper, zorder=4)

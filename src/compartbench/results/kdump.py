@@ -72,7 +72,10 @@ class _Stacks:
 
 
 def looks_like_kdump(path: Path) -> bool:
+    """A look at a pipe would use its start up. Only a trace is so large as to need one."""
     try:
+        if path.is_fifo():
+            return True
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             start = file.read(MAX_LINE)
     except OSError:
@@ -120,6 +123,7 @@ def read_kdump(paths: Sequence[Path]) -> Trace:
             raise InputError(
                 f"{path}: no call is marked '{MARKER}'. Record with LD_UTRACE_COMPARTMENT=1 and "
                 "`ktrace -i -t u`, and save the output of a purecap `kdump` as UTF-8 text."
+                + " Only a trace can come through a pipe." * path.is_fifo()
             )
     return Trace(
         format=1,

@@ -24,10 +24,11 @@ int main(int words, char **word) {
     signal(SIGSYS, count);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
+    char *volatile text = *word;
     int seen[4] = {trapped};
     for (int kind = 1; kind <= 3; kind++) {
         for (int index = 0; index < 100; index++)
-            words += kind == 1 ? work(1) : kind == 2 ? (int)strlen(*word) : memcmp(*word, "a", 1);
+            words += kind == 1 ? work(1) : kind == 2 ? (int)strlen(text) : memcmp(text, "a", 1);
         seen[kind] = trapped;
     }
     printf("%d %d %d\n", seen[1] - seen[0], seen[2] - seen[1], seen[3] - seen[2]);
