@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = 1
 # The nanoseconds between a record's readings, where they have no gap.
@@ -89,20 +89,21 @@ class Record(Stored):
     params: Params
     mechanism: str
     status: Literal["ok", "failed", "timeout", "wrong-checksum", "unproven"] = "ok"
-    values: dict[str, float] = {}
+    # Factories, because pydantic's copy of a plain default costs more than parsing the record.
+    values: dict[str, float] = Field(default_factory=dict)
     proof: Literal["in-process", "witness", "none"] = "none"
     iterations: int | None = None
     wall: int | None = None
     clock_cost: float | None = None
     clock_step: float | None = None
-    spans: dict[str, float] = {}
-    series: list[dict[str, float]] = []
+    spans: dict[str, float] = Field(default_factory=dict)
+    series: list[dict[str, float]] = Field(default_factory=list)
     # Unix times on the target (rest, launch, start, stop), and its clock's lead (clock_ahead).
-    markers: dict[str, int] = {}
+    markers: dict[str, int] = Field(default_factory=dict)
     # Temperature and frequency, each with its time since the marker `start`.
-    readings: list[dict[str, float]] = []
-    denied: dict[str, str] = {}
-    warnings: list[Caution] = []
+    readings: list[dict[str, float]] = Field(default_factory=list)
+    denied: dict[str, str] = Field(default_factory=dict)
+    warnings: list[Caution] = Field(default_factory=list)
     detail: str = ""
     output: str = ""
 
