@@ -62,11 +62,12 @@ const char *replicas_output(void) {
     return heard;
 }
 
-/* Containers need a name each, so the command holds a blank for the replica's number. */
+/* Containers need a name each and c18n a file each, so the command and its variables, which are
+ * all among our arguments, hold a blank for the replica's number. */
 static __attribute__((noreturn)) void become_replica(void) {
     char number[16];
     snprintf(number, sizeof number, "%08zu", census.started);
-    for (char **word = command; *word; word++) {
+    for (char **word = cb_arguments; *word; word++) {
         char *blank = strstr(*word, "-NUMBERED");
         if (blank)
             memcpy(blank + 1, number, 8);

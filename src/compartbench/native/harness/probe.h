@@ -2,6 +2,7 @@
 #ifndef COMPARTBENCH_PROBE_H
 #define COMPARTBENCH_PROBE_H
 
+#include "cheri_fault.h"
 #include "compartbench.h"
 
 #include <string.h>
@@ -13,6 +14,7 @@ static inline void cb_attempt(const char *what) {
     if (cb_library_fault)
         cb_fail("a library failed before the attempt: %s", cb_library_fault);
     cb_prove();
+    cb_watch_for_capability_faults();
     cb_say("attempt", "%s", what);
 }
 
