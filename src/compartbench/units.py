@@ -84,7 +84,8 @@ def show(value: float | None, unit: str) -> str:
 
 def show_size(size: float) -> str:
     """An exact size, as a user would type it."""
-    for name, factor in (*_SCALES["B"][:-1], ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+    units = (*_SCALES["B"][:-1], ("GB", 1e9), ("MB", 1e6), ("kB", 1e3))
+    for name, factor in sorted(units, key=lambda unit: -unit[1]):
         if size >= factor and size % factor == 0:
             return f"{size / factor:.0f} {name}"
     return f"{size:.0f} B"
