@@ -18,7 +18,7 @@ enum { CHUNK = 1 << 20, SMALLEST_PAGE = 4096, MOST_LISTED = 200 };
 static char window[LONGEST_MARKER + CHUNK];
 
 static void search_region(const struct view *view, const struct region *region, const char *marker,
-                          struct finding *finding) {
+                          matcher *match, struct finding *finding) {
     const size_t page = (size_t)getpagesize();
     const size_t length = strlen(marker);
     size_t kept = 0;
@@ -45,7 +45,7 @@ static void search_region(const struct view *view, const struct region *region, 
             }
             finding->incomplete |= (size_t)got < size;
             size = kept + (size_t)got;
-            if (memmem(window, size, marker, length)) {
+            if (match(window, size, marker, length)) {
                 snprintf(finding->place, sizeof finding->place, "%s (%s)", region->name,
                          region->permissions);
                 return;
@@ -57,6 +57,10 @@ static void search_region(const struct view *view, const struct region *region, 
 }
 
 struct finding search(pid_t process, const char *marker, int list) {
+    return search_with(memmem, process, marker, list);
+}
+
+struct finding search_with(matcher *match, pid_t process, const char *marker, int list) {
     struct view view;
     char name[64];
     struct finding finding = {.closed = view_open(&view, process)};
@@ -72,10 +76,10 @@ struct finding search(pid_t process, const char *marker, int list) {
         if (size > LARGEST_REGION)
             finding.incomplete = 1;
         else
-            search_region(&view, region, marker, &finding);
+            search_region(&view, region, marker, match, &finding);
     }
     view_close(&view);
-    if (!*finding.place && memmem(window, process_arguments(process, window, CHUNK), marker,
+    if (!*finding.place && match(window, process_arguments(process, window, CHUNK), marker,
                                   strlen(marker)))
         snprintf(finding.place, sizeof finding.place, "the command line, which anyone may read,");
     return finding;

@@ -15,5 +15,8 @@ struct finding {
 
 /* With `list`, also prints each region and its permissions. */
 struct finding search(pid_t process, const char *marker, int list);
+/* The same, with another way to match than memmem. */
+typedef void *matcher(const void *bytes, size_t size, const void *marker, size_t length);
+struct finding search_with(matcher *match, pid_t process, const char *marker, int list);
 
 #endif
