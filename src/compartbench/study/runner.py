@@ -32,7 +32,6 @@ from compartbench.study.user_program import allow_command
 from compartbench.targets.address import target_at
 from compartbench.targets.base import Target
 from compartbench.targets.host import survey
-from compartbench.targets.trial import script_trial
 from compartbench.targets.workspace import Workspace
 
 
@@ -45,10 +44,11 @@ def open_site(study: Study, access: Access, target: Target) -> Iterator[Site]:
     compiler = study.compiler or target.cross_compiler or usual
     with Workspace(target, compiler, granted) as workspace:
         check = 'for p; do case $p in /*) [ -e "$p" ] && continue;; esac; echo "$p"; done'
-        paths = shlex.join([*access.read, *access.write])
-        trial = script_trial(f"mkdir -m 755 bin state; set -- {paths}; {check}")
-        for path in workspace.run([trial])[0].stdout.splitlines():
-            raise InputError(f"access: {path} is not the absolute path of something on the target")
+        if paths := shlex.join([*access.read, *access.write]):
+            for path in workspace.run_scripts([f"set -- {paths}; {check}"])[0].stdout.splitlines():
+                raise InputError(
+                    f"access: {path} is not the absolute path of something on the target"
+                )
         host = survey(workspace, compiler)
         compiler = " ".join([compiler, *host.unprotected_flags])
         yield Site(study, workspace, host, compiler, access, cautions=host.concerns())

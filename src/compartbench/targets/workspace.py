@@ -92,7 +92,7 @@ class Workspace:
         }
         sources = "src/native/supervisor/*.c src/native/tree.c"
         build = f"{compiler} -O1 {sources} -o"
-        ready = "chmod 711 private && ./supervisor --stop"
+        ready = "chmod 711 private && mkdir -m 755 bin state && ./supervisor --stop"
         try:
             if self.builder is self:
                 self.upload(files | {CANARY: b"canary\n"}, f"{build} supervisor && {ready}")
