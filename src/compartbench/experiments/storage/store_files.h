@@ -5,6 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* tee-supplicant writes through to the disk, so the baseline does too. WASI has no such flag. */
+#ifdef __wasi__
+#define THROUGH 0
+#else
+#define THROUGH O_SYNC
+#endif
+
 static char folder_path[4096];
 static int folder = -1, file = -1;
 static char open_name[NAME_SIZE];
@@ -18,15 +25,15 @@ static inline int64_t object_use(const char *path, size_t size) {
     return checked(folder = open(folder_path, O_RDONLY | O_DIRECTORY));
 }
 
-/* tee-supplicant writes through to the disk, so the baseline does too. */
 static inline int64_t object_open(uint32_t number, int is_new) {
     name_object(open_name, number);
-    file = openat(folder, open_name, O_RDWR | O_SYNC | (is_new ? O_CREAT | O_EXCL : 0), 0600);
+    file = openat(folder, open_name, O_RDWR | THROUGH | (is_new ? O_CREAT | O_EXCL : 0), 0600);
     return checked(file);
 }
 
 static inline int64_t object_write(const void *bytes, size_t size) {
-    return checked(write(file, bytes, size));
+    ssize_t count = write(file, bytes, size);
+    return checked(THROUGH || count < 0 || fsync(file) == 0 ? count : -1);
 }
 
 static inline int64_t object_read(void *bytes, size_t size) {

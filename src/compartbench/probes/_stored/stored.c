@@ -1,8 +1,8 @@
 /* Has a library store one object, then reads or changes the one file that appeared for it. */
 #define _GNU_SOURCE
 #include "compartbench.h"
-#include "library_copy.h"
 #include "libstore.h"
+#include "whole_file.h"
 
 #include <glob.h>
 #include <stdlib.h>

@@ -7,6 +7,7 @@ import lzma
 import os
 import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,11 +81,10 @@ def _unpack(packages: list[Path], into: Path) -> None:
 def _build_firmware(source: Path, parts: Path, work: Path) -> Path:
     """Debian ships no Trusted Firmware for QEMU, so it is built from Debian's source."""
     run("unpack Trusted Firmware", ["dpkg-source", "-x", source, "firmware"], work)
-    # Relative paths, because make cannot take a cache folder with a space in its name.
-    optee = f"../{parts.name}/usr/lib/optee/{PLATFORM}"
+    (work / "parts").symlink_to(parts)
+    optee = f"../parts/usr/lib/optee/{PLATFORM}"
     settings = {
         "CROSS_COMPILE": CROSS_PREFIX,
-        "BUILD_BASE": "build",
         "PLAT": "qemu",
         "SPD": "opteed",
         # As Debian's OP-TEE. With the default, GICv2, the boot hangs with no message.
@@ -94,7 +94,7 @@ def _build_firmware(source: Path, parts: Path, work: Path) -> Path:
         "BL32": f"{optee}/tee-header_v2.bin",
         "BL32_EXTRA1": f"{optee}/tee-pager_v2.bin",
         "BL32_EXTRA2": f"{optee}/tee-pageable_v2.bin",
-        "BL33": f"../{parts.name}/usr/lib/u-boot/qemu_arm64/u-boot.bin",
+        "BL33": "../parts/usr/lib/u-boot/qemu_arm64/u-boot.bin",
     }
     words = [f"{name}={value}" for name, value in settings.items()]
     command = ["env", "-i", f"PATH={os.environ['PATH']}", "make", f"-j{os.cpu_count() or 1}"]
@@ -125,7 +125,9 @@ def _build(work: Path) -> Image:
     _unpack(inside, root)
     _complete_root(root, parts)
     (image.client / "lib").mkdir(parents=True)
-    _build_firmware(source, parts, work).rename(image.folder / "firmware.bin")
+    # Not in the cache, whose path may hold a space, which make cannot take.
+    with tempfile.TemporaryDirectory(prefix="compartbench-firmware-") as name:
+        shutil.copy(_build_firmware(source, parts, Path(name)), image.folder / "firmware.bin")
     next(parts.glob("boot/vmlinuz-*")).rename(image.folder / "kernel")
     (parts / "usr/lib/optee-os-dev" / PLATFORM).rename(image.dev_kit)
     shutil.copy(root / "usr/lib/aarch64-linux-gnu/libteec.so", image.client / "lib")

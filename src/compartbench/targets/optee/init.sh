@@ -22,6 +22,7 @@ printf 'root:*:0:\nnogroup:*:65534:\n' >/etc/group
 echo '127.0.0.1 localhost optee-qemu' >/etc/hosts
 for module in /modules/*.ko; do insmod "$module"; done
 [ -c /dev/tee0 ] || { echo "the kernel found no OP-TEE"; exit 1; }
+chmod 666 /dev/tee0
 tee-supplicant -d
 ip link set lo up
 ip link set eth0 up

@@ -83,7 +83,8 @@ class Machine:
         return [
             *(QEMU, "-machine", "virt,secure=on,gic-version=3", "-cpu", "cortex-a57"),
             *("-smp", str(hardware.cores), "-m", "1024", "-nodefaults", "-no-reboot"),
-            *(("-icount", "shift=0") if hardware.icount else ()),
+            # A fixed seed gives every boot one layout of memory, and so one count of instructions.
+            *(("-icount", "shift=0", "-seed", "1") if hardware.icount else ()),
             *("-display", "none", "-serial", "file:normal.log", "-serial", "file:secure.log"),
             *("-bios", str(image.folder / "firmware.bin"), "-kernel", str(image.folder / "kernel")),
             *("-initrd", "initrd", "-append", "console=ttyAMA0 quiet panic=-1"),

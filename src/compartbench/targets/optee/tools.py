@@ -1,6 +1,7 @@
 """The programs on this machine that make and run the guest."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -57,6 +58,8 @@ def run(
                 os.killpg(process.pid, signal.SIGKILL)
             raise
     if process.returncode:
-        cause = "\n".join((errors.strip() or output.strip()).splitlines()[-8:])
+        lines = (errors.strip() or output.strip()).splitlines()
+        telling = [line for line in lines if re.match(r"[EW]: |.*\berror\b", line)]
+        cause = "\n".join(telling[:4] or lines[-4:])
         raise MeasurementError(f"the OP-TEE guest: cannot {purpose}:\n{cause}")
     return output
