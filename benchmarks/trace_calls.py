@@ -33,10 +33,14 @@ def tracing(folder: Path) -> None:
                 traced = float(output_of("env", *variables, program, threads, CALLS))
                 added[threads].append(traced - plain)
                 counts = parse_tally(tracer.tally("read", arena))
-                exact[threads] &= counts["call", str(program), str(library), "next"] == threads * CALLS
+                exact[threads] &= (
+                    counts["call", str(program), str(library), "next"] == threads * CALLS
+                )
             if shutil.which("uftrace"):
                 record = ["uftrace", "record", "--force", "-d", folder / "uftrace"]
-                added["uftrace"].append(float(output_of(*record, program, 1, UFTRACE_CALLS)) - plain)
+                added["uftrace"].append(
+                    float(output_of(*record, program, 1, UFTRACE_CALLS)) - plain
+                )
     for threads, counted in exact.items():
         cost = statistics.median(added[threads])
         measured = f"{cost:.2f} ns, counts {'exact' if counted else 'WRONG'}"

@@ -9,7 +9,9 @@ from pathlib import Path
 from common import COMPARTBENCH, report_json, show
 
 FUNCTIONS = 1250
-RECORD = "812 bench USER  RTLD: c18n: /bench {} lib{}.so at [7] f{} (00)\nnsp = 0\nosp = 0\nfp = 0\n"
+RECORD = (
+    "812 bench USER  RTLD: c18n: /bench {} lib{}.so at [7] f{} (00)\nnsp = 0\nosp = 0\nfp = 0\n"
+)
 BLOCK = "".join(RECORD.format(way, n % 9, n) for n in range(FUNCTIONS) for way in ("->", "<-"))
 
 
@@ -20,7 +22,9 @@ def peak_bytes(folder: Path, lines: int) -> int:
     began = time.monotonic()
     command = [*COMPARTBENCH, "import", "--out", str(out), f"board={dump}"]
     quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
-    _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0)
+    _, status, usage = os.wait4(
+        os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0
+    )
     seconds = time.monotonic() - began
     if status or sum(each["calls"] for each in report_json(out)["crossings"]) != blocks * FUNCTIONS:
         sys.exit(f"the import of {lines:,} lines failed, or miscounted")

@@ -13,20 +13,26 @@ from compartbench.crossings.tally import parse_tally
 from compartbench.results.crossings import read_trace
 
 ROUNDS = 16
+# Few connections, so that their handshakes weigh little in a short load.
+LOAD = "connections=8,warm_up=0s"
 EMULATED = "trampoline-syscall"
 
 
 def main(folder: Path) -> None:
-    compartbench("trace", "--out", folder / "trace", "-e", "nginx", "--param", "duration=4s")
+    compartbench(
+        "trace", "--out", folder / "trace", "-e", "nginx", "--param", f"{LOAD},duration=4s"
+    )
     call = ["-e", "call", "--param", "size=0", "--rounds", 20, "--out", folder / "call"]
     compartbench("run", "-m", f"native,{EMULATED}", *call)
     with built_tracer(platform.machine()) as tracer:
         arena = tracer.new_arena()
         ours = tracer.launch([], {}, COMPARTBENCH_TRACE=str(arena))[1]
         wrap = "traced=" + shlex.join(f"{name}={value}" for name, value in ours.items())
-        load = ["--param", "duration=1s,warm_up=0s", "--rounds", ROUNDS, "--out", folder / "run"]
+        load = ["--param", f"{LOAD},duration=1s", "--rounds", ROUNDS, "--out", folder / "run"]
         compartbench("run", "-e", "nginx", "-m", f"native,{EMULATED}", "--wrap", wrap, *load)
-        counted = parse_tally(tracer.tally("read", arena)).total()
+        counted = sum(
+            n for key, n in parse_tally(tracer.tally("read", arena)).items() if "call" in key
+        )
     cells = {(c["mechanism"], c["metric"]): c for c in report_json(folder / "run")["cells"]}
 
     def ratio(mechanism: str, metric: str) -> str:

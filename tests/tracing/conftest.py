@@ -32,7 +32,9 @@ class Bench:
         return str(output)
 
     def library(self, name, source, *flags):
-        return self.program(name, source, "-shared", "-fPIC", f"-Wl,-soname,{Path(name).name}", *flags)
+        return self.program(
+            name, source, "-shared", "-fPIC", f"-Wl,-soname,{Path(name).name}", *flags
+        )
 
 
 def _bench(architecture):

@@ -40,8 +40,14 @@ def emulated(bench, argv, **variables):
         ("", [200, 0, 200]),
         ("compartment one\n\t/calls\n\tlibwork.so.9\n", [0, 0, 200]),
         ("compartment one\n\t/calls\n\tlibc.so.6\n\ncaller *\ntrust\n\twork\n", [0, 0, 200]),
-        ("compartment a\n\t/calls\ncompartment a\n\tlibwork.so.1\ncaller a\ntrust\n\tmemcmp\n", [200, 0, 0]),
-        ("compartment a\n\tlibwork.so.1\ncaller a\ntrust\n\tmemcmp\ncaller *\nimport\n\twork\n", [200, 0, 200]),
+        (
+            "compartment a\n\t/calls\ncompartment a\n\tlibwork.so.1\ncaller a\ntrust\n\tmemcmp\n",
+            [200, 0, 0],
+        ),
+        (
+            "compartment a\n\tlibwork.so.1\ncaller a\ntrust\n\tmemcmp\ncaller *\nimport\n\twork\n",
+            [200, 0, 200],
+        ),
     ],
 )
 def test_two_system_calls_for_each_crossing_that_is_predicted(native, tmp_path, policy, expected):
@@ -101,6 +107,6 @@ def test_a_run_gives_the_cost_for_a_prediction(tmp_path):
 
 def test_a_servers_workers_prove_it(tmp_path):
     need("nginx", "wrk")
-    options = ["--param", "duration=1s,warm_up=0s", "--rounds", 1, "--out", tmp_path]
+    options = ["--param", "connections=4,duration=1s,warm_up=0s", "--rounds", 1, "--out", tmp_path]
     cli("run", "-e", "nginx", "-m", "trampoline-syscall", *options)
     assert '"proof":"in-process"' in (tmp_path / "samples.jsonl").read_text()

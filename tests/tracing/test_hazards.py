@@ -103,7 +103,9 @@ def test_a_daemon_that_drops_its_rights_and_files(bench):
 def test_dlopen_and_dlclose_with_origin_and_an_undefined_symbol(bench):
     for name in ("libone.so", "libtwo.so"):
         bench.library(f"plugins/{name}", "plugin.c", f"-Wl,-rpath,{bench.folder}")
-    done, calls, trace = traced(bench, bench.program("dlopen", "dlopen.c"), "libone.so", "libtwo.so")
+    done, calls, trace = traced(
+        bench, bench.program("dlopen", "dlopen.c"), "libone.so", "libtwo.so"
+    )
     assert done.stdout == "10\n20\n" * 20
     # Each load adds three calls from a constructor and two from a destructor.
     assert calls["libone.so", WORK, "work"] == 20 * 15

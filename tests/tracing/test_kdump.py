@@ -16,7 +16,11 @@ FORMS = {
         "{a} <- {b} at [7] {s} (1f)\nnsp = 0x1 [rwRW,0x0-0x9]\nosp = 0x2\nfp = 0x3",
     ),
 }
-WORK, MALLOC, UNKNOWN = ("/bench", "libw.so", "work"), ("libw.so", "[TCB]", "malloc"), ("/bench", "[TCB]", "<unknown>")
+WORK, MALLOC, UNKNOWN = (
+    ("/bench", "libw.so", "work"),
+    ("libw.so", "[TCB]", "malloc"),
+    ("/bench", "[TCB]", "<unknown>"),
+)
 STEPS = [(0, WORK), (0, MALLOC), (1, MALLOC), (0, MALLOC), (1, MALLOC), (1, WORK), (0, UNKNOWN)]
 EXPECTED = {WORK: 1, MALLOC: 2, UNKNOWN: 1}
 

@@ -36,7 +36,12 @@ SERVER = trace_of(
         ("/app", "libstdc++.so.6", "_Znwm", 10),
         ("libpthread.so.0", "libc.so.6", "clone", 7),
     ],
-    {"libssl.so.3": "openssl", "libcrypto.so.3": "openssl", "libstdc++.so.6": "gcc", "libgcc_s.so.1": "gcc"},
+    {
+        "libssl.so.3": "openssl",
+        "libcrypto.so.3": "openssl",
+        "libstdc++.so.6": "gcc",
+        "libgcc_s.so.1": "gcc",
+    },
     cpu=1e6,
     units=10,
     unit="request",
@@ -59,7 +64,15 @@ def row(text, name):
 def test_the_proposal_to_the_byte_and_its_prediction(folder):
     done = cli("policy", folder, "--cost", "50ns..150ns")
     assert done.stdout == PROPOSED
-    assert row(done.stderr, "no policy")[2:] == ["8", "6,867", "687", "+68.7%", "(34.3%", "to", "103%)"]
+    assert row(done.stderr, "no policy")[2:] == [
+        "8",
+        "6,867",
+        "687",
+        "+68.7%",
+        "(34.3%",
+        "to",
+        "103%)",
+    ]
     assert row(done.stderr, "default")[1:5] == ["7", "1,860", "186", "+18.6%"]
     assert row(done.stderr, "proposal")[1:5] == ["6", "560", "56.0", "+5.60%"]
     assert "silently ignores" in done.stderr
@@ -80,12 +93,16 @@ def test_a_budget_merges_no_more_than_it_must_and_says_what_is_lost(folder):
 
 
 def test_a_budget_that_cannot_be_met_gives_nothing_up(folder):
-    done = cli("policy", folder, "--cost", "100ns", "--max-overhead", "2%", "--isolate", "z", status=1)
+    done = cli(
+        "policy", folder, "--cost", "100ns", "--max-overhead", "2%", "--isolate", "z", status=1
+    )
     assert done.stdout == PROPOSED
     assert "still +4.50%" in done.stderr
 
 
-@pytest.mark.parametrize("pair", ["ssl,crypto", "LibSSL.so.3, /usr/lib/libcrypto.so", "*ssl*,*crypto"])
+@pytest.mark.parametrize(
+    "pair", ["ssl,crypto", "LibSSL.so.3, /usr/lib/libcrypto.so", "*ssl*,*crypto"]
+)
 def test_libraries_are_named_as_people_name_them(folder, pair):
     assert "openssl" not in answer(folder, apart=[pair]).policy
 
@@ -109,7 +126,14 @@ def test_bad_wishes(folder, options, cause):
 
 
 def test_names_group_only_what_no_package_accounts_for():
-    names = ["libfoo_a.so", "libfoo++.so.1", "libfoobar.so", "libnss3.so", "libnss3_x.so", "/libfoo"]
+    names = [
+        "libfoo_a.so",
+        "libfoo++.so.1",
+        "libfoobar.so",
+        "libnss3.so",
+        "libnss3_x.so",
+        "/libfoo",
+    ]
     trace = trace_of([], dict.fromkeys(names, "") | {"libnss3.so": "nss"})
     (group,) = propose(trace, Wishes()).policy.compartments
     assert (group.name, group.libraries) == ("foo", ["libfoo++.so.1", "libfoo_a.so"])
@@ -128,7 +152,9 @@ def test_a_targets_own_names(folder, tmp_path):
         build = ["cc", "-shared", "-xc", "/dev/null", f"-Wl,-soname,{name}", "-o"]
         subprocess.run([*build, tmp_path / f"usr/lib/{name}.0"], check=True)
     done = cli("policy", folder, "--target", tmp_path)
-    expected = PROPOSED.replace(".so.3", ".so.30").replace("stdc++.so.6", "c++.so.1\n\tlibcxxrt.so.1")
+    expected = PROPOSED.replace(".so.3", ".so.30").replace(
+        "stdc++.so.6", "c++.so.1\n\tlibcxxrt.so.1"
+    )
     assert done.stdout == expected
     assert "silently ignores" not in done.stderr
     (tmp_path / "linux").write_text(PROPOSED)
@@ -144,9 +170,17 @@ def test_a_written_policy_is_scored_and_its_silent_mistakes_are_named(folder, tm
     )
     text = cli("policy", folder, "--check", path).stdout
     assert row(text, "mine")[2] == "460"
-    for doubt in ("scored as libssl.so.3", "'libzz.so.1' is not in the trace", "[TCB]", "white space"):
+    for doubt in (
+        "scored as libssl.so.3",
+        "'libzz.so.1' is not in the trace",
+        "[TCB]",
+        "white space",
+    ):
         assert doubt in text
-    assert "to stay apart" in cli("policy", folder, "--check", path, "--apart", "ssl,crypto", status=1).stderr
+    assert (
+        "to stay apart"
+        in cli("policy", folder, "--check", path, "--apart", "ssl,crypto", status=1).stderr
+    )
     path.write_text(path.read_text() + "callee [TCB]\nexport to tls\n\tmalloc\n\tmemcmp\n")
     (failure,) = advice.check(advice.ask(folder), path).failures
     assert failure.startswith("/app calls malloc")

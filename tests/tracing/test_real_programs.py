@@ -37,7 +37,9 @@ def groups(policy):
 
 def test_git(native, capfd, tmp_path):
     need("git")
-    assert ("/git", "libz") in pairs(same_when_traced(native, capfd, "sh", "-c", GIT, str(tmp_path)))
+    assert ("/git", "libz") in pairs(
+        same_when_traced(native, capfd, "sh", "-c", GIT, str(tmp_path))
+    )
 
 
 def test_python(native, capfd):
@@ -54,9 +56,18 @@ def test_curl_and_its_kerberos_family(native, capfd):
     assert {"libgssapi_krb5", "libk5crypto", "libkrb5", "libkrb5support"} in found
 
 
-def traced_server(name, folder):
+def traced_server(name, folder, load="connections=4"):
     """The experiment checks the server's replies, and fails if one is wrong."""
-    done = cli("trace", "--out", folder, "-e", name, "--param", "duration=1s,warm_up=0s", status=None)
+    done = cli(
+        "trace",
+        "--out",
+        folder,
+        "-e",
+        name,
+        "--param",
+        f"{load},duration=1s,warm_up=0s",
+        status=None,
+    )
     if "not installed" in done.stderr:
         lacking(done.stderr)
     assert done.returncode == 0, done.stderr
@@ -72,7 +83,7 @@ def test_nginx_counts_its_workers_and_leaves_its_start_out(tmp_path):
     calls = {call.symbol: call.calls for call in trace.calls if call.caller == "/nginx"}
     assert "SSL_CTX_new" not in calls
     # One for each reply, of which some were on their way when the load ended.
-    assert trace.units <= calls["SSL_write"] <= trace.units + 100
+    assert trace.units <= calls["SSL_write"] <= trace.units + 20
 
 
 @pytest.mark.parametrize(("name", "program"), [("redis", "/redis"), ("postgres", "/postgres")])
@@ -82,7 +93,7 @@ def test_other_servers(tmp_path, name, program):
 
 
 def test_the_proposal_for_grpc_finds_the_published_groups(tmp_path):
-    trace = traced_server("grpc", tmp_path)
+    trace = traced_server("grpc", tmp_path, "channels=1,outstanding=1")
     done = cli("policy", tmp_path)
     found = groups(parse(done.stdout.encode()))
     abseil = {name.split(".")[0] for name in trace.names if name.startswith("libabsl_")}

@@ -24,12 +24,17 @@ def unseen(native, *argv):
 def test_input_output_and_status_pass_through(native, tmp_path):
     loop, out = native.program("loop", "loop.c"), tmp_path / "t"
     script = f"cat; {loop} 500; yes | head -n 1; echo complaint >&2; exit 7"
-    done = cli("trace", "--out", out, "--per", "50:job", "--", "sh", "-c", script, input="in\n", status=7)
+    done = cli(
+        "trace", "--out", out, "--per", "50:job", "--", "sh", "-c", script, input="in\n", status=7
+    )
     assert done.stdout == "in\n500\ny\n"
     assert done.stderr.startswith("complaint\n")
     assert "per job" in done.stderr
     report = report_json(out)
-    assert dict(zip(("caller", "callee", "symbol"), WORK, strict=True), calls=500, run=str(out)) in report["crossings"]
+    assert (
+        dict(zip(("caller", "callee", "symbol"), WORK, strict=True), calls=500, run=str(out))
+        in report["crossings"]
+    )
     assert {"command-failed", "unseen-pointers"} <= {each["code"] for each in report["warnings"]}
     assert "not empty" in cli("trace", "--out", out, "--", "true", status=2).stderr
 
@@ -41,7 +46,9 @@ def test_a_program_of_the_other_architecture(other, tmp_path):
 
 
 def test_a_static_program_is_never_shown_as_zero_crossings(native, tmp_path):
-    static = native.program("static", "loop.c", "-static", str(Path(__file__).parent / "programs/work.c"))
+    static = native.program(
+        "static", "loop.c", "-static", str(Path(__file__).parent / "programs/work.c")
+    )
     done = cli("trace", "--out", tmp_path, "--", static, status=1)
     assert done.stdout == "1000\n"
     for text in (

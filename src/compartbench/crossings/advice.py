@@ -17,12 +17,13 @@ from compartbench.crossings.prediction import (
     score_table,
     scores,
     show_overhead,
+    show_time,
 )
 from compartbench.crossings.proposal import Proposal, listing, propose
 from compartbench.crossings.wishes import Wishes, parse_wishes
 from compartbench.errors import InputError, MeasurementError
 from compartbench.results.crossings import Trace, read_trace
-from compartbench.units import parse_share, show
+from compartbench.units import parse_share
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,7 @@ def _prediction(question: Question, name: str, policy: Policy) -> Iterator[str]:
     else:
         yield f"One crossing: {cost}."
         if trace.cpu:
-            each = f" per {trace.unit}" if trace.units else ""
-            yield f"CPU time without compartments: {show(trace.cpu / (trace.units or 1), 'ns')}{each}."
+            yield show_time(trace.cpu, trace)
         yield from ("Assumptions:", *(f"  {assumption}" for assumption in ASSUMPTIONS))
     yield from (f"Warning: {caution.message}" for caution in trace.cautions())
 

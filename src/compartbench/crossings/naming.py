@@ -48,7 +48,9 @@ def sonames_on(target: str, libraries: Iterable[str]) -> set[str]:
     return names
 
 
-def rename(policy: Policy, traced: Iterable[str], known: Collection[str]) -> tuple[Policy, list[str]]:
+def rename(
+    policy: Policy, traced: Iterable[str], known: Collection[str]
+) -> tuple[Policy, list[str]]:
     """The policy in the target's names, and what the user should know about the change."""
     by_stem, claims = defaultdict(list), defaultdict(set)
     for name in sorted(known):
@@ -63,7 +65,8 @@ def rename(policy: Policy, traced: Iterable[str], known: Collection[str]) -> tup
     for library in traced:
         for name in counterparts(library):
             claims[name].add(homes.get(library, library))
-    compartments, absent, disputed, notes = [], [], set(), []
+    compartments, absent, notes = [], [], []
+    disputed: set[str] = set()
     for compartment in policy.compartments:
         names: dict[str, None] = {}
         for library in compartment.libraries:
@@ -85,7 +88,9 @@ def rename(policy: Policy, traced: Iterable[str], known: Collection[str]) -> tup
     return replace(policy, compartments=compartments), notes
 
 
-def doubts_about(policy: Policy, traced: Collection[str], known: Collection[str] | None) -> list[str]:
+def doubts_about(
+    policy: Policy, traced: Collection[str], known: Collection[str] | None
+) -> list[str]:
     """Mistakes in a hand-written policy that CheriBSD would pass over in silence."""
     doubts, seen, titles = [], set(), set()
     by_stem = {stem(name): name for name in traced}

@@ -144,6 +144,11 @@ def show_overhead(crossings: int, cost: Cost, cpu: float | None) -> str:
     return f"+{mean}" if low == high else f"+{mean} ({low} to {high})"
 
 
+def show_time(cpu: float, trace: Trace) -> str:
+    each = f" per {trace.unit}" if trace.units else ""
+    return f"CPU time without compartments: {show(cpu / (trace.units or 1), 'ns')}{each}."
+
+
 def score_table(
     trace: Trace, found: Sequence[Score], costs: Mapping[str, Cost]
 ) -> tuple[list[str], list[list[str]]]:

@@ -121,7 +121,8 @@ def _merge_for(budget: float, trace: Trace, wishes: Wishes, proposal: Proposal) 
     for (caller, callee), calls in traffic.items():
         if caller in free and callee in free:
             between[frozenset((free[caller], free[callee]))] += calls
-    merges, joined = [], []
+    merges: list[Merge] = []
+    joined: list[Compartment] = []
     while left > budget and between:
         ((pair, saved),) = between.most_common(1)
         del between[pair]

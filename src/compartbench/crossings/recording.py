@@ -33,7 +33,7 @@ class Tracer:
     architecture: str
 
     def tally(self, *arguments: object) -> str:
-        command = [self.folder / "tally", *map(str, arguments)]
+        command = [str(self.folder / "tally"), *map(str, arguments)]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         if done.returncode:
             raise MeasurementError(f"cannot keep the counters: {done.stderr.strip()}")
@@ -145,11 +145,13 @@ def record(
     trace = tally.assemble(entries, before, local_shell, tracer.architecture, shlex.join(argv))
     if marks:
         is_timed = skip_seconds is not None and len(marks) == 1
-        trace.left_out = f"the first {show_seconds(skip_seconds or 0)}" if is_timed else "all before SIGUSR1"
+        trace.left_out = (
+            f"the first {show_seconds(skip_seconds or 0)}" if is_timed else "all before SIGUSR1"
+        )
     elif skip_loading:
         trace.left_out = "the loading of each program"
     # An emulator's time says nothing about the machine that it emulates.
     if not is_emulated:
-        trace.cpu = ending.cpu if ending.cpu > 0 else None
+        trace.cpu = tally.program_time(ending.cpu, entries, before)
         trace.system_call_pairs = list(map(float, tracer.tally("cost").split()))
     return trace, ending.status

@@ -21,7 +21,7 @@ SOURCES = [FOLDER / f"{part}.c" for part in (*_PARTS, *_MACHINES)]
 FLAGS = ["-shared", "-fPIC", "-mgeneral-regs-only", "-Wl,-z,initfirst,-z,now,-z,norelro"]
 ARCHITECTURES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 # The number of strings that follow each kind of entry (native/tracer/count.c).
-_FIELDS = {"call": 3, "library": 4, "started": 4, "exec": 4, "unseen": 4}
+_FIELDS = {"call": 3, "library": 4, "started": 4, "exec": 4, "unseen": 4, "own-time": 0}
 
 Entries = Counter[tuple[str, ...]]
 
@@ -34,6 +34,12 @@ def parse_tally(text: str) -> Entries:
         if count.isdecimal() and len(fields) == _FIELDS.get(kind):
             entries[kind, *fields] += int(count)
     return entries
+
+
+def program_time(cpu: float, entries: Entries, before: Entries) -> float | None:
+    """`cpu`, without the time that the tracer took to patch the libraries."""
+    left = cpu - (entries["own-time",] - before["own-time",])
+    return left if left > 0 else None
 
 
 def _of_kind(entries: Entries, kind: str) -> list[tuple[str, ...]]:
@@ -49,7 +55,7 @@ def inspect_program(path: str) -> tuple[str, str] | None:
     try:
         with Path(path).open("rb") as file:
             elf = ELFFile(file)
-            loaders = [each.get_interp_name() for each in elf.iter_segments("PT_INTERP")]
+            loaders = [os.fsdecode(each.data()) for each in elf.iter_segments("PT_INTERP")]
             return ARCHITECTURES.get(elf["e_machine"], ""), "".join(loaders[:1])
     except (OSError, ELFError):
         return None
@@ -110,7 +116,9 @@ def assemble(
 ) -> Trace:
     """The calls in `before` are left out. `architecture` is None for another machine's trace."""
     libraries = _libraries(entries)
-    packages = source_packages([each.path for each in libraries.values()], shell) if libraries else {}
+    packages = (
+        source_packages([each.path for each in libraries.values()], shell) if libraries else {}
+    )
     for library in libraries.values():
         library.package = packages.get(library.path, "")
 

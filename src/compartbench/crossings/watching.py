@@ -26,7 +26,7 @@ class Ending:
 
 
 def _children(process: int) -> list[int]:
-    found = []
+    found: list[int] = []
     with contextlib.suppress(OSError):
         for thread in Path(f"/proc/{process}/task").iterdir():
             with contextlib.suppress(OSError):
@@ -66,7 +66,7 @@ class _Watch:
         self.ending = Ending()
         self._mark, self._marked_cpu, self._reaped_cpu = mark, 0.0, 0.0
         self._asked_to_end: set[int] = set()
-        self._stopping = False
+        self._stopping = self._lingering = False
         self.timers: dict[Callable[[], None], float] = {}
 
     def after(self, seconds: float, action: Callable[[], None]) -> None:
@@ -111,8 +111,8 @@ class _Watch:
                 self._asked_to_end.add(child)
                 os.kill(child, signal.SIGTERM)
             self.after(GRACE_SECONDS, self._kill)
-        elif not self.command and not self._asked_to_end:
-            self._asked_to_end.add(0)
+        elif not self.command and not self._lingering:
+            self._lingering = True
             self.after(NOTICE_SECONDS, self._notice)
         return True
 
@@ -145,7 +145,7 @@ def run_to_end(
     with _as_reaper() as mask:
         python_ignores = (signal.SIGPIPE, signal.SIGXFSZ)
         command = os.posix_spawn(
-            program, argv, environment, setsigmask=mask, setsigdef=python_ignores
+            program, list(argv), environment, setsigmask=mask, setsigdef=python_ignores
         )
         watch = _Watch(command, mark)
         if mark_after is not None:

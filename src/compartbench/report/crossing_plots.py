@@ -20,6 +20,7 @@ MOST_LIBRARIES = 20
 MOST_COMPARTMENTS = 12
 MOST_LETTERS = 26
 LINE_POINTS = 80
+BEND = 0.08
 Points = NDArray[np.float64]
 
 
@@ -30,7 +31,8 @@ def _short(name: str) -> str:
 
 def _compact(number: float) -> str:
     size, letter = next(
-        (each for each in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if number >= each[0] * 0.9995), (1, "")
+        (each for each in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if number >= each[0] * 0.9995),
+        (1, ""),
     )
     if number < 0.01:
         return "<.01"
@@ -67,6 +69,14 @@ def heat_map(trace: Trace) -> Canvas:
     return canvas
 
 
+def _line(start: tuple[float, float], end: tuple[float, float], bend: float) -> Points:
+    """Points along matplotlib's `arc3`."""
+    steps = np.linspace(0, 1, LINE_POINTS)[:, None]
+    sideways = bend * np.array([end[1] - start[1], start[0] - end[0]])
+    line: Points = (1 - steps) * start + steps * end + 2 * steps * (1 - steps) * sideways
+    return line
+
+
 def _clear_spot(lines: Sequence[Points], own: int, taken: Sequence[Points]) -> Points:
     """The point of an arrow's first half that is furthest from other arrows, boxes and labels."""
     spots = lines[own][LINE_POINTS // 4 : LINE_POINTS // 2]
@@ -96,8 +106,9 @@ def compartment_graph(trace: Trace, placement: Placement) -> Canvas:
         label = axes.text(*places[home], name, ha="center", va="center", bbox=style, zorder=3)
         boxes[home] = label.get_bbox_patch()
     edges = [(pair, n) for pair, n in traffic.most_common() if set(pair) <= places.keys()]
-    steps = np.linspace(0, 1, LINE_POINTS)[:, None]
-    lines = [(1 - steps) * places[a] + steps * places[b] for (a, b), _ in edges]
+    # Arrows that run both ways bend away from each other.
+    bends = [BEND * (pair[::-1] in traffic) for pair, _ in edges]
+    lines = [_line(places[a], places[b], bends[rank]) for rank, ((a, b), _) in enumerate(edges)]
     taken = [np.array(list(places.values()))]
     # Arrows end at the boxes, whose size is only known once they have been laid out.
     canvas.draw_without_rendering()
@@ -109,7 +120,7 @@ def compartment_graph(trace: Trace, placement: Placement) -> Canvas:
             patchA=boxes[caller],
             patchB=boxes[callee],
             arrowstyle="-|>",
-            connectionstyle="arc3,rad=0.08" if (callee, caller) in traffic else "arc3",
+            connectionstyle=f"arc3,rad={bends[rank]}",
             mutation_scale=10 + 8 * share,
             linewidth=0.5 + 4 * share,
             color=COLOURS[0] if rank < MOST_COMPARTMENTS else "#bbbbbb",

@@ -123,7 +123,8 @@ def read_kdump(paths: Sequence[Path]) -> Trace:
             raise InputError(
                 f"{path}: no call is marked '{MARKER}'. Record with LD_UTRACE_COMPARTMENT=1 and "
                 "`ktrace -i -t u`, and save the output of a purecap `kdump` as UTF-8 text."
-                + " Only a trace can come through a pipe." * path.is_fifo()
+                + " Only a trace can come through a pipe."
+                * path.is_fifo()
             )
     return Trace(
         format=1,

@@ -55,7 +55,7 @@ def _prepare(site: Site, plan: Plan, arena: str) -> Cell:
         raise MeasurementError(f"the tracer cannot run on {site.study.target}: {problem}")
     (cell,) = make_cells(site, plan, [setup], {})
     prepare_cells(site, [cell])
-    if problem := cell.skip or (cell.failure and cell.failure.detail):
+    if problem := cell.skip or (cell.failure.detail if cell.failure else None):
         raise MeasurementError(f"{experiment.name} cannot be traced: {problem}")
     return cell
 
@@ -105,9 +105,10 @@ def trace_experiment(
         trace = tally.assemble(entries, before, shell, architecture, subject)
         trace.system_call_pairs = list(map(float, shell(f"{TALLY} cost").split()))
     if load is None:
-        trace.cpu = result.cpu or None
+        trace.cpu = tally.program_time(result.cpu, entries, before)
     elif record.iterations:
         trace.left_out = "the server's start and warm-up"
         trace.units, trace.unit = record.iterations, "request"
-        trace.cpu = record.values.get("cpu_per_request", 0) * record.iterations or None
+        cpu = record.values.get("cpu_per_request", 0) * record.iterations
+        trace.cpu = tally.program_time(cpu, entries, before)
     return trace, [*site.cautions, *record.warnings]

@@ -26,6 +26,7 @@ struct lane_lock {
 struct arena {
     uint32_t out_of_room, unmapped; /* set when calls went uncounted */
     uint32_t entries, counters, lanes, text_bytes;
+    uint64_t own_time; /* nanoseconds */
     struct lane_lock locks[LANES];
     uint32_t buckets[BUCKETS]; /* where each entry starts in `text`, plus one */
     char text[TEXT_BYTES];

@@ -134,6 +134,10 @@ void mode_loaded(const struct link_map *map) {
     note_path("library", library_name(map), path_of(map), "");
 }
 
+void mode_spent(int64_t nanoseconds) {
+    __atomic_fetch_add(&arena->own_time, (uint64_t)nanoseconds, __ATOMIC_RELAXED);
+}
+
 void mode_unseen(const char *why, const struct link_map *caller, const struct link_map *callee,
                  const char *symbol) {
     NOTE("unseen", why, path_of(caller), callee ? path_of(callee) : "", symbol);

@@ -143,6 +143,10 @@ void mode_loaded(const struct link_map *map) {
     (void)map;
 }
 
+void mode_spent(int64_t nanoseconds) {
+    (void)nanoseconds;
+}
+
 /* An object that runs free would make the mechanism look cheaper than it is. */
 void mode_unseen(const char *why, const struct link_map *caller, const struct link_map *callee,
                  const char *symbol) {

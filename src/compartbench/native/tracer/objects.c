@@ -7,8 +7,8 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <time.h>
 
 struct object *main_program;
 
@@ -51,8 +51,8 @@ const void *dynamic_address(const struct link_map *map, Elf64_Sxword tag) {
 }
 
 struct relocations relocations_of(const struct link_map *map, int table, int size) {
-    return (struct relocations){(Elf64_Rela *)dynamic_address(map, table),
-                                dynamic_value(map, size) / sizeof(Elf64_Rela)};
+    Elf64_Rela *first = (Elf64_Rela *)dynamic_address(map, table);
+    return (struct relocations){first, first ? dynamic_value(map, size) / sizeof *first : 0};
 }
 
 static void **slot_of(const struct work *work, const Elf64_Rela *relocation) {
@@ -151,7 +151,8 @@ static void add_address_sites(struct work *work) {
         struct site *site = is_address_site(work, relocation) ? add_site(work, relocation) : NULL;
         if (site)
             site->by_address = true;
-        if (ELF64_R_TYPE(relocation->r_info) != POINTER || !is_function(symbol_in(work, relocation)))
+        if (ELF64_R_TYPE(relocation->r_info) != POINTER ||
+            !is_function(symbol_in(work, relocation)))
             continue;
         void *target;
         memcpy(&target, slot_of(work, relocation), sizeof target);
@@ -176,7 +177,7 @@ static void redirect_slots(const struct work *work) {
         if (site->by_address)
             continue;
         /* The loader then writes what it binds into the site, and not over the trampoline. */
-        if (!site->target)
+        if (!site->target && site->relocation < work->jumps.count)
             work->jumps.first[site->relocation].r_offset =
                 (uintptr_t)&site->target - work->map->l_addr;
         STORE(*site->slot, (void *)trampoline_of(work, site));
@@ -353,11 +354,18 @@ static void release_unloaded(void) {
     }
 }
 
+static int64_t thread_time(void) {
+    struct timespec time = {0, 0};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
 static int scan_under_lock(struct dl_phdr_info *info, size_t size, void *context) {
     (void)size;
     struct pass *pass = context;
     if (info->dlpi_adds == loads_seen)
         return 1;
+    int64_t began = thread_time();
     scans++;
     dl_iterate_phdr(visit, pass);
     /* An object on its way out cannot be found either, and may still make calls. */
@@ -365,6 +373,7 @@ static int scan_under_lock(struct dl_phdr_info *info, size_t size, void *context
         loads_seen = info->dlpi_adds;
         release_unloaded();
     }
+    mode_spent(thread_time() - began);
     return 1;
 }
 

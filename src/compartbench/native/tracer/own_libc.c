@@ -25,7 +25,8 @@ static const Elf64_Sym *defined_in(const struct link_map *map, const char *name)
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
     for (uint32_t index = buckets[hash % head[0]]; index; index++) {
-        if (!(versions[index] & HIDDEN_VERSION) && same_name(strings + symbols[index].st_name, name))
+        bool is_default = !(versions[index] & HIDDEN_VERSION);
+        if (is_default && same_name(strings + symbols[index].st_name, name))
             return &symbols[index];
         if (chain[index - head[1]] & 1)
             break;

@@ -64,12 +64,13 @@ static void *bound_target(struct site *site) {
 
 /* A fixed-address program lends its PLT entry to all objects as a function's address. */
 static void *past_program_plt(void *target) {
-    if (!main_program || object_at(target) != main_program->map)
+    const struct link_map *map = object_at(target);
+    if (!map || !main_program || map != main_program->map)
         return target;
     for (size_t index = 0; index < main_program->site_count; index++) {
         struct site *site = &main_program->sites[index];
         if (!site->by_address && site->symbol->st_shndx == SHN_UNDEF &&
-            main_program->map->l_addr + site->symbol->st_value == (uintptr_t)target)
+            map->l_addr + site->symbol->st_value == (uintptr_t)target)
             return bound_target(site);
     }
     return target;

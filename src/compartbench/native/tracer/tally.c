@@ -56,6 +56,7 @@ static int print_all(const char *path) {
         if (entry && entry->bytes <= last_start - start)
             print_entry(shared, entry);
     }
+    printf("%" PRIu64 " own-time\n", shared->own_time);
     if (shared->out_of_room)
         puts("0 unseen full   ");
     if (shared->unmapped)

@@ -143,6 +143,8 @@ const void *mode_lane(void);
 /* Every call that reaches enter_site. Unless `every_time`, the mode may shorten the path. */
 void mode_call(struct site *site, void *const *arguments, bool every_time);
 void mode_loaded(const struct link_map *map);
+/* The CPU time that a scan took, which is no part of the program's own. */
+void mode_spent(int64_t nanoseconds);
 /* Calls that may pass unseen: `why` is one of the causes in results/crossings.py. */
 void mode_unseen(const char *why, const struct link_map *caller, const struct link_map *callee,
                  const char *symbol);

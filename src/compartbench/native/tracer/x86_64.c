@@ -5,6 +5,8 @@
 #include <cpuid.h>
 #include <string.h>
 
+enum { BLOCK = 16 };
+
 const uintptr_t arch_reach = UINT32_C(1) << 31;
 __attribute__((used)) static bool has_xsave;
 
@@ -84,21 +86,40 @@ static int32_t number_at(const unsigned char *code) {
 }
 
 /* Four bytes that lead exactly to a slot, after the opcode of a call, do not occur by chance. */
+static void examine(struct search *search, unsigned char *at) {
+    struct site *site = site_at(search, (uintptr_t)(at + 4) + (uintptr_t)(intptr_t)number_at(at));
+    if (!site || (at[-1] & 0xc7) != 0x05)
+        return;
+    bool calls = at[-2] == 0xff && (at[-1] == 0x15 || at[-1] == 0x25);
+    bool loads = at[-2] == 0x8b && (at[-3] == 0x48 || at[-3] == 0x4c);
+    if (calls || (loads && is_only_called(search, at + 4, (at[-3] & 4) << 1 | at[-1] >> 3)))
+        found_call(search, (struct call){.instruction = at - 2, .site = site});
+    else
+        site->address_used = true;
+}
+
+/* Passes over code, sixteen bytes at a time, in which no distance leads near the slots. This is
+ * most of the tracer's start-up, and no argument is in a vector register during a scan. */
+__attribute__((target("sse2"), noinline)) static unsigned char *
+next_block(const struct search *search, unsigned char *at) {
+    typedef uint32_t four __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef char bytes __attribute__((vector_size(16)));
+    int bits = 64 - __builtin_clzl(search->slot_bytes + BLOCK);
+    four past = (four){0} + (uint32_t)((uintptr_t)at + 4 + BLOCK - search->first_slot);
+    const unsigned char *end = search->end;
+    for (; at + BLOCK + 3 <= end; at += BLOCK, past += BLOCK) {
+#define NEAR(shift) ((*(const four *)(at + (shift)) + past) >> bits == 0)
+        if (__builtin_ia32_pmovmskb128((bytes)(NEAR(0) | NEAR(1) | NEAR(2) | NEAR(3))))
+            break;
+    }
+    return at;
+}
+
 void arch_find_calls(struct search *search) {
-    uintptr_t first_slot = search->first_slot, slot_bytes = search->slot_bytes;
-    for (unsigned char *at = search->start + 3, *end = search->end; at + 4 <= end; at++) {
-        uintptr_t address = (uintptr_t)at + 4 + (uintptr_t)(intptr_t)number_at(at);
-        if (__builtin_expect(address - first_slot >= slot_bytes, 1))
-            continue;
-        struct site *site = site_at(search, address);
-        if (!site || (at[-1] & 0xc7) != 0x05)
-            continue;
-        bool calls = at[-2] == 0xff && (at[-1] == 0x15 || at[-1] == 0x25);
-        bool loads = at[-2] == 0x8b && (at[-3] == 0x48 || at[-3] == 0x4c);
-        if (calls || (loads && is_only_called(search, at + 4, (at[-3] & 4) << 1 | at[-1] >> 3)))
-            found_call(search, (struct call){.instruction = at - 2, .site = site});
-        else
-            site->address_used = true;
+    for (unsigned char *at = search->start + 3; at + 4 <= search->end;) {
+        at = next_block(search, at);
+        for (int left = BLOCK; left && at + 4 <= search->end; left--)
+            examine(search, at++);
     }
 }
 

@@ -86,7 +86,8 @@ static bool replaces(const struct instruction *found, unsigned held) {
         return opcode == 0x89 || opcode == 0xc7; /* mov */
     bool extends = opcode == 0x63 || (opcode & ~9U) == (ESCAPE | 0xb6);
     bool pops = (opcode & ~7U) == 0x58, is_constant = (opcode & ~7U) == 0xb8;
-    return found->first == held && (opcode == 0x8b || opcode == 0x8d || extends || pops || is_constant);
+    bool loads = opcode == 0x8b || opcode == 0x8d;
+    return found->first == held && (loads || extends || pops || is_constant);
 }
 
 struct walk {
@@ -130,6 +131,7 @@ static enum outcome step(struct walk *walk, const struct instruction *found, uns
 
 bool is_only_called(const struct search *search, const unsigned char *at, unsigned held) {
     struct walk walk = {.starts = {at}, .count = 1};
+    uintptr_t last_readable = whole_pages((uintptr_t)search->end) - LONGEST_INSTRUCTION;
     size_t steps = 0;
     if (!(PRESERVED >> held & 1))
         return false;
@@ -137,8 +139,7 @@ bool is_only_called(const struct search *search, const unsigned char *at, unsign
         struct instruction found = {.next = walk.starts[index]};
         for (enum outcome outcome = GOES_ON; outcome == GOES_ON;) {
             at = found.next;
-            bool is_code = at >= search->start && at < search->end &&
-                           (uintptr_t)at + LONGEST_INSTRUCTION < whole_pages((uintptr_t)search->end);
+            bool is_code = at >= search->start && at < search->end && (uintptr_t)at < last_readable;
             if (!is_code || ++steps > MOST_STEPS || !decode(at, &found))
                 return false;
             outcome = step(&walk, &found, held);

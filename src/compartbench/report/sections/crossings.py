@@ -15,6 +15,7 @@ from compartbench.crossings.prediction import (
     percent,
     score_table,
     scores,
+    show_time,
 )
 from compartbench.crossings.proposal import propose
 from compartbench.crossings.summary import headline
@@ -27,7 +28,7 @@ from compartbench.report.crossing_plots import (
 )
 from compartbench.report.document import Block, Bullets, Code, Figure, Heading, Paragraph, Table
 from compartbench.results.crossings import Trace, has_trace, read_trace
-from compartbench.units import show, three_digits
+from compartbench.units import three_digits
 
 ORDER = 40
 HOTTEST = 20
@@ -58,15 +59,15 @@ def _predictions(trace: Trace, policy: Policy, costs: Mapping[str, Cost]) -> Ite
     titled = {f"Predicted: {name}": cost for name, cost in costs.items()}
     columns, rows = score_table(trace, scores(trace, {"proposal": policy}), titled)
     what = "overhead" if trace.cpu else "added time"
-    caption = f"Crossings and predicted {what} for each policy." if costs else "Crossings by policy."
+    caption = (
+        f"Crossings and predicted {what} for each policy." if costs else "Crossings by policy."
+    )
     yield Table(caption, columns, rows, numeric=range(1, len(columns)))
     if not costs:
         yield Paragraph("For a prediction, report a run of the call experiment with this trace.")
         return
     facts = [f"One crossing: {cost}." for cost in costs.values()]
-    if trace.cpu:
-        each = f" per {trace.unit}" if trace.units else ""
-        facts.append(f"Traced CPU time: {show(trace.cpu / (trace.units or 1), 'ns')}{each}.")
+    facts += [show_time(trace.cpu, trace)] if trace.cpu else []
     yield Bullets([*facts, *ASSUMPTIONS])
 
 
