@@ -26,6 +26,8 @@ def test_bad_replies_earn_nothing():
     )
     with pytest.raises(ValueError, match="no good reply, and 1,007 errors"):
         metrics("nginx", WRK.format(1000))
+    with pytest.raises(ValueError, match="raise `duration`"):
+        metrics("nginx", WRK.format(0).replace("1000", "0").replace("7", "0"))
 
 
 def test_each_column_of_redis_benchmark_lands_in_its_metric():

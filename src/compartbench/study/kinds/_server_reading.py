@@ -51,6 +51,8 @@ def good_replies(readings: dict[str, float]) -> int:
 
 def metrics(readings: dict[str, float], reply_size: int | None, server_ns: int) -> dict[str, float]:
     good, errors = good_replies(readings), readings.get("bad", 0) + readings.get("lost", 0)
+    if not good and not errors:
+        raise ValueError("no reply came before the load ended: raise `duration`")
     if good <= 0:
         raise ValueError(f"the client got no good reply, and {errors:,.0f} errors")
     rate = readings.get("rate")
