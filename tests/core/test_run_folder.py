@@ -61,7 +61,7 @@ def test_resume_takes_a_larger_budget_but_no_other_host_or_workload(tmp_path):
         run_study(study, out)
     run_study(study.changed(budget="1h", rounds=12), out, resuming=True)
     assert len(rounds_in(out)) == 12
-    with pytest.raises(InputError, match="differs .* in 'params'"):
+    with pytest.raises(InputError, match=r"differs .* in 'params'"):
         run_study(study.changed(params={"count": 5}), out, resuming=True)
     source = sorting / "sorting.c"
     source.write_text(source.read_text().replace("count / 2", "count / 3"))

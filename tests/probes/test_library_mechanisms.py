@@ -30,7 +30,8 @@ static char large[300001];
 static int mixes(void) {
     char out[3] = {7, 8, 9};
     large[sizeof large - 1] = 5;
-    double sum = mix(-3, "ab", 2, 0.5, out, 3, -(1LL << 40), large, sizeof large, 4000000000U, ~0ULL);
+    double sum = mix(-3, "ab", 2, 0.5, out, 3, -(1LL << 40), large, sizeof large,
+                     4000000000U, ~0ULL);
     return sum == -1.5 - 128 + 4e9 + 15 && out[0] == 7 && out[2] == 'b' + 5;
 }
 static void set_up(void) {

@@ -1,6 +1,7 @@
 """The text of `--dry-run`: the plan, its commands and a rough time. No target is touched."""
 
 import shlex
+from itertools import pairwise
 
 from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import Group, Template
@@ -66,7 +67,7 @@ def _estimate(plan: Plan) -> str:
         else study.rounds or affordable
     )
     limits = sorted({0, rounds, *(min(p.entry.rounds or rounds, rounds) for p in plan.experiments)})
-    total = sum((b - a) * _round_seconds(plan, b) for a, b in zip(limits, limits[1:], strict=False))
+    total = sum((b - a) * _round_seconds(plan, b) for a, b in pairwise(limits))
     unknown = " The time of your command comes on top, in every trial." if study.command else ""
     return (
         f"Estimated time: {show_seconds(setup + total)}, for {rounds:,} rounds on a desktop "

@@ -1,4 +1,4 @@
-"""When a study stops: on its count of rounds, its budget or its precision, never on significance."""
+"""When a study stops: on rounds, budget or precision, and never on significance."""
 
 import math
 from collections.abc import Hashable, Mapping

@@ -58,7 +58,7 @@ def _drift(analysis: Analysis) -> Iterator[Caution]:
         paired = (
             " Paired ratios allow for that; absolute figures do not." * analysis.manifest.paired
         )
-        message = f"The baseline drifted from the first half of the run to the second: {some_of(drifting)}."
+        message = f"The baseline drifted between the halves of the run: {some_of(drifting)}."
         yield Caution(code="drift", message=message + paired)
 
 

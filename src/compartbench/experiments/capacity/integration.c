@@ -13,7 +13,9 @@ static const char *fetch(void) {
 #else
 #include "tls.h"
 
+#include <errno.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,11 +64,20 @@ static const char *fetch(void) {
     }
     char reply[RECORD_SIZE];
     void *session = tls_on(context, connection);
-    int whole = SSL(int, SSL_connect, void *)(session) == 1 &&
-                SSL(int, SSL_read, void *, void *, int)(session, reply, sizeof reply) == RECORD_SIZE;
+    static char problem[128];
+    SSL(void, SSL_set_connect_state, void *)(session);
+    int result;
+    int error;
+    /* gVisor's host network lets a blocking read give up. */
+    do {
+        result = SSL(int, SSL_read, void *, void *, int)(session, reply, sizeof reply);
+        error = SSL(int, SSL_get_error, void *, int)(session, result);
+    } while (error == WANTS_TO_READ && poll(&(struct pollfd){connection, POLLIN, 0}, 1, 10000) > 0);
+    snprintf(problem, sizeof problem, "the TLS exchange failed with OpenSSL's error %d (%s)", error,
+             strerror(errno));
     SSL(void, SSL_free, void *)(session);
     close(connection);
-    return whole && record_digest(reply, sizeof reply) ? NULL : "the TLS exchange failed";
+    return result == RECORD_SIZE && record_digest(reply, sizeof reply) ? NULL : problem;
 }
 #endif
 

@@ -8,7 +8,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-enum { KEY_SIZE = 32, RECORD_SIZE = 256 };
+enum { KEY_SIZE = 32, RECORD_SIZE = 256, WANTS_TO_READ = 2 };
 
 static void *libssl;
 static unsigned char *key;

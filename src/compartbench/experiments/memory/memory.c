@@ -8,7 +8,7 @@
 #endif
 
 #define MIB ((size_t)1 << 20)
-enum { MOST_BLOCKS = 1024, FEWEST_BLOCKS = 4 };
+enum { MOST_BLOCKS = 1024, FEWEST_BLOCKS = 4, BATCH_BYTES = 112 << 10, SETTLING = 3 };
 
 static size_t size, batch;
 static uint64_t *blocks[MOST_BLOCKS];
@@ -23,13 +23,16 @@ static uint64_t page_faults(void) {
     return 0;
 }
 
+static uint64_t run(uint64_t iterations);
+
 static void set_up(void) {
     uint64_t wanted = cb_number("size");
     size = (size_t)wanted;
     if (size != wanted)
         cb_fail("a block of this size does not fit in the address space");
-    /* One malloc is shorter than the clock can resolve, unless it has to ask the kernel. */
-    batch = 4 * MIB / size;
+    /* One malloc is shorter than the clock can resolve, unless it has to ask the kernel. A batch of
+     * small blocks stays below the 128 KiB at which glibc would give the memory back. */
+    batch = BATCH_BYTES / (size + 16);
     batch = batch > MOST_BLOCKS ? MOST_BLOCKS : batch < FEWEST_BLOCKS ? FEWEST_BLOCKS : batch;
     if (size > 32 * MIB)
         batch = 1;
@@ -41,6 +44,9 @@ static void set_up(void) {
     *page = 1;
     faults_are_counted = page_faults() > before;
 #endif
+    /* An allocator adapts to the first few blocks, which must not be spread over the sample. */
+    if (batch > 1)
+        run(SETTLING);
 }
 
 /* The values vary so that the compiler cannot turn this into memset. */

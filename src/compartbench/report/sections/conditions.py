@@ -75,7 +75,8 @@ def _method(analysis: Analysis) -> str:
             phrases.counted(analysis.rounds, "round"),
             show_seconds(manifest.measuring_seconds),
         )
-        text += f" The run stopped {_STOPS[manifest.stopped]}: {rounds} in {took}, with seed {manifest.seed}."
+        text += f" The run stopped {_STOPS[manifest.stopped]}: {rounds} in {took},"
+        text += f" with seed {manifest.seed}."
     if clock := next(
         (c.clock for c in analysis.cells if c.clock and c.mechanism == analysis.baseline), None
     ):

@@ -115,7 +115,7 @@ def _sweeps(cells: Sequence[Cell]) -> tuple[str, list[list[Cell]]]:
 def _figures(analysis: Analysis, name: str, cells: Sequence[Cell]) -> Iterator[Block]:
     axis, sweeps = _sweeps(cells)
     if sweeps:
-        caption = f"{name} by {axis}: medians with interquartile bands, and below each the ratio to {analysis.baseline}."
+        caption = f"{name} by {axis}: medians with interquartile bands, and their ratios below."
         yield Figure(caption, partial(lines, analysis, axis, sweeps[: MOST_PANELS // 2]))
     groups = [g for key, g in analysis.figures.items() if key[0] == name and not g[0].info.rate_of]
     groups = [group for group in groups if any(cell.n > 1 and cell.values.any() for cell in group)]
@@ -123,7 +123,7 @@ def _figures(analysis: Analysis, name: str, cells: Sequence[Cell]) -> Iterator[B
         groups = [group for group in groups if analysis.is_headline(group[0])] or groups
     if groups:
         part = f" The first {MOST_PANELS} of {len(groups)} are shown." * (len(groups) > MOST_PANELS)
-        caption = f"{name}: median, quartiles and whiskers at 1.5 interquartile ranges; dots lie beyond.{part}"
+        caption = f"{name}: medians and quartiles, with outliers as dots.{part}"
         yield Figure(caption, partial(boxes, analysis, groups[:MOST_PANELS]))
 
 

@@ -30,7 +30,8 @@ def _cost(analysis: Analysis, cells: Sequence[Cell]) -> str:
     if not judged:
         return ""
     if counts[None] == len(judged):
-        return f"Too few samples for a verdict. The largest difference: {_effect(analysis, by_size[0][0])}."
+        widest = _effect(analysis, by_size[0][0])
+        return f"Too few samples for a verdict. The largest difference: {widest}."
     words = {
         "same": f"the same within {analysis.manifest.margin * 100:g}%",
         "unsure": "too noisy to tell",
@@ -39,9 +40,15 @@ def _cost(analysis: Analysis, cells: Sequence[Cell]) -> str:
         f"{counts[v]} {words.get(v, v)}" for v in ("worse", "better", "same", "unsure") if counts[v]
     ]
     text = f"Of {phrases.counted(len(judged), 'figure')}, {phrases.listing(parts)}."
-    for verdict, lead in (("worse", "It costs most in"), ("better", "It gains most in")):
-        if most := next((cell for cell, each in by_size if each.verdict == verdict), None):
-            text += f" {lead} {_effect(analysis, most)}."
+    for verdict, lead, most in (
+        ("worse", "It costs most in", 2),
+        ("better", "It gains most in", 1),
+    ):
+        largest: dict[str, str] = {}
+        for cell in (cell for cell, each in by_size if each.verdict == verdict):
+            largest.setdefault(cell.experiment, _effect(analysis, cell))
+        if largest:
+            text += f" {lead} {', then in '.join(list(largest.values())[:most])}."
     return text
 
 
@@ -106,5 +113,5 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
     if groups:
         yield Heading("Overview of overheads")
         part = f" The first {MOST_PANELS} of {len(groups)} are shown." * (len(groups) > MOST_PANELS)
-        caption = f"Ratio to {analysis.baseline}, with its 95% interval. Each panel has its own scale.{part}"
+        caption = f"Ratio to {analysis.baseline}, with its 95% interval. Scales differ.{part}"
         yield Figure(caption, partial(overview, analysis, groups[:MOST_PANELS]))

@@ -170,13 +170,13 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
     yield Heading("What each mechanism stops")
     if any(cell.versus_baseline for cell in analysis.cells):
         caption = (
-            "Cost against what is contained, under one access profile. Each mark on the left is one "
-            "figure of the overview. The count on the right is no score: a probe is one attempt."
+            "Cost against what is contained, under one access profile. Each mark on the left is "
+            "one figure of the overview. The count on the right is no score."
         )
         yield Figure(caption, partial(_cost_and_containment, analysis))
     yield Paragraph(
-        "'contained' means that the program ran, made the attempt and was stopped, and that the same "
-        "attempt reached the marker with no protection. It is no proof against other attempts."
+        "'contained' means that the program ran, made the attempt and was stopped, and that the "
+        "same attempt reached the marker with no protection. Another attempt may succeed."
     )
     yield _matrix(analysis)
     yield from _trust(analysis)
