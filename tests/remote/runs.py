@@ -1,7 +1,43 @@
-"""Looks into a run folder while it is being written."""
+"""Starts runs, and looks into their folders while they are being written."""
 
 import json
+import subprocess
+import sys
 import time
+
+# The command line without its closing report, which takes longer than these runs.
+_UNREPORTED = """from compartbench.cli import _running, main
+_running.present = lambda run: None
+main()"""
+
+
+def start(*arguments, **options):
+    command = [sys.executable, "-c", _UNREPORTED, *map(str, arguments)]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+
+
+def finish(process, status=0):
+    """Gives what it wrote to standard error."""
+    errors = process.communicate(timeout=600)[1]
+    assert process.returncode == status and "Traceback" not in errors, errors
+    return errors
+
+
+def run(*arguments, status=0, **options):
+    return finish(start("run", *arguments, **options), status)
+
+
+def manifest_of(folder):
+    return json.loads((folder / "manifest.json").read_text())
+
+
+def warnings_of(folder):
+    return {each["code"]: each["message"] for each in manifest_of(folder)["warnings"]}
+
+
+def samples_under(mechanism, folder):
+    records = [record for each in rounds_of(folder) for record in each["records"]]
+    return sum(r["mechanism"] == mechanism and "status" not in r for r in records)
 
 
 def rounds_of(folder):

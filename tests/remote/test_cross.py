@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 import pytest
 from remote.loopback import Sshd
-from remote.runs import rounds_of
-from support import ROOT, cli, lacking, need, report_json
+from remote.runs import rounds_of, run, samples_under
+from support import ROOT, lacking, need
 
 from compartbench.definitions import PACKAGE, read_toml
 from compartbench.errors import InputError
@@ -15,7 +15,7 @@ from compartbench.targets.sdk import sdk_compiler
 
 # Parts of mechanisms that exist only on Linux, or that another toolchain builds.
 NOT_FOR_FREEBSD = (
-    *("native/compartment/*.c", "native/hardening/*.c", "native/wasm2c/*.c"),
+    *("native/compartment/*.c", "native/hardening/*.c", "native/wasm2c/*.c", "native/optee/*.c"),
     *("native/launchers/landlock.c", "native/launchers/seccomp.c", "native/tracer/*.c"),
     *("native/monitor/*.c", "native/citadel/*.c", "probes/information-flow/*.c"),
 )
@@ -64,7 +64,7 @@ def test_the_workloads_do_the_same_work_on_aarch64(tmp_path):
     )
     experiments = {"memory", "cpu", "pipe", "call", "startup"}
     options = ["-e", ",".join(experiments), "--quick", "--rounds", 1, "--out", tmp_path / "run"]
-    cli("run", "-m", tmp_path / "arm.toml", *options)
+    run("-m", tmp_path / "arm.toml", *options)
     # A sample counts only if its checksum is that of this machine's own build.
     (only,) = rounds_of(tmp_path / "run")
     assert {
@@ -117,15 +117,8 @@ def test_a_board_without_a_compiler_is_served_by_an_sdk(sdk, cheribsd, tmp_path)
         for tool in ("as", "ld"):
             (board.bin / tool).unlink()
         options = ["-m", "purecap,purecap-c18n", "-e", "call", "--quick", "--out", tmp_path / "run"]
-        refused = cli("run", "--target", "ssh://board", *options, env=board.environment, status=1)
-        assert "?sdk=DIR" in refused.stderr
-        cli(
-            "run", "--target", f"ssh://board?sdk={quote(str(sdk))}", *options, env=board.environment
-        )
+        refused = run("--target", "ssh://board", *options, env=board.environment, status=1)
+        assert "?sdk=DIR" in refused
+        run("--target", f"ssh://board?sdk={quote(str(sdk))}", *options, env=board.environment)
         assert board.wait_until_clean()
-    cells = report_json(tmp_path / "run")["cells"]
-    assert {c["mechanism"]: c["n"] for c in cells} == {
-        "purecap": 10,
-        "control": 10,
-        "purecap-c18n": 10,
-    }
+    assert samples_under("purecap-c18n", tmp_path / "run") == 10

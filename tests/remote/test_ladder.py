@@ -1,9 +1,8 @@
-import json
 import subprocess
 
 import pytest
 from remote.loopback import Sshd
-from remote.runs import rounds_of
+from remote.runs import manifest_of, rounds_of, run
 from support import cli, report_json
 
 from compartbench.errors import InputError
@@ -47,7 +46,7 @@ def test_the_whole_ladder_runs_over_ssh(cheribsd, tmp_path):
     options = ["-m", ",".join(PARENTS), "-e", "call", "--quick", "--out", tmp_path / "run"]
     options += ["--param", f"policy={tmp_path}/policy", "--target", "ssh://board"]
     with Sshd(cheribsd) as board:
-        cli("run", "morello-compartments", *options, env=board.environment)
+        run("morello-compartments", *options, env=board.environment)
     records = [record for each in rounds_of(tmp_path / "run") for record in each["records"]]
     assert [record["proof"] for record in records] == ["in-process"] * 10 * (len(PARENTS) + 1)
     report = report_json(tmp_path / "run")
@@ -57,7 +56,7 @@ def test_the_whole_ladder_runs_over_ssh(cheribsd, tmp_path):
     remedies = {warning["code"]: warning["message"] for warning in report["warnings"]}
     assert "(WITNESS, INVARIANTS)" in remedies["debugging-kernel"]
     assert "mount -t procfs proc /proc" in remedies["no-procfs"]
-    planned = json.loads((tmp_path / "run/manifest.json").read_text())["cells"]
+    planned = manifest_of(tmp_path / "run")["cells"]
     counted = {cell["mechanism"]: cell["counts"] for cell in planned if cell["counts"]}
     assert counted == {n: {"crossings per operation": 1} for n in PARENTS if "c18n" in n}
 
@@ -97,17 +96,20 @@ def test_a_users_binary_must_have_the_abi(morello, tmp_path):
     names = ("purecap", "purecap-c18n", "benchmark")
     options = [word for name in names for word in ("--binary", f"{name}=./program")]
     options += ["-m", ",".join(names), "--rounds", 1, "--out", "run", "--", "./program"]
-    errors = cli("run", *options, cwd=tmp_path, status=1).stderr
-    assert "not built for it: cheri-abi gave 'purecap'" in errors
+    run(*options, cwd=tmp_path, status=1)
+    assert (
+        "not built for it: cheri-abi gave 'purecap'"
+        in manifest_of(tmp_path / "run")["skipped"][0]["reason"]
+    )
     (only,) = rounds_of(tmp_path / "run")
     assert {r["mechanism"] for r in only["records"]} == {"purecap", "control", "purecap-c18n"}
 
 
 def test_pmcstat_counts_in_a_pass_of_its_own(morello, tmp_path):
     options = ["-m", "native", "-e", "startup", "--rounds", 1, "--out"]
-    refused = cli("run", "--measure", "pmcstat=NO_SUCH", *options, tmp_path, status=1)
-    assert "kldload hwpmc" in refused.stderr
-    cli("run", "--measure", "pmcstat", *options, tmp_path)
+    refused = run("--measure", "pmcstat=NO_SUCH", *options, tmp_path, status=1)
+    assert "kldload hwpmc" in refused
+    run("--measure", "pmcstat", *options, tmp_path)
     assert "| 1,234.00 | 2,468.00 |" in cli("report", tmp_path, "--format", "md").stdout
     with pytest.raises(ValueError, match="no table of 2 counts"):
         add_up("# p/A p/B\n 12\n", ["A", "B"])

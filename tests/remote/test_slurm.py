@@ -4,8 +4,18 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from remote.runs import rounds_of, wait_for
-from support import COMPARTBENCH, cli, lacking, report_json
+from remote.runs import (
+    finish,
+    rounds_of,
+    run,
+    samples_under,
+    start,
+    wait_for,
+)
+from support import lacking
+
+from compartbench.errors import InputError
+from compartbench.targets.address import target_at
 
 WORK = ("-m", "native", "--", "sleep", "0.05")
 
@@ -22,9 +32,8 @@ def jobs(*options):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
 
 
-def start(folder, address):
-    command = [*COMPARTBENCH, "run", "--target", address, "--rounds", "12", "--out", folder, *WORK]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+def two_tasks(folder):
+    return start("run", "--target", "slurm://bench?tasks=2", "--rounds", 12, "--out", folder, *WORK)
 
 
 def workspace_of(folder):
@@ -33,35 +42,34 @@ def workspace_of(folder):
 
 
 def test_a_killed_task_is_made_up_on_resume(tmp_path):
-    run = start(tmp_path, "slurm://bench?tasks=2")
-    wait_for(lambda: rounds_of(tmp_path), run)
+    process = two_tasks(tmp_path)
+    wait_for(lambda: rounds_of(tmp_path), process)
     workspace = workspace_of(tmp_path)
     (task,) = jobs("--states=RUNNING")
     subprocess.run(["scancel", task], check=True)
-    errors = run.communicate()[1]
-    assert run.returncode == 1
+    errors = finish(process, 1)
     assert f"task {task}" in errors
     assert "--resume" in errors
     assert 6 < len(rounds_of(tmp_path)) < 12
     assert not workspace.exists()
 
-    cli("run", "--resume", "--out", tmp_path)
+    run("--resume", "--out", tmp_path)
     rounds = rounds_of(tmp_path)
     assert sorted(each["round"] for each in rounds) == list(range(1, 13))
     assert {(each["node"], len(each["records"])) for each in rounds} == {("node1", 2)}
-    assert {cell["n"] for cell in report_json(tmp_path)["cells"]} == {12}
+    assert samples_under("native", tmp_path) == 12
     assert not jobs()
     assert not list(tmp_path.glob(".slurm-*"))
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_our_jobs_end_with_the_controller(tmp_path, ending):
-    run = start(tmp_path, "slurm://bench?tasks=2")
-    wait_for(lambda: rounds_of(tmp_path), run)
+    process = two_tasks(tmp_path)
+    wait_for(lambda: rounds_of(tmp_path), process)
     workspace = workspace_of(tmp_path)
     (waiting,) = jobs("--states=PENDING")
-    run.send_signal(ending)
-    run.communicate()
+    process.send_signal(ending)
+    process.communicate()
     wait_for(lambda: not jobs() and not list(tmp_path.glob(".slurm-*")))
     assert waiting in jobs("--states=CANCELLED")
     assert not workspace.exists()
@@ -75,7 +83,7 @@ def test_rounds_of_an_unlike_node_are_left_out(tmp_path, monkeypatch):
     uname.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     options = ["--target", "slurm://bench?tasks=2", "--rounds", 4, "--out", tmp_path / "run"]
-    assert "node1 has Kernel 2.6" in cli("run", *options, *WORK, status=1).stderr
+    assert "node1 has Kernel 2.6" in run(*options, *WORK, status=1)
     assert [each["round"] for each in rounds_of(tmp_path / "run")] == [1, 3]
 
 
@@ -89,4 +97,5 @@ def test_rounds_of_an_unlike_node_are_left_out(tmp_path, monkeypatch):
     ],
 )
 def test_bad_addresses(address, cause):
-    assert cause in cli("doctor", "--target", address, status=2).stderr
+    with pytest.raises(InputError, match=cause), target_at(address):
+        pass

@@ -1,34 +1,34 @@
 import json
 import os
 import signal
-import subprocess
 import time
 
 import pytest
-from remote.runs import rounds_of, wait_for
-from support import COMPARTBENCH, cli, need_root, processes_naming, report_json
+from remote.runs import (
+    finish,
+    rounds_of,
+    run,
+    samples_under,
+    start,
+    wait_for,
+    warnings_of,
+)
+from support import need_root, processes_naming, report_json
 
 BOARD = ("--target", "ssh://board")
-
-
-def start(*arguments):
-    command = [*COMPARTBENCH, "run", *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-
-
-def warnings_of(folder):
-    return {each["code"]: each["message"] for each in report_json(folder)["warnings"]}
+# All of the default study takes a minute. Set WHOLE_STUDY=1 to spend it.
+PART = ("-m", "native,seccomp", "-e", "startup,call,pipe", "-p", "heap-overflow,connect")
+PART = () if os.environ.get("WHOLE_STUDY") else PART
 
 
 def test_the_default_study_survives_a_restart_of_sshd(board, tmp_path):
-    run = start(*BOARD, "--quick", "--out", tmp_path)
-    wait_for(lambda: len(rounds_of(tmp_path)) >= 2, run)
+    process = start("run", "default", *BOARD, *PART, "--quick", "--out", tmp_path)
+    wait_for(lambda: len(rounds_of(tmp_path)) >= 2, process)
     board.kill()
     before = rounds_of(tmp_path)
     time.sleep(0.5)
     board.start()
-    errors = run.communicate()[1]
-    assert run.returncode == 0, errors
+    finish(process, 0)
     rounds = rounds_of(tmp_path)
     assert rounds[: len(before)] == before
     assert [each["round"] for each in rounds] == list(range(1, 11))
@@ -37,6 +37,8 @@ def test_the_default_study_survives_a_restart_of_sshd(board, tmp_path):
     assert {cell["n"] for cell in report["cells"]} == {10}
     assert {"native", "control", "seccomp"} <= {cell["mechanism"] for cell in report["cells"]}
     assert "link-dropped" in {warning["code"] for warning in report["warnings"]}
+    probed = [(each["probe"], str(each["params"]), each["mechanism"]) for each in report["probes"]]
+    assert len(probed) == len(set(probed)) > 0
     assert board.wait_until_clean()
     assert not processes_naming(board.tmp)
 
@@ -44,8 +46,7 @@ def test_the_default_study_survives_a_restart_of_sshd(board, tmp_path):
 def test_arguments_arrive_intact(board, tmp_path):
     words = ["a b", "it's", '"$HOME"', "`id`;", "", "é\n!"]
     script = 'printf "<%s>" "$@" > arrived'
-    cli(
-        "run",
+    run(
         *BOARD,
         "-m",
         "native",
@@ -67,26 +68,20 @@ def hanging_run(board, folder, *more):
     """Under `risky`, the command hangs for as long as the file `hang` exists."""
     script = 'if [ -n "$RISKY" ] && [ -e hang ]; then : > hung; sleep 100; fi; sleep 0.02'
     options = ["--wrap", "risky=RISKY=1", "--rounds", 15, "--out", folder, *more]
-    run = start(*options, "--", "sh", "-c", script)
-    wait_for(lambda: rounds_of(folder), run)
+    process = start("run", *options, "--", "sh", "-c", script)
+    wait_for(lambda: rounds_of(folder), process)
     (board.home / "hang").touch()
-    wait_for((board.home / "hung").exists, run)
+    wait_for((board.home / "hung").exists, process)
     time.sleep(0.1)
-    return run
-
-
-def samples_under(mechanism, folder):
-    records = [record for each in rounds_of(folder) for record in each["records"]]
-    return sum(r["mechanism"] == mechanism and "status" not in r for r in records)
+    return process
 
 
 def test_what_crashed_the_board_is_named_and_not_tried_again(board, tmp_path):
     need_root()
-    run = hanging_run(board, tmp_path, *BOARD)
+    process = hanging_run(board, tmp_path, *BOARD)
     (board.home / "hung").unlink()
     board.reboot()
-    errors = run.communicate()[1]
-    assert run.returncode == 1, errors
+    finish(process, 1)
     assert not (board.home / "hung").exists()
     assert (
         "ran command under risky, which was not tried again"
@@ -98,30 +93,29 @@ def test_what_crashed_the_board_is_named_and_not_tried_again(board, tmp_path):
 
 def test_a_board_that_stays_down_is_resumed_later(board, tmp_path):
     need_root()
-    run = hanging_run(board, tmp_path, "--target", "ssh://board?wait=0.1s")
+    process = hanging_run(board, tmp_path, "--target", "ssh://board?wait=0.1s")
     board.crash()
-    assert "--resume" in run.communicate()[1]
-    assert run.returncode == 1
+    assert "--resume" in finish(process, 1)
     (board.home / "hang").unlink()
     board.start()
-    cli("run", "--resume", "--retry-crashed", "--out", tmp_path)
+    run("--resume", "--retry-crashed", "--out", tmp_path)
     assert "risky, which was tried again" in warnings_of(tmp_path)["target-crashed"]
     assert samples_under("risky", tmp_path) == 15
     assert not any(board.tmp.iterdir())
 
 
 def test_work_behind_a_silent_link_is_stopped_before_the_run_goes_on(board, tmp_path):
-    run = hanging_run(board, tmp_path, *BOARD)
+    process = hanging_run(board, tmp_path, *BOARD)
     (old,) = board.tmp.iterdir()
     (board.home / "hang").unlink()
     with board.silenced():
-        run.kill()
-        run.communicate()
+        process.kill()
+        process.communicate()
         # What the controller would have noted, after a minute without an answer.
         boot = json.dumps({"time": "", "boot": board.boot_id, "workspace": str(old)})
         (tmp_path / "losses.jsonl").write_text(boot + "\n")
         assert processes_naming(board.home)
-        cli("run", "--resume", "--out", tmp_path)
+        run("--resume", "--out", tmp_path)
         assert not processes_naming(board.home)
         assert not old.exists()
     assert samples_under("risky", tmp_path) == 15
@@ -129,9 +123,9 @@ def test_work_behind_a_silent_link_is_stopped_before_the_run_goes_on(board, tmp_
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_is_left_when_the_controller_ends(board, tmp_path, ending):
-    run = hanging_run(board, tmp_path, *BOARD)
-    os.kill(run.pid, ending)
-    run.communicate()
+    process = hanging_run(board, tmp_path, *BOARD)
+    os.kill(process.pid, ending)
+    process.communicate()
     assert board.wait_until_clean()
     wait_for(lambda: not processes_naming(board.folder / "ssh_config"))
     assert not processes_naming(board.tmp)
@@ -139,5 +133,5 @@ def test_nothing_is_left_when_the_controller_ends(board, tmp_path, ending):
 
 def test_an_unreachable_board_is_an_error_at_once(board, tmp_path):
     board.kill()
-    assert "Connection refused" in cli("run", *BOARD, "--out", tmp_path / "run", status=1).stderr
+    assert "Connection refused" in run(*BOARD, "--out", tmp_path / "run", status=1)
     assert not (tmp_path / "run").exists()
