@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-static volatile int trapped;
+static volatile int trapped, result;
 
 static void count(int number) {
     trapped += number == SIGSYS;
@@ -24,11 +24,11 @@ int main(int words, char **word) {
     signal(SIGSYS, count);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
-    char *volatile text = *word;
+    char *volatile text = word[words - 1];
     int seen[4] = {trapped};
     for (int kind = 1; kind <= 3; kind++) {
         for (int index = 0; index < 100; index++)
-            words += kind == 1 ? work(1) : kind == 2 ? (int)strlen(text) : memcmp(text, "a", 1);
+            result = kind == 1 ? work(1) : kind == 2 ? (int)strlen(text) : memcmp(text, "a", 1);
         seen[kind] = trapped;
     }
     printf("%d %d %d\n", seen[1] - seen[0], seen[2] - seen[1], seen[3] - seen[2]);
