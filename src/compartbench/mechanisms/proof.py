@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, model_validator
 
 from compartbench.definitions import Definition
 from compartbench.errors import unknown
+from compartbench.mechanisms.template import Values, fill
 
 _LOOKS = (
     *("file:", "link:", "env:", "kernel", "redzone", "linked", "filtered-call", "dumpable"),
@@ -64,12 +65,14 @@ class Proof(Definition):
                 return f"{sight.what} gave '{seen[:80]}', the same as with no mechanism"
         return None
 
-    def summary(self, inside: Sequence[str]) -> list[str]:
+    def summary(self, inside: Sequence[str], values: Values) -> list[str]:
         lines = []
         for sight, seen in zip(self.see, inside, strict=True):
             found = re.search(sight.matches, seen) if sight.matches and len(seen) > 80 else None
             changed = " (differs from outside)" if sight.differs else ""
-            lines.append(f"{sight.what} = {found[0] if found else seen[:80]}{changed}")
+            lines.append(
+                f"{fill(sight.what, values)} = {found[0] if found else seen[:80]}{changed}"
+            )
         if self.check:
             lines.append(f"`{self.check}` succeeds inside and fails outside")
         return lines

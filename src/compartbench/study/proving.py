@@ -79,7 +79,7 @@ def _judge(setup: Setup, inside: TrialResult, outside: TrialResult) -> None:
         setup.info.verified = bool(proof.check) or tells_apart or not does_something
         # An ABI is a fact about the file, also where it is the one that the compiler prefers.
         setup.info.verified |= proof.reads_the_binary
-        setup.info.evidence = proof.summary(sights(inside.steps[0]))
+        setup.info.evidence = proof.summary(sights(inside.steps[0]), setup.own)
 
 
 def _judge_check(site: Site, setup: Setup, check: str) -> None:

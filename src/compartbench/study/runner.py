@@ -16,6 +16,7 @@ from compartbench.results.run import Run
 from compartbench.study import resume
 from compartbench.study.cells import make_cells, prepare_cells
 from compartbench.study.instruments import instrument_named
+from compartbench.study.instruments._counting import Counting
 from compartbench.study.kinds import kind_named
 from compartbench.study.manifest import describe_run
 from compartbench.study.model import Access, Study
@@ -113,11 +114,16 @@ def _run(
         try:
             progress.stage("Probing")
             run_probes(site, [each for each in attempts if not each.risks_a_crash], writer)
-            manifest.setup_seconds = manifest.setup_seconds or time.monotonic() - began
-            writer.write_manifest(manifest)
             ready = [cell for cell in cells if not cell.skip and not cell.failure]
-            progress.stage("Measuring")
             schedule = Schedule(site, ready, manifest.seed, instruments)
+            # Only a run that got past this point has its set-up time.
+            if not manifest.setup_seconds:
+                for counter in (each for each in instruments if isinstance(each, Counting)):
+                    progress.stage("Counting")
+                    counter.count(manifest)
+                manifest.setup_seconds = time.monotonic() - began
+                writer.write_manifest(manifest)
+            progress.stage("Measuring")
             stopped = measure(site, schedule, manifest, writer, progress)
             run_probes(site, [each for each in attempts if each.risks_a_crash], writer)
         except KeyboardInterrupt:

@@ -122,7 +122,9 @@ class Workspace:
     ) -> list[TrialResult]:
         """Runs scripts where the compiler is. What they write under bin/ ends up on the target."""
         builder = self.builder
-        if new_files := {name: x for name, x in files.items() if builder._sent.get(name) != hash(x)}:
+        if new_files := {
+            name: x for name, x in files.items() if builder._sent.get(name) != hash(x)
+        }:
             builder.upload(new_files)
         if builder is self:
             return self.run_scripts(scripts, lanes)

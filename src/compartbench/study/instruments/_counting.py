@@ -1,4 +1,4 @@
-"""Counts taken in a pass of their own after the last round, so that they slow no timed sample."""
+"""Counts taken in a pass of their own before the first round, so that they slow no timed sample."""
 
 import statistics
 from abc import ABC, abstractmethod
@@ -61,7 +61,7 @@ class Counting(Instrument, ABC):
         operations = int(lines[0][2]) * 9 / 8
         return {f"{name} per operation": (long[name] - short[name]) / operations for name in short}
 
-    def finish(self, manifest: Manifest) -> None:
+    def count(self, manifest: Manifest) -> None:
         planned = {(c.experiment, params_key(c.params), c.mechanism): c for c in manifest.cells}
         passes = {cell: self._passes(cell) for cell in self._trials}
         trials = [trial for each in passes.values() for trial in each * self.repeats]
