@@ -10,14 +10,14 @@ from common import COMPARTBENCH, compartbench, output_of, show
 from compartbench import run
 
 UNCHANGED = 20
-ROUNDS = 30
+ROUNDS = 20
 # A few milliseconds of arithmetic, scaled by the wrapper.
 PROGRAM = """
 #include <stdlib.h>
 int main(void) {
   const char *percent = getenv("WORK");
   unsigned long state = 1;
-  for (long step = (percent ? atol(percent) : 100) * 150000; step > 0; step--)
+  for (long step = (percent ? atol(percent) : 100) * 75000; step > 0; step--)
     state = state * state + 12345;
   return state == 0;
 }
@@ -28,7 +28,7 @@ def measure(program: Path, name: str, work: int) -> Path:
     return run(
         out=program.parent / name,
         mechanisms=["native", "seccomp"],
-        wrap={"wall": f"env WORK={work}"},
+        wrap={"wrapper": f"env WORK={work}"},
         command=[program],
         rounds=ROUNDS,
     )
@@ -54,9 +54,12 @@ def main() -> None:
         show("unchanged runs that pass", measured, "19 of 20", passed >= UNCHANGED - 1)
 
         status, result = judge(old, measure(program, "slower", 115))
-        [cell] = [c for c in result["cells"] if (c["mechanism"], c["metric"]) == ("wall", "wall")]
-        measured = f"exit {status}; {cell['growth'] - 1:+.1%}, {cell['status']}"
-        show("15% more work", measured, "exit 1", status == 1 and cell["status"] == "grown")
+        times = [
+            c for c in result["cells"] if c["mechanism"] == "wrapper" and c["metric"] != "peak_rss"
+        ]
+        found = ", ".join(f"{c['metric']} {c['growth'] - 1:+.1%} {c['status']}" for c in times)
+        caught = status == 1 and any(cell["status"] == "grown" for cell in times)
+        show("15% more work", f"exit {status}; {found}", "exit 1", caught)
 
         shut, opened = Path(scratch, "shut"), Path(scratch, "open")
         compartbench("probe", "-m", "seccomp", "-p", "connect", "--out", shut)

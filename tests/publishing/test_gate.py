@@ -41,6 +41,13 @@ def test_a_slower_machine_is_no_regression(make_run):
     assert "unlike machines" in result.notes[0]
 
 
+@pytest.mark.parametrize(("size", "status"), [(1 << 20, "undecided"), (100 << 20, "grown")])
+def test_a_few_pages_of_memory_are_no_regression(make_run, size, status):
+    memory = {"info": {"unit": "B"}, "scale": size}
+    old, new = make_run("old", RATIOS, **memory), make_run("new", RATIOS | {"wall": 2.2}, **memory)
+    assert [change.status for change in gate(old, new).changes] == [status]
+
+
 def test_lost_throughput_is_growth(make_run):
     rate = {"info": {"unit": "req/s", "better": "higher"}}
     old = make_run("old", {"native": 1, "wall": 0.9}, **rate)

@@ -11,6 +11,10 @@ from compartbench.analysis.statistics import FEWEST_FOR_VERDICT, Comparison, hol
 from compartbench.errors import InputError
 from compartbench.results.model import ProbeResult, params_key, point_label
 
+# A program's resident size shifts from run to run, with how its files lie in the page cache.
+# All the samples of one run share that shift, so their spread does not show it.
+MEMORY_NOISE = 512 << 10
+
 
 @dataclass
 class Change:
@@ -80,10 +84,15 @@ def _p_of_excess(change: Comparison, limit: float) -> float:
     return float(stdtr(change.degrees, -excess / change.error))
 
 
+def _least_growth(change: Change, limit: float) -> float:
+    is_memory = change.old.unit == "B" and change.old.median > 0
+    return max(limit, MEMORY_NOISE / change.old.median) if is_memory else limit
+
+
 def _decide(changes: list[Change], limit: float) -> None:
     judged = [(c, c.growth) for c in changes if c.growth and c.growth.n >= FEWEST_FOR_VERDICT]
     # Doubled, so that both decisions agree with the two-sided 95% intervals that are shown.
-    grown = holm([2 * _p_of_excess(each, limit) for _, each in judged])
+    grown = holm([2 * _p_of_excess(each, _least_growth(c, limit)) for c, each in judged])
     for (change, each), significant in zip(judged, grown, strict=True):
         if significant:
             change.status = "grown"
