@@ -45,6 +45,7 @@ def test_every_form(tmp_path, form, head):
     assert read(tmp_path, text) == EXPECTED
     saved = f"\ufeffA title\n\n{head} CALL  getpid\n{text}".replace("\n", "\r\n")
     assert read(tmp_path, saved) == EXPECTED
+    assert read(tmp_path, text.replace(" ", "\xa0")) == EXPECTED
 
 
 def test_threads_have_their_own_callers(tmp_path):

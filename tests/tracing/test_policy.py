@@ -193,6 +193,7 @@ def test_a_written_policy_is_scored_and_its_silent_mistakes_are_named(folder, tm
         (b"Version 1", "line 1: the last line needs"),
         (b"\xef\xbb\xbfVersion 1\n", "byte-order mark"),
         (b"Version 1\r\n", "carriage return"),
+        (b"Version 1\r", "carriage return"),
         (b"Version 1\n\n", "line 2: .* blank line at the end"),
         (b"Version 1\n# note\n", "line 2: .* no comments"),
         (b"Version 1\ncompartment a\n  liba.so\n", "line 3: indent"),

@@ -90,13 +90,13 @@ class _Parser:
         return list(iter(lambda: self.take("\t"), None))
 
     def complain(self, expected: str) -> NoReturn:
-        if self.taken == len(self.lines):
-            self.fail("the last line needs its line feed" if self.unended else expected)
-        line = self.lines[self.taken]
+        is_last = self.taken == len(self.lines)
+        line = self.unended if is_last else self.lines[self.taken]
         hints = (
             (line.startswith(b"\xef\xbb\xbf"), "CheriBSD accepts no byte-order mark"),
             (line.startswith((b"\xff\xfe", b"\xfe\xff")), "this is UTF-16; save it as UTF-8"),
             (b"\r" in line, "CheriBSD accepts no carriage return; save it with LF line ends"),
+            (is_last, "the last line needs its line feed" if line else expected),
             (line.lstrip().startswith((b"#", b"//")), "the grammar has no comments"),
             (line.startswith(b" "), "indent with exactly one tab, not with spaces"),
             (line.startswith(b"\t") and self.taken > 0, "an item must follow its section directly"),

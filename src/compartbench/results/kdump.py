@@ -1,7 +1,7 @@
 """Reads CheriBSD's own traces of compartment transitions, as `kdump` prints them."""
 
 import re
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
@@ -52,7 +52,7 @@ class _Stacks:
     """Finds the caller where a record does not name it: the callee of the call in progress."""
 
     def __init__(self) -> None:
-        self._threads: dict[str, deque[tuple[str, str, str]]] = {}
+        self._threads: OrderedDict[str, deque[tuple[str, str, str]]] = OrderedDict()
 
     def caller(self, head: str, transition: _Transition) -> str:
         found = _HEAD.match(head)
@@ -67,7 +67,7 @@ class _Stacks:
         if stack:
             self._threads[thread] = stack
         if len(self._threads) > MAX_THREADS:
-            del self._threads[next(iter(self._threads))]
+            self._threads.popitem(last=False)
         return caller
 
 
@@ -89,8 +89,8 @@ def _calls_in(path: Path) -> Iterator[tuple[str, str, str]]:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
             if len(line) == MAX_LINE:
                 raise InputError(f"{path}: line {number}: longer than the limit of 16 KiB")
-            head, marker, body = line.partition(MARKER)
-            if not marker:
+            head, marker, body = line.partition("c18n:")
+            if not marker or not head.rstrip().endswith("RTLD:"):
                 continue
             transition = _parse(body)
             # kdump may have been stopped in the middle of a line, even of a name.
