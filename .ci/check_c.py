@@ -29,7 +29,9 @@ def write_headers(scratch: Path) -> dict[Path, Path]:
             for folder in {table["folder"], *(source.resolve().parent for source in sources)}:
                 own = headers.setdefault(folder, scratch / str(len(headers)))
                 own.mkdir(exist_ok=True)
-                (own / f"lib{name}.h").write_text(header(Library(**fields).interface))
+                # Workloads that share a source may each describe a part of its library.
+                with (own / f"lib{name}.h").open("a") as file:
+                    file.write(header(Library(**fields).interface))
     return headers
 
 

@@ -120,6 +120,6 @@ def give_verdicts(family: Sequence[tuple[Comparison, str]], margin: float) -> No
 def outliers(values: Samples, rule: str) -> NDArray[np.bool_]:
     """`iqr`: over 1.5 interquartile ranges outside the quartiles. `zscore`: over 3 deviations."""
     if rule == "zscore":
-        return np.abs(values - values.mean()) > 3 * values.std()
+        return np.asarray(np.abs(values - values.mean()) > 3 * values.std())
     low, high = np.percentile(values, [25, 75])
     return np.asarray((values < low - 1.5 * (high - low)) | (values > high + 1.5 * (high - low)))

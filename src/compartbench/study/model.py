@@ -33,7 +33,7 @@ def _dotted(table: object) -> object:
     """TOML reads `memory.size = 1` as a table inside a table."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, object] = {}
     for key, value in table.items():
         inner = value if isinstance(value, dict) else {"": value}
         flat |= {f"{key}.{name}".rstrip("."): each for name, each in inner.items()}

@@ -7,7 +7,7 @@ import numpy as np
 
 from compartbench.analysis.checks import some_of
 from compartbench.analysis.model import Analysis, Cell
-from compartbench.analysis.statistics import FEWEST_FOR_VERDICT, holm, unpaired
+from compartbench.analysis.statistics import FEWEST_FOR_VERDICT, Comparison, holm, unpaired
 from compartbench.results.model import Caution
 
 WIDE = 0.10
@@ -37,8 +37,9 @@ def _noisy_control(analysis: Analysis) -> Iterator[Caution]:
         )
 
 
-def _in_order(cell: Cell) -> list[np.typing.NDArray[np.float64]]:
-    return np.array_split(cell.values[np.argsort(cell.rounds)], 2)[::-1]
+def _change(cell: Cell) -> Comparison | None:
+    early, late = np.array_split(cell.values[np.argsort(cell.rounds)], 2)
+    return unpaired(late, early)
 
 
 def _drift(analysis: Analysis) -> Iterator[Caution]:
@@ -46,7 +47,7 @@ def _drift(analysis: Analysis) -> Iterator[Caution]:
         (cell, change)
         for cell in analysis.cells
         if cell.mechanism == analysis.baseline and cell.n >= FEWEST_FOR_VERDICT
-        if not cell.info.rate_of and (change := unpaired(*_in_order(cell)[:2]))
+        if not cell.info.rate_of and (change := _change(cell))
     ]
     significance = holm([change.p for _, change in changes])
     drifting = [

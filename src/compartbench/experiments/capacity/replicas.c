@@ -62,16 +62,21 @@ const char *replicas_output(void) {
     return heard;
 }
 
-/* Containers need a name each and c18n a file each, so the command and its variables, which are
- * all among our arguments, hold a blank for the replica's number. */
-static __attribute__((noreturn)) void become_replica(void) {
+/* Containers need a name each and c18n a file each, so the command and its variables hold a blank
+ * for the replica's number. */
+static void fill_blanks(char **words) {
     char number[16];
     snprintf(number, sizeof number, "%08zu", census.started);
-    for (char **word = cb_arguments; *word; word++) {
+    for (char **word = words; *word; word++) {
         char *blank = strstr(*word, "-NUMBERED");
         if (blank)
             memcpy(blank + 1, number, 8);
     }
+}
+
+static __attribute__((noreturn)) void become_replica(void) {
+    fill_blanks(command);
+    fill_blanks(cb_arguments);
     for (char **word = cb_arguments; *word; word++)
         if (strncmp(*word, "env=", 4) == 0)
             putenv(*word + 4);

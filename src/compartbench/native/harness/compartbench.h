@@ -40,8 +40,11 @@ void cb_prove(void);
 __attribute__((format(printf, 2, 3))) void cb_say(const char *key, const char *format, ...);
 
 __attribute__((noreturn, format(printf, 1, 2))) void cb_fail(const char *format, ...);
-/* Ends the program with `step` and errno unless `ok`. */
-void cb_require(int ok, const char *step);
+__attribute__((noreturn)) void cb_fail_with_errno(const char *step);
+static inline void cb_require(int ok, const char *step) {
+    if (!ok)
+        cb_fail_with_errno(step);
+}
 void *cb_allocate(size_t size);
 const char *cb_errno_name(int error);
 

@@ -64,9 +64,8 @@ void cb_fail(const char *format, ...) {
     _Exit(1);
 }
 
-void cb_require(int ok, const char *step) {
-    if (!ok)
-        cb_fail("%s: %s", step, strerror(errno));
+void cb_fail_with_errno(const char *step) {
+    cb_fail("%s: %s", step, strerror(errno));
 }
 
 void *cb_allocate(size_t size) {

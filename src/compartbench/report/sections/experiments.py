@@ -81,7 +81,7 @@ def _tables(analysis: Analysis, name: str, cells: Sequence[Cell]) -> Iterator[Bl
             steps,
             len(steps) > 12,
         )
-    denied = [
+    denied: list[list[str | Toned]] = [
         [
             analysis.show_params(name, d.params, every=True),
             d.metric,
@@ -94,7 +94,7 @@ def _tables(analysis: Analysis, name: str, cells: Sequence[Cell]) -> Iterator[Bl
     if denied:
         yield Table(
             f"{name}: denied, and so not timed", ["Case", "Metric", "Mechanism", "Outcome"], denied
-        )  # type: ignore[arg-type]
+        )
 
 
 def _sweeps(cells: Sequence[Cell]) -> tuple[str, list[list[Cell]]]:

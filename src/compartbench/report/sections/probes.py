@@ -46,7 +46,7 @@ def _matrix(analysis: Analysis) -> Table:
         [label, *(_SHOWN[row[name].outcome] if name in row else "" for name in names)]
         for label, row in rows.items()
     ]
-    return Table("Probes by mechanism", ["Probe", *map(analysis.titled, names)], body)  # type: ignore[arg-type]
+    return Table("Probes by mechanism", ["Probe", *map(analysis.titled, names)], body)
 
 
 def trust_sentence(results: Sequence[ProbeResult]) -> str:
