@@ -119,5 +119,8 @@ def test_a_web_of_files_that_extend_each_other_is_refused(tmp_path):
     for level in range(12):
         (tmp_path / f"{level}.toml").write_text(f"extends = {[f'{level + 1}.toml'] * 9}\n")
     (tmp_path / "12.toml").touch()
+    with pytest.raises(InputError, match="the file is empty"):
+        load_mechanism(str(tmp_path / "0.toml"))
+    (tmp_path / "12.toml").write_text('description = "the last"')
     with pytest.raises(InputError, match="more than 32 files"):
         load_mechanism(str(tmp_path / "0.toml"))

@@ -96,6 +96,8 @@ UNCONFINED = Mechanism(name="no mechanism")
 def _read(path: Path, opened: list[Path]) -> dict[str, Any]:
     opened.append(path)
     table = {key.lower(): value for key, value in read_toml(path).items()}
+    if not table:
+        raise InputError(f"{path}: the file is empty")
     table.setdefault("name", MECHANISMS.name_of(path))
     for part in (table.get("build"), table.get("launcher")):
         if isinstance(part, dict) and isinstance(part.get("sources"), list):
