@@ -1,6 +1,7 @@
 """Compiles each C and C++ file with warnings as errors, and checks it with clang-tidy.
 
-A folder's compile_flags.txt adds flags, one to a line.
+A folder's compile_flags.txt adds flags, one to a line. What needs OP-TEE's headers is checked by
+tests/optee/test_guest.py, which has them.
 """
 
 import os
@@ -48,10 +49,15 @@ def check(source: Path, headers: dict[Path, Path]) -> str:
     return "".join(result.stdout + result.stderr for result in results if result.returncode)
 
 
+def needs_optee(source: Path) -> bool:
+    return source.parent.name == "optee" or source.name == "xtest_write.c"
+
+
 def main() -> int:
     named = [Path(argument).resolve() for argument in sys.argv[1:]]
     found = (path for folder in FOLDERS for path in sorted(folder.rglob("*")))
     sources = named or [path for path in found if path.suffix in (".c", ".cc")]
+    sources = [path for path in sources if not needs_optee(path)]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         headers = write_headers(Path(scratch))
         complaints = list(filter(None, pool.map(lambda source: check(source, headers), sources)))

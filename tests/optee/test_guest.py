@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Thread
 
 import pytest
-from support import COMPARTBENCH, cli, need, processes_naming, report_json
+from support import COMPARTBENCH, ROOT, cli, need, processes_naming, report_json
 
 from compartbench.errors import MeasurementError
 from compartbench.experiments.interface import header
@@ -157,7 +157,11 @@ def test_the_c_of_both_worlds_compiles_without_warnings(study, tmp_path):
     )
     own = NATIVE / "optee"
     worlds = {
-        ("-DCB_OPTEE", f"-isystem{kit.client}/include"): [own / "client.c", own / "erase.c"]
+        ("-DCB_OPTEE", f"-isystem{kit.client}/include"): [
+            own / "client.c",
+            own / "erase.c",
+            ROOT / "benchmarks/xtest_write.c",
+        ]
         + [source for source in programs if "CB_OPTEE" in source.read_text()],
         ("-DCB_OPTEE_TA", "-DARM64=1", f"-isystem{kit.dev_kit}/include"): [
             own / "trusted.c",

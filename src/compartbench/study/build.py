@@ -154,9 +154,12 @@ def make(site: Site, recipes: Iterable[Recipe]) -> None:
     for recipe, result in zip(new, results, strict=True):
         step = result.failed_step
         site.built[recipe.product] = f"cannot be built: {step.complaint}" if step else None
-    programs = [shlex.quote(r.product) for r in new if not r.product.endswith(".o")]
-    if programs:
-        hash_binaries(site, " ".join([*programs, "bin/*/*/*.so"]))
+
+
+def hash_what_was_built(site: Site) -> None:
+    """Once, after all builds, since each call is a trip to the target."""
+    programs = [shlex.quote(product) for product in site.built if not product.endswith(".o")]
+    hash_binaries(site, " ".join([*programs, "bin/*/*/*.so"]))
 
 
 def build_programs(

@@ -16,6 +16,7 @@ from compartbench.results.model import (
     Skipped,
     point_label,
 )
+from compartbench.study.build import hash_what_was_built
 from compartbench.study.instruments import Instrument
 from compartbench.study.plan import Plan
 from compartbench.study.site import Cell, Setup, Site
@@ -80,6 +81,7 @@ def describe_run(
     instruments: Sequence[Instrument],
     repeat: str,
 ) -> Manifest:
+    hash_what_was_built(site)
     study, target = site.study, site.workspace.target
     return Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),

@@ -69,10 +69,11 @@ static void start(void) {
 }
 
 static uint64_t stop(const char *metric, const char *share, int64_t result) {
-    uint64_t elapsed = cb_now() - started;
     cb_add_time(metric, started, 1);
-    if (share && has_supplicant)
+    if (share && has_supplicant) {
+        uint64_t elapsed = cb_now() - started;
         cb_add_count(share, 100 * (supplicant_time() - supplicant_at_start), elapsed);
+    }
     return checked(metric, result);
 }
 

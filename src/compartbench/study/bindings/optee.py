@@ -101,11 +101,12 @@ def refusal(name: str, library: Library) -> str | None:
 def bind(job: Job) -> Bound:
     uuid = uuid5(NAMESPACE, repr((job.setup.name, job.name, job.sources, job.library.functions)))
     file = f"{job.setup.own['ta_folder']}/{uuid}.ta"
-    if file not in job.site.built:
-        job.site.built[file] = _make(job, uuid, file)
+    key = f"the TA {uuid}"
+    if key not in job.site.built:
+        job.site.built[key] = _make(job, uuid, file)
     stubs, storage = job.path("{}_calls.c"), job.setup.own["storage_folder"]
-    if job.site.built[file]:
-        return Bound(problem=job.site.built[file])
+    if job.site.built[key]:
+        return Bound(problem=job.site.built[key])
     return Bound(
         files={stubs: normal_side(job.name, job.library.interface, uuid, file, storage)},
         link=[stubs],
