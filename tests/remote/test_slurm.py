@@ -1,3 +1,4 @@
+import fcntl
 import os
 import signal
 import subprocess
@@ -25,6 +26,10 @@ def cluster(monkeypatch):
     if not (configuration := os.environ.get("COMPARTBENCH_TEST_SLURM_CONF")):
         lacking("no test cluster: source .ci/setup/slurm.sh as root")
     monkeypatch.setenv("SLURM_CONF", configuration)
+    # There is one node and one queue, also when tests run in parallel.
+    with Path(configuration).open() as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def jobs(*options):
