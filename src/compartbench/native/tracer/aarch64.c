@@ -70,7 +70,9 @@ static uint32_t if_zero(uint32_t tested, ptrdiff_t words) {
     return 0xb4000000 | (uint32_t)words << 5 | tested; /* cbz */
 }
 
-void arch_write_trampoline(unsigned char *bytes, const struct site *site, const void *lane) {
+void arch_write_trampoline(unsigned char *bytes, unsigned char *aside, const struct site *site,
+                           const void *lane) {
+    (void)aside;
     uint32_t *code = put_address((uint32_t *)bytes, X16, site);
     if (lane) {
         uint32_t place = (uint32_t)((const char *)lane - (const char *)__builtin_thread_pointer());

@@ -36,12 +36,15 @@ static const struct starter {
 
 static const char ARENA_VARIABLE[] = "COMPARTBENCH_TRACE";
 static THREAD_LOCAL uint64_t *lane;
+/* The same, as trampolines read it. */
+static THREAD_LOCAL uint64_t ready_lane;
 static THREAD_LOCAL bool has_asked_for_lane;
 /* False in a new child, whose thread must not go on counting in its parent's lane. */
 static bool *owns_lanes;
 static bool loading_is_skipped;
 
 static void forget_lane(void) {
+    ready_lane = 0;
     lane = NULL;
     has_asked_for_lane = false;
     *owns_lanes = true;
@@ -68,7 +71,7 @@ bool mode_start(char *const *environment) {
 }
 
 const void *mode_lane(void) {
-    return (const void *)&lane;
+    return &ready_lane;
 }
 
 static const struct starter *starter_named(const char *symbol) {
@@ -113,6 +116,7 @@ void mode_call(struct site *site, void *const *arguments, bool every_time) {
     if (!has_asked_for_lane) {
         has_asked_for_lane = true;
         lane = arena_claim_lane();
+        ready_lane = lane ? (uintptr_t)lane | READY : 0;
     }
     uint32_t counter = LOAD(site->counter);
     if (!counter) {
@@ -127,7 +131,7 @@ void mode_call(struct site *site, void *const *arguments, bool every_time) {
     if (starter)
         note_start(starter, arguments);
     else if (!every_time)
-        STORE(*site->offset, counter * sizeof(uint64_t));
+        STORE(*site->offset, counter * sizeof(uint64_t) | READY);
 }
 
 void mode_loaded(const struct link_map *map) {

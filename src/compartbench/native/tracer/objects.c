@@ -92,9 +92,11 @@ static bool allocate(struct work *work, uint64_t **offsets, size_t *code_bytes) 
         most += is_address_site(work, &work->data.first[index]);
     size_t head_bytes = whole_pages(sizeof(struct object) + most * sizeof(struct site));
     size_t offset_bytes = whole_pages(most * sizeof(uint64_t));
-    *code_bytes = whole_pages(most * TRAMPOLINE_BYTES);
+    *code_bytes = whole_pages(most * (TRAMPOLINE_BYTES + ASIDE_BYTES));
     size_t bytes = head_bytes + offset_bytes + *code_bytes;
-    unsigned char *memory = map_near(bytes, work->start, work->end);
+    /* Among the libraries, unless the object's own code has to branch here directly. */
+    unsigned char *memory =
+        BRANCHES_TO_TRAMPOLINE ? map_near(bytes, work->start, work->end) : map_zeroed(bytes);
     if (!memory)
         return false;
     work->object = (struct object *)memory;
@@ -275,7 +277,8 @@ static bool patch(struct work *work) {
     for (size_t index = 0; index < work->object->site_count; index++) {
         struct site *site = &work->object->sites[index];
         site->offset = &offsets[index];
-        arch_write_trampoline(trampoline_of(work, site), site, mode_lane());
+        unsigned char *aside = work->code + code_bytes - (index + 1) * ASIDE_BYTES;
+        arch_write_trampoline(trampoline_of(work, site), aside, site, mode_lane());
     }
     if (!make_executable(work->code, code_bytes))
         return false;

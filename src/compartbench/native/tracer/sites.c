@@ -76,6 +76,11 @@ static void *past_program_plt(void *target) {
     return target;
 }
 
+bool has_final_target(const struct site *site) {
+    const struct link_map *map = site->target ? object_at(site->target) : NULL;
+    return map && (map->l_name[0] || !site->by_address);
+}
+
 static uint8_t hook_for(const char *symbol) {
     if (strcmp(symbol, "dlopen") == 0)
         return OPENS;

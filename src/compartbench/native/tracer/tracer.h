@@ -103,6 +103,7 @@ void bind_to_libc(const struct link_map *own, const struct link_map *libc);
 /* sites.c */
 void enter_site(struct site *site, void *const *arguments);
 const struct link_map *object_at(const void *address);
+bool has_final_target(const struct site *site);
 bool is_tracer(const struct link_map *map);
 const char *path_of(const struct link_map *map);
 const char *library_name(const struct link_map *map);
@@ -114,8 +115,10 @@ void arch_start(void);
 /* Handlers. Both go on to the function: the first after enter_site, the second after charge. */
 void arch_enter(void);
 void arch_charge(void);
-/* `lane` is the thread-local base of the counters, or null for a trampoline that counts nothing. */
-void arch_write_trampoline(unsigned char *code, const struct site *site, const void *lane);
+/* `lane` is the thread-local base of the counters, or null for a trampoline that counts nothing.
+ * `aside` has room for code that seldom runs. */
+void arch_write_trampoline(unsigned char *code, unsigned char *aside, const struct site *site,
+                           const void *lane);
 void arch_find_calls(struct search *search);
 bool arch_redirect(const struct call *call, unsigned char *trampoline, unsigned char *stub);
 bool arch_can_trace(const Elf64_Sym *symbol);
@@ -130,11 +133,15 @@ long arch_system_call(long number, long first, long second, long third, long fou
 /* Whether the code from `at` on does nothing with a register but call through it. */
 bool is_only_called(const struct search *search, const unsigned char *at, unsigned held);
 enum { JUMP_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT, POINTER = R_X86_64_64 };
-enum { LAZY_ARGUMENT_STEP = 1, TRAMPOLINE_BYTES = 64, STUB_BYTES = 8 };
+enum { LAZY_ARGUMENT_STEP = 1, BRANCHES_TO_TRAMPOLINE = false };
+enum { TRAMPOLINE_BYTES = 32, ASIDE_BYTES = 10, STUB_BYTES = 8 };
+/* Set in a lane's base and in a site's offset. Their sum carries only if both are. */
+#define READY (UINT64_C(1) << 63)
 #else
 enum { JUMP_SLOT = R_AARCH64_JUMP_SLOT, ADDRESS_SLOT = R_AARCH64_GLOB_DAT };
 enum { POINTER = R_AARCH64_ABS64, LAZY_ARGUMENT_STEP = sizeof(Elf64_Rela) };
-enum { TRAMPOLINE_BYTES = 72, STUB_BYTES = 40 };
+enum { TRAMPOLINE_BYTES = 72, ASIDE_BYTES = 0, STUB_BYTES = 40, BRANCHES_TO_TRAMPOLINE = true };
+#define READY 0
 #endif
 
 /* The mode. */

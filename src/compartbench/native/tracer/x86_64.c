@@ -55,28 +55,32 @@ static unsigned char *put_number(unsigned char *code, intptr_t number) {
     return put(code, (const char *)&(int32_t){(int32_t)number}, 4);
 }
 
-/* `tail` bytes of the instruction follow the distance. */
-static unsigned char *put_distance(unsigned char *code, const void *to, int tail) {
-    return put_number(code, (intptr_t)to - (intptr_t)(code + 4 + tail));
+static unsigned char *put_distance(unsigned char *code, const void *to) {
+    return put_number(code, (intptr_t)to - (intptr_t)(code + 4));
 }
 
-void arch_write_trampoline(unsigned char *code, const struct site *site, const void *lane) {
-    code = PUT(code, "\xf3\x0f\x1e\xfa"); /* endbr64 */
+/* A server finds its caches cold at each request, so the usual path is half a cache line with one
+ * test, and ends in a direct jump wherever the target is final. */
+void arch_write_trampoline(unsigned char *code, unsigned char *aside, const struct site *site,
+                           const void *lane) {
     if (lane) {
         intptr_t thread;
         __asm__("mov %%fs:0, %0" : "=r"(thread));
-        code = PUT(code, "\x64\x4c\x8b\x1c\x25"); /* mov %fs:lane, %r11 */
+        code = put_distance(PUT(code, "\x4c\x8b\x1d"), site->offset); /* mov offset, %r11 */
+        code = PUT(code, "\x64\x4c\x03\x1c\x25");                     /* add %fs:lane, %r11 */
         code = put_number(code, (intptr_t)lane - thread);
-        code = PUT(code, "\x4d\x85\xdb\x74\x1a"); /* test %r11, %r11; jz handler */
-        code = PUT(code, "\x48\x83\x3d");         /* cmpq $0, offset; je handler */
-        code = PUT(put_distance(code, site->offset, 1), "\x00\x74\x10");
-        code = put_distance(PUT(code, "\x4c\x03\x1d"), site->offset, 0); /* add offset, %r11 */
+        code = put_distance(PUT(code, "\x0f\x83"), aside); /* jnc: one of them is not READY */
         /* One instruction, so a signal handler cannot come between its load and its store. */
-        code = PUT(code, "\x49\xff\x03");                             /* incq (%r11) */
-        code = put_distance(PUT(code, "\xff\x25"), &site->target, 0); /* jmp *target */
+        code = PUT(code, "\x49\xff\x03"); /* incq (%r11) */
+        intptr_t distance = (intptr_t)site->target - (intptr_t)(code + 5);
+        if (has_final_target(site) && distance == (int32_t)distance)
+            put_distance(PUT(code, "\xe9"), site->target); /* jmp target */
+        else
+            put_distance(PUT(code, "\xff\x25"), &site->target); /* jmp *target */
+        code = aside;
     }
-    code = put_distance(PUT(code, "\x4c\x8d\x1d"), site, 0); /* handler: lea site, %r11 */
-    PUT(code, "\x41\xff\x23");                               /* jmp *(%r11) */
+    code = put_distance(PUT(code, "\x4c\x8d\x1d"), site); /* lea site, %r11 */
+    PUT(code, "\x41\xff\x23");                            /* jmp *(%r11): the handler */
 }
 
 static int32_t number_at(const unsigned char *code) {
