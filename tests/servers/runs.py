@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from subprocess import CompletedProcess
 
-from support import ROOT, cli
+from remote.runs import start
+from support import ROOT
 
 from compartbench.results.model import Manifest, Record
 from compartbench.results.run import open_run
@@ -14,7 +14,6 @@ EXPERIMENTS = ROOT / "src/compartbench/experiments"
 
 @dataclass
 class Outcome:
-    done: CompletedProcess
     manifest: Manifest
     records: list[Record]
 
@@ -37,10 +36,12 @@ def one_round(folder, *arguments, status=0, env=None, **params):
     out = folder / "run"
     options = [word for key, value in params.items() for word in ("--param", f"{key}={value}")]
     command = ["run", *arguments, *options, "--quick", "--rounds", 1, "--out", out]
-    done = cli(*command, status=status, env=env)
+    with start(*command, env=env) as process:
+        errors = process.communicate()[1]
+    assert process.returncode == status and "Traceback" not in errors, errors
     run = open_run(out)
     records = [record for each in run.rounds() for record in each.records]
-    return Outcome(done, run.manifest, [*run.manifest.failures, *records])
+    return Outcome(run.manifest, [*run.manifest.failures, *records])
 
 
 def variant(folder, base, text, name="changed"):

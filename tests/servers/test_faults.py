@@ -57,7 +57,9 @@ def test_a_server_that_dies_under_load(tmp_path, env):
         assert outcome.of(mechanism).detail.startswith(
             "the server died under load: killed by SIGKILL"
         )
-    assert "the server died under load" in outcome.done.stdout + outcome.done.stderr
+    assert (
+        "the server died under load" in cli("report", tmp_path / "run", "--format", "json").stdout
+    )
 
 
 FAULTS = {
@@ -85,5 +87,6 @@ def test_an_interrupt_leaves_no_segment(tmp_path, env):
             assert run.poll() is None
             time.sleep(0.05)
         while segments().keys() <= before.keys():
+            assert run.poll() is None
             time.sleep(0.01)
         run.send_signal(signal.SIGINT)

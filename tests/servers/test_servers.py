@@ -11,26 +11,28 @@ from servers.runs import one_round, variant
 from support import ROOT, cli, need
 
 MECHANISMS = ["native", "seccomp", "landlock", "bubblewrap", "gvisor", "trampoline-syscall"]
-SERVERS = {
-    "nginx": (["nginx", "wrk", "curl", "openssl"], {"connections": 4}, 1024),
-    "redis": (["redis-server", "redis-benchmark"], {"duration": "50ms", "connections": 4}, 100),
-    "postgres": (["pgbench"], {"script": "tpcb-like", "connections": 2}, None),
-    "grpc": (["c++", "pkg-config"], {"duration": "50ms", "channels": 2, "outstanding": 3}, 8),
-}
+REPLY_SIZES = {"nginx": 1024, "redis": 100, "postgres": None, "grpc": 8}
 
 
-@pytest.mark.parametrize("server", SERVERS)
-def test_each_server_runs_under_each_mechanism(server, tmp_path):
-    programs, params, size = SERVERS[server]
-    need("bwrap", "runsc", *programs)
-    outcome = one_round(tmp_path, "-m", ",".join(MECHANISMS), "-e", server, status=None, **params)
+@pytest.fixture(scope="module")
+def every_server(tmp_path_factory):
+    need("bwrap", "runsc", "nginx", "wrk", "curl", "redis-server", "pgbench", "c++", "pkg-config")
+    arguments = ["-m", ",".join(MECHANISMS), "-e", ",".join(REPLY_SIZES)]
+    small = {"duration": "100ms", "connections": 2, "channels": 2, "outstanding": 3}
+    return one_round(tmp_path_factory.mktemp("every"), *arguments, script="tpcb-like", **small)
+
+
+@pytest.mark.parametrize("server", REPLY_SIZES)
+def test_each_server_runs_under_each_mechanism(server, every_server):
+    outcome, size = every_server, REPLY_SIZES[server]
+    records = [record for record in outcome.records if record.experiment == server]
     ran = {*MECHANISMS, "control"}
     if server == "postgres":
         assert '"root" execution' in outcome.skipped["postgres under gvisor"]
         ran.remove("gvisor")
-    assert {(r.mechanism, r.status) for r in outcome.records} == {(m, "ok") for m in ran}
+    assert {(r.mechanism, r.status) for r in records} == {(m, "ok") for m in ran}
     assert outcome.manifest.access["network"]
-    for record in outcome.records:
+    for record in records:
         values = record.values
         assert values["errors"] == 0
         assert 0 < values["latency_median"] <= values["latency_p99"] <= values["latency_max"]
