@@ -1,7 +1,8 @@
+import json
 import subprocess
 
 import pytest
-from support import need
+from support import cli, need
 
 from compartbench.assessment import port_effort
 from compartbench.errors import InputError
@@ -76,6 +77,14 @@ def test_only_the_ports_own_code_counts(repository):
     assert (port.tests.lines_changed, port.tests.lines_total, port.tests.files_total) == (4, 24, 1)
     assert port.not_counted == ["logo.unknown"]
     assert git(repository, "status", "--porcelain") == ""
+
+
+def test_the_command_sums_several_ports(repository, tmp_path):
+    ports = [repository, "main..port", repository, "main~1..main"]
+    text = cli("port-effort", *ports, "--format", "md", "--out", tmp_path).stdout
+    assert "| In all | source | 514 of 1,011 | 50.8% | 5 of 11 | 45.5% |" in text
+    stored = (tmp_path / "port-effort.jsonl").read_text().splitlines()
+    assert [json.loads(line)["source"]["lines_changed"] for line in stored] == [14, 500]
 
 
 def test_a_folder_of_a_repository_with_tests_of_the_users_choosing(repository):

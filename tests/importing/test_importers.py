@@ -1,5 +1,6 @@
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import need
@@ -18,6 +19,7 @@ Block Size (MB),Trial Num,Allocation Time (ms),Write Time (ms),Read Time (ms),Fr
 Total execution time: 103.423 milliseconds
 """
 CPU = "Test Number,Test Type,CPU Time (ms)\n1,math,700\n2,Math,710\n1,int,9\n"
+RAW = "round,experiment,params,mechanism,metric,value,unit\n1,e,{},m,t,1,ns\n"
 CAPACITY = "Number of Processes,Memory Used (MB),Time Elapsed (ms)\n1,100,5\n2,104,9\n3,102,14\n"
 
 
@@ -57,6 +59,21 @@ def test_several_files_to_a_label_and_a_unit_for_one(imported):
     assert capacity.values["per_replica"] == 4 << 20
 
 
+def test_the_raw_format_still_reads(imported):
+    text = (Path(__file__).parent / "raw-format-1.csv").read_text()
+    manifest, records = imported(["f"], f=text + "r,2,,call,{},Native,,,,ok,,time,5,ns,lower\n")
+    assert [(m.name, m.parent, m.labels) for m in manifest.mechanisms[:2]] == [
+        ("native", None, []),
+        ("=wall", "native", ["emulated", "unverified"]),
+    ]
+    walled = [(r.status, r.params, r.values, r.series) for r in records if r.mechanism == "=wall"]
+    assert walled == [
+        ("ok", {"size": 64}, {"time": 7.5}, [{"elapsed": 1}]),
+        ("timeout", {"size": 64}, {}, []),
+    ]
+    assert [warning.code for warning in manifest.warnings] == ["similar-names"]
+
+
 def test_real_hyperfine(imported, tmp_path):
     need("hyperfine")
     command = ["hyperfine", "-N", "-i", "-r", "3", "-L", "n", "1,2", "echo {n}", "test {n} = 1"]
@@ -74,12 +91,19 @@ def test_real_hyperfine(imported, tmp_path):
     [
         (["f"], [], CPU, "needs a label"),
         (["a=missing"], [], CPU, "missing: No such file"),
+        (["a=~no-such-user/f"], [], CPU, "No such file"),
         (["a=f", "a=f"], [], CPU, "count twice"),
         (["a=f"], ["weeks"], CPU, "unknown unit"),
         (["a=f"], ["b=us"], CPU, "neither a label nor a file"),
         (["a=f"], [], CPU + "3,int,-1\n", "line 5.*negative"),
         (["a=f"], [], CPU.replace(" (ms)", ""), "no unit"),
         (["a=f"], [], CPU + "Mean,math,705\n", "'Mean' is not a number"),
+        (["f"], [], RAW + "1,e,{},m,t,2,ns\n", "line 3: round 1 has a second t"),
+        (["f"], [], RAW + "2,e,{},m,t,2,ms\n", "on an earlier line it is in 'ns'"),
+        (["f"], [], RAW + "2,e,size=1,m,t,2,ns\n", "line 3, column 'params'"),
+        pytest.param(
+            ["a=f"], [], CPU + "".join(f"1,k{n},1\n" for n in range(20_001)), "limit", id="cells"
+        ),
         (["a=f"], [], "x,y\n1,2\n", "Expected one of"),
         (["a=f"], [], '{"results": [{"command": "x"}]}', "results.0.times"),
         pytest.param(["a=f"], [], '{"a":' * 100_000, "not hyperfine's", id="nested"),

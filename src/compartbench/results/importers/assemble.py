@@ -10,7 +10,7 @@ from compartbench import __version__
 from compartbench.errors import InputError
 from compartbench.results.folder import SAMPLES, RunWriter
 from compartbench.results.importers import files
-from compartbench.results.importers.model import UNNAMED, Imported
+from compartbench.results.importers.model import UNNAMED, Imported, Sample
 from compartbench.results.kdump import import_kdump, looks_like_kdump
 from compartbench.results.model import (
     Caution,
@@ -18,13 +18,14 @@ from compartbench.results.model import (
     Manifest,
     MechanismInfo,
     PlannedCell,
-    Record,
     Round,
     params_key,
 )
 from compartbench.tables import read_text
 
 MAX_MECHANISMS = 200
+MAX_EXPERIMENTS = 200
+MAX_CELLS = 20_000
 
 
 def _names(source: files.Source, imported: Imported, several_labels: bool) -> dict[str, str]:
@@ -43,7 +44,7 @@ class _Assembly:
         self.mechanisms: dict[str, MechanismInfo] = {}
         self.experiments: dict[str, ExperimentInfo] = {}
         self.kinds: dict[str, str] = {}
-        self.cells: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
+        self.cells: dict[tuple[str, str, str], list[Sample]] = defaultdict(list)
         self.warnings: list[Caution] = []
 
     def _add_experiments(self, path: Path, imported: Imported) -> None:
@@ -74,13 +75,19 @@ class _Assembly:
             mechanism.labels = list(dict.fromkeys([*mechanism.labels, *own.labels]))
             unit = f", read in {source.unit}" if source.unit and not imported.fixed_unit else ""
             mechanism.notes = [*mechanism.notes, f"Imported from {source.path.name}{unit}."]
-        if len(self.mechanisms) > MAX_MECHANISMS:
-            raise InputError(f"{source.path}: more than the limit of {MAX_MECHANISMS} mechanisms")
         for record in imported.records:
             record.mechanism = names[record.mechanism]
             cell = (record.experiment, params_key(record.params), record.mechanism)
             self.cells[cell].append(record)
         self.warnings += imported.warnings
+        cells = sum(len(self.experiments[experiment].metrics) for experiment, _, _ in self.cells)
+        for count, limit, what in (
+            (len(self.mechanisms), MAX_MECHANISMS, "mechanisms"),
+            (len(self.experiments), MAX_EXPERIMENTS, "experiments"),
+            (cells, MAX_CELLS, "cells (parameters by metric by mechanism)"),
+        ):
+            if count > limit:
+                raise InputError(f"{source.path}: more than the limit of {limit:,} {what}")
 
     def manifest(self, sources: list[dict[str, str | None]]) -> Manifest:
         mechanisms = list(self.mechanisms.values())
@@ -103,7 +110,7 @@ class _Assembly:
             warnings=self.warnings,
         )
 
-    def rounds(self) -> list[list[Record]]:
+    def rounds(self) -> list[list[Sample]]:
         """Each cell's first trial, then its second, and so on. That pairs nothing."""
         rounds = defaultdict(list)
         for records in self.cells.values():
@@ -147,6 +154,6 @@ def import_files(out: Path, sources: Sequence[files.Source]) -> None:
         raise InputError("--unit is for the Morello study's files; the others fix their own units")
     with RunWriter(out) as writer:
         for number, records in enumerate(assembly.rounds(), 1):
-            writer.append(SAMPLES, Round(round=number, records=records))
+            writer.append(SAMPLES, Round(round=number, records=[each.record() for each in records]))
         # Last, so that an import that was cut short is not taken for a run.
         writer.write_manifest(assembly.manifest(list(described.values())))

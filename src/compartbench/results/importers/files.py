@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from glob import glob
+from os.path import expanduser
 from pathlib import Path
 
 from compartbench import tables
@@ -27,7 +28,11 @@ class Source:
 def _source(argument: str) -> Source:
     """A label may hold `=`, and so may a path: the first split that names a file is taken."""
     splits = [(argument[:at], argument[at + 1 :]) for at, c in enumerate(argument) if c == "="]
-    readings = [Source(label.strip(), Path(file).expanduser()) for label, file in splits[:20]]
+    readings = [
+        Source(label.strip(), Path(expanduser(file)))  # noqa: PTH111 - pathlib's raises
+        for label, file in splits[:20]
+        if file
+    ]
     readings.append(Source("", Path(argument)))
     try:
         source = next((each for each in readings if each.path.exists()), readings[0])

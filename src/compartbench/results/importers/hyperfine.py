@@ -11,13 +11,12 @@ from pydantic import Field, ValidationError
 
 from compartbench.definitions import describe
 from compartbench.errors import InputError
-from compartbench.results.importers.model import Imported
+from compartbench.results.importers.model import Imported, Sample
 from compartbench.results.model import (
     ExperimentInfo,
     MechanismInfo,
     MetricInfo,
     Params,
-    Record,
     Stored,
     params_key,
 )
@@ -47,7 +46,7 @@ def _name(results: list[_Result]) -> str:
     return "".join(filter(str.isprintable, name))[:60].strip() or "command"
 
 
-def _records(path: Path, result: _Result, mechanism: str) -> list[Record]:
+def _records(path: Path, result: _Result, mechanism: str) -> list[Sample]:
     codes = [0] * len(result.times) if result.exit_codes is None else result.exit_codes
     if len(codes) != len(result.times):
         raise InputError(
@@ -58,7 +57,7 @@ def _records(path: Path, result: _Result, mechanism: str) -> list[Record]:
         for name, value in result.parameters.items()
     }
     return [
-        Record(
+        Sample(
             experiment="command",
             params=params,
             mechanism=mechanism,

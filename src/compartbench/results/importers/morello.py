@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compartbench.errors import InputError
-from compartbench.results.importers.model import UNNAMED, Imported
-from compartbench.results.model import Caution, ExperimentInfo, MetricInfo, Params, Record
+from compartbench.results.importers.model import UNNAMED, Imported, Sample
+from compartbench.results.model import Caution, ExperimentInfo, MetricInfo, Params
 from compartbench.tables import Column, Table, key, plain, read_table
 
 NANOSECONDS = {
@@ -165,7 +165,7 @@ def _trials(table: Table, layout: Layout, unit: str | None) -> Imported:
     records = []
     for row, params in enumerate(_params(table, layout)):
         values = {name: time for name in times if (time := times[name][row]) is not None}
-        record = Record(experiment=layout.experiment, params=params, mechanism=UNNAMED)
+        record = Sample(experiment=layout.experiment, params=params, mechanism=UNNAMED)
         if not values or _FAILED in map(str.lower, table.rows[row]):
             cause = _FAILED if _FAILED in map(str.lower, table.rows[row]) else "no value"
             record.status = "failed"
@@ -226,7 +226,7 @@ def _capacity(table: Table, unit: str | None) -> Imported:
     experiment = ExperimentInfo(
         description="The Morello study's capacity experiment.", metrics=metrics
     )
-    record = Record(
+    record = Sample(
         experiment="capacity", params={}, mechanism=UNNAMED, values=values, series=series
     )
     experiments = {"capacity": experiment}

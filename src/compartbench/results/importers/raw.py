@@ -1,7 +1,7 @@
 """Reads our own raw CSV, which has one value a row."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -10,8 +10,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from compartbench.definitions import describe
 from compartbench.errors import unknown
-from compartbench.results.importers.model import Imported
-from compartbench.results.model import ExperimentInfo, MechanismInfo, MetricInfo, Params, Record
+from compartbench.results.importers.model import Imported, Sample
+from compartbench.results.model import (
+    Caution,
+    ExperimentInfo,
+    MechanismInfo,
+    MetricInfo,
+    Params,
+    Record,
+)
 from compartbench.tables import Column, Table, from_spreadsheet_text, plain, read_table
 
 
@@ -69,7 +76,7 @@ class _Reader:
         self.experiments: dict[str, ExperimentInfo] = {}
         self.mechanisms: dict[str, MechanismInfo] = {}
         self.baselines: set[str] = set()
-        self.records: dict[tuple[str, ...], Record] = {}
+        self.records: dict[tuple[str, ...], Sample] = {}
         self.points: dict[tuple[tuple[str, ...], str], dict[str, float]] = {}
         self.params = cache(lambda text: _PARAMS.validate_json(text or "{}"))
 
@@ -105,14 +112,7 @@ class _Reader:
         place = (row.round, row.experiment, row.params, mechanism)
         if place not in self.records:
             params = self.params(row.params)
-            self.records[place] = Record.model_validate(
-                {
-                    "experiment": row.experiment,
-                    "params": params,
-                    "mechanism": mechanism,
-                    "status": row.status,
-                }
-            )
+            self.records[place] = Sample(row.experiment, params, mechanism, row.status)
             if row.experiment not in self.experiments:
                 sizes = {"size": "size"} if isinstance(params.get("size"), int) else {}
                 self.experiments[row.experiment] = ExperimentInfo(metrics={}, param_types=sizes)
@@ -135,6 +135,16 @@ class _Reader:
         values[row.metric] = value
 
 
+def _look_alikes(path: Path, columns: dict[str, list[str]]) -> Iterator[Caution]:
+    """Names are the user's own, so these stay apart, though one may be a slip."""
+    for column in ("run", "experiment", "mechanism", "metric"):
+        first: dict[str, str] = {}
+        for name in dict.fromkeys(columns[column]):
+            if (other := first.setdefault(plain(name).rstrip("."), name)) != name:
+                message = f"{path.name}: the {column}s '{other}' and '{name}' are kept apart."
+                yield Caution(code="similar-names", message=message)
+
+
 def params_text(params: Params) -> str:
     return json.dumps(params, ensure_ascii=False)
 
@@ -151,4 +161,5 @@ def read(path: Path, text: str) -> Imported:
         except ValueError as error:
             raise table.error(index, None, str(error)) from None
     mechanisms = sorted(reader.mechanisms.values(), key=lambda m: m.name not in reader.baselines)
-    return Imported("raw CSV", reader.experiments, list(reader.records.values()), mechanisms)
+    records, warnings = list(reader.records.values()), list(_look_alikes(path, reader.columns))
+    return Imported("raw CSV", reader.experiments, records, mechanisms, warnings)
