@@ -29,6 +29,18 @@ def _checksum(result: TrialResult) -> tuple[int, int] | None:
     return (int(words[0]), int(words[1])) if len(words) == 2 and "".join(words).isdigit() else None
 
 
+def _share_counts(cells: Sequence[Cell]) -> None:
+    """A mechanism that is about as fast as the baseline gets its count, and so the very same work.
+
+    Otherwise a cost that comes once, spread over different counts, would pass for a difference.
+    """
+    first: dict[tuple[str, str], int] = {}
+    for cell in cells:
+        own = cell.iterations or 1
+        shared = first.setdefault((cell.experiment.name, params_key(cell.params)), own)
+        cell.iterations = shared if shared / 1.5 <= own <= shared * 1.5 else own
+
+
 class Loop(Kind):
     def _find_references(self, site: Site, cells: Sequence[Cell]) -> None:
         """The checksum of one iteration with no mechanism, which every sample is held to."""
@@ -77,6 +89,7 @@ class Loop(Kind):
             record = failure(cell, result) if result.failed_step else self.judge(site, cell, result)
             if record.status != "ok":
                 cell.failure = record
+        _share_counts([cell for cell in open_cells if cell.iterations and not cell.failure])
 
     def trial(self, site: Site, cell: Cell) -> Trial:
         return _trial(site, cell, cell.setup, cell.iterations)
