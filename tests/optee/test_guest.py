@@ -26,6 +26,7 @@ from compartbench.targets.workspace import NATIVE
 pytestmark = pytest.mark.xdist_group("optee")
 SHORT = ("run", "-m", "native,optee", "--rounds", 1)
 CALL = ("-e", "call", "--param", "size=0")
+STORED = "/var/lib/optee-client/data/tee"
 IN_GUEST = ("--target", "optee-qemu")
 
 
@@ -116,13 +117,14 @@ def test_the_ta_contains_what_a_normal_process_exposes(study):
 
 def test_a_failed_boot_names_its_cause(study, cache, tmp_path):
     shim = tmp_path / QEMU
-    shim.write_text(f'#!/bin/sh\nexec {shutil.which(QEMU)} "$@" -m 1\n')
+    shim.write_text(f'#!/bin/sh\nexec {shutil.which(QEMU)} "$@" -device unheard-of\n')
     shim.chmod(0o755)
     environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     said = cli(
         *SHORT, *CALL, *IN_GUEST, "--out", tmp_path / "run", env=environment, status=1
     ).stderr
-    assert "did not boot" in said
+    assert "did not boot: QEMU ended" in said
+    assert "unheard-of" in said
     assert not processes_naming(cache)
 
 
@@ -213,7 +215,7 @@ class Board:
         return cli(*command, env=self.environment, status=status)
 
     def files(self):
-        return self.sh("ls /lib/optee_armtz /var/lib/optee-client/data/tee /tmp")
+        return self.sh(f"ls /lib/optee_armtz {STORED} /tmp")
 
 
 @pytest.fixture(scope="class")
@@ -257,11 +259,14 @@ class TestAsADevice:
             "-e",
             "storage",
             "--param=size=1",
-            "--param=objects=5000",
+            "--param=objects=500",
             "--param=iterations=1",
         ]
         command = [*COMPARTBENCH, *map(str, SHORT), *board.options, *storage, "--out", tmp_path]
         with subprocess.Popen(command, env=board.environment) as process:
-            eventually(lambda: "\n9\n" in board.files())
-            process.kill()
+            try:
+                # The guest does the waiting, because each log-in takes it a second.
+                board.sh(f"timeout 300 sh -c 'until [ -e {STORED}/9 ]; do sleep 0.5; done'")
+            finally:
+                process.kill()
         eventually(lambda: board.files() == before)

@@ -165,13 +165,17 @@ def test_a_bad_setting_names_its_cause(tmp_path, measure, cause):
 
 def test_perf_counts_one_iteration_without_the_start_up(tmp_path):
     need("perf")
-    params = ("--param", "size=64MiB", "--param", "iterations=3")
+    params = ("--param", "size=1MiB", "--param", "iterations=3")
     run(tmp_path, "-e", "memory", *params, "--measure", "perf=page-faults,instructions")
-    report = report_json(tmp_path / "run")
-    figures = medians(report)
-    assert figures["perf_page_faults"] == pytest.approx(figures["page_faults"], rel=0.02, abs=10)
+    report, counts = (
+        report_json(tmp_path / "run"),
+        open_run(tmp_path / "run").manifest.cells[0].counts,
+    )
+    own = medians(report)["page_faults"]
+    assert own > 100
+    assert counts["page-faults per operation"] == pytest.approx(own, rel=0.03)
     # A virtual machine may have no hardware counters.
-    assert ("perf_instructions" in figures) != bool(warnings(report, "sensor-absent"))
+    assert ("instructions per operation" in counts) != bool(warnings(report, "sensor-absent"))
 
 
 def test_perf_output_of_other_machines():
