@@ -5,7 +5,9 @@ import os
 import subprocess
 from contextlib import contextmanager
 
-FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--disable-background-networking", "--disable-component-update", "--remote-debugging-pipe"]
+FLAGS = ["--headless", "--no-sandbox", "--no-first-run", "--remote-debugging-pipe"]
+FLAGS += ["--disable-gpu", "--disable-quic", "--disable-sync"]
+FLAGS += ["--disable-background-networking", "--disable-component-update"]
 
 
 class Page:

@@ -16,7 +16,7 @@
 #define MILLISECOND UINT64_C(1000000)
 enum { MOST_ENDINGS_IN_A_ROW = 3 };
 
-static uint64_t began;
+static uint64_t began, last_weight;
 
 struct weight {
     uint64_t proportional, resident;
@@ -40,6 +40,7 @@ static struct machine log_point(uint64_t start, int weighed) {
     size_t alive = census.alive;
     if (weighed) {
         tree_visit_descendants(getpid(), weigh, &weight);
+        last_weight = weight.unknown ? 0 : weight.proportional;
         replicas_wait(0);
     }
     struct machine machine = gauge_machine();
@@ -104,13 +105,16 @@ static void hold(void) {
 
 /* The memory is back when nine tenths of it are. Too little cannot be told from the noise. */
 static void wipe(uint64_t held_before, uint64_t held) {
+    uint64_t taken = held > held_before ? held - held_before : 0;
+    /* What other programs took meanwhile will not come back. */
+    taken = last_weight && last_weight < taken ? last_weight : taken;
     uint64_t start = cb_now();
     replicas_kill();
     uint64_t gone = cb_now() - start;
     cb_say("gone", "%" PRIu64, gone);
-    if (held < held_before + 4 * MIB)
+    if (taken < 8 * MIB)
         return;
-    while (gauge_machine().held > held - (held - held_before) / 10 * 9) {
+    while (gauge_machine().held > held - taken / 10 * 9) {
         if (cb_now() - start > 2 * gone + 1000 * MILLISECOND)
             return;
         usleep(200);
@@ -132,7 +136,8 @@ int main(int argc, char **argv) {
     struct machine before = log_point(0, 0);
     cb_say("limit", "%s", fill(before));
     hold();
-    wipe(before.held, log_point(0, 1).held);
+    uint64_t held = log_point(0, 1).held;
+    wipe(before.held, held);
     log_point(0, 0);
     return fflush(stdout) != 0;
 }

@@ -5,6 +5,7 @@ from functools import partial
 
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from compartbench.analysis.model import Analysis
 from compartbench.report.canvas import looks, new_canvas
@@ -62,7 +63,8 @@ def _curves(analysis: Analysis, records: Sequence[Record]) -> Canvas:
             ylabel=name,
             xlabel=f"elapsed, {across}" if x == "elapsed" else "replicas started",
         )
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.06 * max(value for curve in curves for _, value in curve) / size)
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=x != "elapsed"))
         axes.grid(True)
     handles = [
         Line2D([], [], color=style[r.mechanism][0], marker=style[r.mechanism][1]) for r in records

@@ -6,12 +6,13 @@ from functools import partial
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import Comparison
 from compartbench.report import phrases
-from compartbench.report.document import Block, Figure, Heading, Paragraph, Table, Toned
+from compartbench.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, Toned
 from compartbench.report.plots import MOST_PANELS, boxes, lines
 from compartbench.units import scale_for, show, three_digits
 
 ORDER = 40
-_COMPARISON = ("Ratio", "95% interval", "Wilcoxon p", "Verdict")
+_COMPARISON = ("Ratio", "95% interval", "Verdict", "Wilcoxon p")
+_WORDS = ("Case", "Mechanism", "Parent", "Metric", "Verdict")
 
 
 def _compared(comparison: Comparison | None) -> list[str | Toned]:
@@ -20,22 +21,23 @@ def _compared(comparison: Comparison | None) -> list[str | Toned]:
     return [
         phrases.ratio(comparison),
         phrases.interval(comparison),
-        wilcoxon,
         phrases.verdict(comparison),
+        wilcoxon,
     ]
 
 
 def _row(analysis: Analysis, cell: Cell) -> list[str | Toned]:
     name, size = scale_for(cell.median, cell.unit)
     low, _, high = (three_digits(value / size) for value in cell.quartiles)
-    summary = [show(value, cell.unit) for value in (cell.mean, cell.sd, cell.median)]
     return [
         analysis.titled(cell.mechanism),
+        show(cell.median, cell.unit),
+        *_compared(cell.versus_baseline),
         f"{cell.n:,}",
-        *summary,
+        show(cell.mean, cell.unit),
+        show(cell.sd, cell.unit),
         f"{low} to {high} {name}".strip(),
         str(cell.outliers),
-        *_compared(cell.versus_baseline),
     ]
 
 
@@ -51,16 +53,12 @@ def _table(
     lead = int(any(cases))
     body = [[case, *row][1 - lead :] for case, (_, row) in zip(cases, rows, strict=True)]
     headings = ["Case", *columns][1 - lead :]
-    numeric = [
-        i
-        for i, name in enumerate(headings[:-1])
-        if name not in ("Case", "Mechanism", "Parent", "Metric")
-    ]
+    numeric = [index for index, name in enumerate(headings) if name not in _WORDS]
     return Table(caption, headings, body, numeric, folded)
 
 
 def _tables(analysis: Analysis, name: str, cells: Sequence[Cell]) -> Iterator[Block]:
-    columns = ["Mechanism", "n", "Mean", "SD", "Median", "Quartiles", "Outliers", *_COMPARISON]
+    columns = ["Mechanism", "Median", *_COMPARISON, "n", "Mean", "SD", "Quartiles", "Outliers"]
     for metric, info in analysis.manifest.experiments[name].metrics.items():
         if own := [cell for cell in cells if cell.metric == metric]:
             about = f": {info.description}" if info.description else ""
@@ -140,7 +138,7 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
         )
         given = analysis.show_params(name, fixed, every=True)
         yield Paragraph(f"{info.description}{f' Parameters: {given}.' if given else ''}".strip())
-        for remark in list(analysis.remarks.get(name, ()))[:12]:
-            yield Paragraph(remark, "muted")
+        if remarks := list(analysis.remarks.get(name, ()))[:12]:
+            yield Bullets(remarks)
         yield from _tables(analysis, name, cells)
         yield from _figures(analysis, name, cells)
