@@ -57,7 +57,9 @@ def bind(job: Job) -> Bound:
         f'#include "lib{job.name}-wasm2c.c"\n#define MODULE {module}\n#include "instance.h"\n'
         + "".join(_stub(*each) for each in functions)
     )
-    to_wasm = [str(job.values["clang"]), "--target=wasm32-wasi", "-mexec-model=reactor", *job.flags]
+    to_wasm = [str(job.values["clang"]), "--target=wasm32-wasi", "-mexec-model=reactor"]
+    # wabt's headers lie among the host's, which WebAssembly must not see.
+    to_wasm += [flag for flag in job.flags if not flag.startswith(f"-I{job.values['wabt']}")]
     to_wasm += ["-Wl,-z,stack-size=1048576,--stack-first", "-o", wasm, f"{NATIVE}/guest.c", exports]
     # The translated code does its own square roots, and must not fold away a trap.
     flags = [flag for flag in job.flags if not flag.startswith("-fno-builtin-")]
