@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import subprocess
 import time
 
@@ -86,6 +87,12 @@ def test_the_proof_fails_without_the_trampolines(native):
 
     assert objection(SYSTEM_CALLS=2) is None
     assert "does not match" in objection()
+
+
+def test_a_worker_does_not_inherit_the_proof(native):
+    first = emulated(native, [native.program("idle", "idle_child.c")], SYSTEM_CALLS=2).stdout
+    assert re.match(r"\w+-\w+ ", first)
+    assert "compartbench-trampoline" not in first
 
 
 def test_a_run_gives_the_cost_for_a_prediction(tmp_path):

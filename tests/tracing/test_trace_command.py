@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import COMPARTBENCH, cli, need_root, processes_naming, report_json
+from remote.loopback import Sshd
+from support import COMPARTBENCH, cli, need, need_root, processes_naming, report_json
 from tracing.traces import counts_in
 
 from compartbench.crossings.recording import record
@@ -132,3 +133,15 @@ def test_stop_after(native):
 def test_bad_usage(tmp_path, arguments, cause):
     assert cause in cli("trace", "--out", tmp_path / "t", *arguments, status=2).stderr
     assert not (tmp_path / "t").exists()
+
+
+def test_an_experiment_and_library_names_over_ssh(tmp_path):
+    need("ssh", "sshd", "readelf")
+    with Sshd() as board:
+        options = {"env": board.environment}
+        trace = ["trace", "--out", tmp_path, "-e", "call", "--param", "iterations=1000"]
+        cli(*trace, "--target", "ssh://board", **options)
+        assert counts_in(tmp_path)["/call", "libcallee.so", "callee_empty"] >= 1000
+        (tmp_path / "mine").write_text("Version 1\ncompartment m\n\tlibm.so.5\n")
+        check = ["policy", tmp_path, "--check", tmp_path / "mine", "--target", "ssh://board"]
+        assert "It has libm.so.6" in cli(*check, **options).stdout
