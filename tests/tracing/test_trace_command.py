@@ -138,6 +138,8 @@ def test_bad_usage(tmp_path, arguments, cause):
 def test_an_experiment_and_library_names_over_ssh(tmp_path):
     need("ssh", "sshd", "readelf")
     with Sshd() as board:
+        # FreeBSD's base system has it.
+        (board.bin / "readelf").symlink_to(shutil.which("readelf"))
         options = {"env": board.environment}
         trace = ["trace", "--out", tmp_path, "-e", "call", "--param", "iterations=1000"]
         cli(*trace, "--target", "ssh://board", **options)
