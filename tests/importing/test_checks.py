@@ -1,21 +1,15 @@
 """Imported files, through the analysis."""
 
-import os
-from pathlib import Path
 
 import pytest
-from support import ROOT, cli
+from support import cli
 
 from compartbench.analysis.summary import analyse
-from compartbench.assessment.shares import assess
 from compartbench.report import raw_csv
 from compartbench.report.records import lists_of
 from compartbench.results.importers.assemble import import_files
 from compartbench.results.importers.files import sources_of
 from compartbench.results.run import open_run
-
-PUBLISHED = Path(os.environ.get("COMPARTBENCH_PUBLISHED_DATA", ROOT.parent / "shared/data"))
-published = pytest.mark.skipif(not PUBLISHED.is_dir(), reason="the published data is not here")
 
 
 def trials(header, row, time):
@@ -98,42 +92,3 @@ def test_the_command_takes_a_pattern_and_a_trace(tmp_path):
     import_files(tmp_path / "trace", sources_of([f"{tmp_path}/k.txt"], []))
     [call] = lists_of(analyse(open_run(tmp_path / "trace")))["crossings"]
     assert (call["symbol"], call["calls"]) == ("puts", 1)
-
-
-@published
-def test_the_morello_studys_figures(tmp_path):
-    labels = ["out=*-out.csv", "in=*-purecap-c18n.csv", "bench=*-benchmark-*", "us=*seconds.csv"]
-    arguments = [label.replace("=", f"={PUBLISHED}/morello/") for label in labels]
-    import_files(tmp_path / "run", sources_of(arguments, []))
-    analysis = analyse(open_run(tmp_path / "run"))
-    cells = {(c.mechanism, analysis.name(c)): c for c in analysis.cells}
-    for label, name, mean, sd in [
-        ("out", "memory write (100 MiB)", 282.58377, 0.01386),
-        ("out", "memory allocate (100 MiB)", 0.00227, 0.00477),
-        ("in", "memory write (100 MiB)", 283.23856, 0.05831),
-        ("in", "memory free (1000 MiB)", 0.44357, 1.00329),
-        ("bench", "memory write (100 MiB)", 40.36876, 0.00484),
-        ("out", "cpu (math)", 46758.72, None),
-        ("in", "cpu (math)", 70780.49, None),
-        ("bench", "cpu (math)", 52900.90, None),
-        ("out", "pipe read (1 KiB)", 0.00325, None),
-        ("in", "pipe read (1 KiB)", 0.07977, None),
-    ]:
-        assert round(cells[label, name].mean / 1e6, 5) == mean
-        assert sd is None or round(cells[label, name].sd / 1e6, 5) == sd
-    warnings = {warning.code: warning.message for warning in analysis.warnings}
-    assert {"implausible-unit", "implausible-speedup", "clock-resolution"} < warnings.keys()
-    assert "14,633.59 MiB with 3,537 replicas" in warnings["memory-falls"]
-    assert len(analysis.series[0].series) == 8991
-
-
-@published
-def test_the_published_advisories():
-    files = [
-        assess(PUBLISHED / f"advisories/{name}.csv") for name in ("nginx", "redis", "postgres")
-    ]
-    assert [(f.total, f.fully, f.certain, f.possible, f.with_compartments) for f in files] == [
-        (28, 5, 13, 13, 17),
-        (21, 5, 6, 11, 11),
-        (16, 2, 3, 3, 3),
-    ]

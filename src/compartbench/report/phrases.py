@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from compartbench.analysis.statistics import Comparison
 from compartbench.report.document import Tone, Toned
+from compartbench.results.model import ProbeResult
 from compartbench.units import three_digits
 
 TONES: dict[str | None, Tone] = {"worse": "bad", "better": "good", "same": "", "unsure": "unsure"}
@@ -31,6 +32,11 @@ def verdict(comparison: Comparison | None) -> Toned:
         return Toned("-", "muted")
     reach = f" (could find {share(comparison.detectable)})" if comparison.detectable else ""
     return Toned(comparison.verdict + reach, TONES[comparison.verdict])
+
+
+def probe_label(result: ProbeResult) -> str:
+    values = ", ".join(map(str, result.params.values()))
+    return f"{result.probe} ({values})" if values else result.probe
 
 
 def listing(items: Sequence[str]) -> str:

@@ -110,6 +110,20 @@ def boxes(analysis: Analysis, groups: Sequence[Sequence[Cell]]) -> Canvas:
     return canvas
 
 
+def bars(analysis: Analysis, groups: Sequence[Sequence[Cell]]) -> Canvas:
+    names = _present(analysis, groups)
+    canvas, panels = _rows_of_mechanisms(analysis, groups, names)
+    style = looks(list(analysis.mechanisms))
+    for axes, group in zip(panels, groups, strict=True):
+        unit, size = scale_for(max(cell.mean for cell in group), group[0].unit)
+        for cell in group:
+            row, spread = names.index(cell.mechanism), (cell.sd or 0) / size
+            axes.barh(row, cell.mean / size, 0.6, xerr=spread, color=style[cell.mechanism][0])
+        plain_ticks(axes.xaxis, 0, 1)
+        axes.set(xlabel=unit, xlim=(0, None), ylim=(len(names) - 0.5, -0.5))
+    return canvas
+
+
 def _by_mechanism(axis: str, sweep: Sequence[Cell]) -> Iterator[tuple[str, list[Cell]]]:
     for name in dict.fromkeys(cell.mechanism for cell in sweep):
         yield name, sorted((c for c in sweep if c.mechanism == name), key=lambda c: c.params[axis])

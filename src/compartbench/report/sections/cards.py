@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.report import phrases
 from compartbench.report.document import Block, Heading, Paragraph, Table, Tone, Toned
-from compartbench.results.model import ProbeResult
 from compartbench.results.run import short_names
 from compartbench.units import show
 
@@ -67,18 +66,13 @@ def _costs(name: str, members: Sequence[Member]) -> tuple[list[list[str | Toned]
     return rows, missing
 
 
-def _label(probe: ProbeResult) -> str:
-    cases = ", ".join(map(str, probe.params.values()))
-    return f"{probe.probe} ({cases})" if cases else probe.probe
-
-
 def _containment(name: str, members: Sequence[Member]) -> list[list[str | Toned]]:
     probes = [
         probe for analysis, _ in members for probe in analysis.probes if probe.mechanism == name
     ]
     outcomes: dict[str, set[str]] = {}
     for probe in probes:
-        outcomes.setdefault(_label(probe), set()).add(probe.outcome)
+        outcomes.setdefault(phrases.probe_label(probe), set()).add(probe.outcome)
     # Where runs disagree, the probe is not called contained.
     order = ("exposed", "error", "contained", "not_applicable")
     worst = {label: min(seen, key=order.index) for label, seen in outcomes.items()}

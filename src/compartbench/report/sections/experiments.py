@@ -7,7 +7,7 @@ from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import Comparison
 from compartbench.report import phrases
 from compartbench.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, Toned
-from compartbench.report.plots import MOST_PANELS, boxes, lines
+from compartbench.report.plots import MOST_PANELS, bars, boxes, lines
 from compartbench.units import scale_for, show, three_digits
 
 ORDER = 40
@@ -123,6 +123,10 @@ def _figures(analysis: Analysis, name: str, cells: Sequence[Cell]) -> Iterator[B
         part = f" The first {MOST_PANELS} of {len(groups)} are shown." * (len(groups) > MOST_PANELS)
         caption = f"{name}: medians and quartiles, with outliers as dots.{part}"
         yield Figure(caption, partial(boxes, analysis, groups[:MOST_PANELS]))
+    # Studies publish means, so imported ones are shown as their authors showed them.
+    if groups and not sweeps and not analysis.manifest.paired:
+        caption = f"{name}: means, with one standard deviation."
+        yield Figure(caption, partial(bars, analysis, groups[:MOST_PANELS]))
 
 
 def blocks(analysis: Analysis) -> Iterator[Block]:

@@ -27,11 +27,6 @@ def _info(analysis: Analysis, result: ProbeResult) -> ProbeInfo:
     return analysis.manifest.probes.get(result.probe, ProbeInfo())
 
 
-def _label(result: ProbeResult) -> str:
-    values = ", ".join(map(str, result.params.values()))
-    return f"{result.probe} ({values})" if values else result.probe
-
-
 def _probed(analysis: Analysis) -> list[str]:
     seen = {result.mechanism for result in analysis.probes}
     return [name for name in analysis.mechanisms if name in seen]
@@ -41,7 +36,7 @@ def _matrix(analysis: Analysis) -> Table:
     names = _probed(analysis)
     rows: dict[str, dict[str, ProbeResult]] = {}
     for result in analysis.probes:
-        rows.setdefault(_label(result), {})[result.mechanism] = result
+        rows.setdefault(phrases.probe_label(result), {})[result.mechanism] = result
     body = [
         [label, *(_SHOWN[row[name].outcome] if name in row else "" for name in names)]
         for label, row in rows.items()
@@ -91,7 +86,9 @@ def _evidence(analysis: Analysis) -> Iterator[Block]:
     names = _probed(analysis)
     for name in names:
         own = [result for result in analysis.probes if result.mechanism == name]
-        rows: list[list[str | Toned]] = [[_label(p), _SHOWN[p.outcome], p.evidence] for p in own]
+        rows: list[list[str | Toned]] = [
+            [phrases.probe_label(p), _SHOWN[p.outcome], p.evidence] for p in own
+        ]
         yield Table(
             f"Under {name}",
             ["Probe", "Outcome", "Evidence"],
@@ -100,7 +97,7 @@ def _evidence(analysis: Analysis) -> Iterator[Block]:
         )
     for name in names:
         if listed := next((p for p in analysis.probes if p.mechanism == name and p.regions), None):
-            caption = f"The subject's regions under {name}, for {_label(listed)}"
+            caption = f"The subject's regions under {name}, for {phrases.probe_label(listed)}"
             yield Table(
                 caption,
                 ["Process, permissions, size and name"],
@@ -149,7 +146,7 @@ def _cost_and_containment(analysis: Analysis) -> Canvas:
         )
         left = [a + b for a, b in zip(left, counts, strict=True)]
     wall.xaxis.set_major_locator(MaxNLocator(integer=True))
-    wall.set_xlabel(f"probes contained, of {len(set(map(_label, analysis.probes)))}")
+    wall.set_xlabel(f"probes contained, of {len(set(map(phrases.probe_label, analysis.probes)))}")
     for axes in (cost, wall):
         axes.grid(True)
         axes.tick_params(axis="y", length=0)
