@@ -221,8 +221,13 @@ class Board:
 @pytest.fixture(scope="class")
 def board(study, tmp_path_factory):
     guest = machine.Machine(image.cached_image(), machine.Hardware())
-    yield Board(guest, tmp_path_factory.mktemp("board"))
-    guest.stop()
+    try:
+        device = Board(guest, tmp_path_factory.mktemp("board"))
+        # Another program has used secure storage before us, as on a real device.
+        device.sh("xtest -t regression 6001")
+        yield device
+    finally:
+        guest.stop()
 
 
 class TestAsADevice:

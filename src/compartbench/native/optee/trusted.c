@@ -41,6 +41,12 @@ static TEE_Result describe(uint32_t types, TEE_Param params[4]) {
 /* Storage is private to a TA, so this reaches no object but ours. */
 static TEE_Result erase(void) {
     TEE_ObjectEnumHandle objects;
+    TEE_ObjectHandle filler;
+    /* A kill in the middle of a creation leaves a file that no object owns. The next object gets
+     * that file, and takes it along when it is deleted. */
+    if (TEE_CreatePersistentObject(TEE_STORAGE_PRIVATE, "filler", 6, TEE_DATA_FLAG_ACCESS_READ,
+                                   TEE_HANDLE_NULL, NULL, 0, &filler) == TEE_SUCCESS)
+        TEE_CloseObject(filler);
     TEE_Result result = TEE_AllocatePersistentObjectEnumerator(&objects);
     if (result != TEE_SUCCESS)
         return result;

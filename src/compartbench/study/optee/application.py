@@ -71,6 +71,11 @@ def _project(
     }
 
 
+def _signer_path() -> str:
+    """The signer needs our own dependencies, wherever this Python found them."""
+    return os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path)
+
+
 def build_application(
     kit: DevKit,
     uuid: UUID,
@@ -96,7 +101,8 @@ def build_application(
         done = subprocess.run(
             ["make", "--silent", *settings, f"./{uuid}.ta"],
             cwd=folder,
-            env={"PATH": os.environ["PATH"], "TMPDIR": name},
+            # The kit would take CFLAGS and the like from a whole environment.
+            env={"PATH": os.environ["PATH"], "TMPDIR": name, "PYTHONPATH": _signer_path()},
             capture_output=True,
             errors="replace",
         )
