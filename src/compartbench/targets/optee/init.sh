@@ -28,7 +28,9 @@ ip link set lo up
 ip link set eth0 up
 ip address add 10.0.2.15/24 dev eth0
 /usr/sbin/sshd -f /dev/null -h /keys/host -o AuthorizedKeysFile=/keys/user.pub \
-  -o AuthenticationMethods=publickey -o StrictModes=no -o MaxSessions=64
+  -o AuthenticationMethods=publickey -o StrictModes=no -o MaxSessions=64 -o PidFile=/run/sshd.pid
+# sshd goes into the background before it listens, and writes this file after.
+until [ -s /run/sshd.pid ]; do sleep 0.05; done
 echo "@cb ready"
 # The shell, unlike sleep, collects orphans.
 while :; do sleep 86400; done

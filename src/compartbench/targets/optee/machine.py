@@ -15,6 +15,8 @@ from compartbench.targets.optee.tools import QEMU, run
 
 BOOT_SECONDS = 300
 _FATAL = re.compile(r"Kernel panic|PANIC|^ERROR: +(?!QEMU System)|^=> ", re.MULTILINE)
+# Not the addresses of a stack trace, which would push the cause out of sight.
+_SECURE_ERROR = re.compile(r"^E/TC:\S+ \S* +(?!0x|Call stack)\S.*", re.MULTILINE)
 # This shell outlives a killed controller: the end of its input is its signal to stop QEMU.
 # A background job gets no standard input, so the job that waits for that end reads a copy.
 _KEEPER = """
@@ -121,7 +123,7 @@ class Machine:
         if fatal := _FATAL.search(console):
             console = console[: fatal.end()] + console[fatal.end() :].partition("\n")[0]
         logs = {"QEMU": self._log("qemu.log"), "console": console}
-        logs["secure console"] = "\n".join(re.findall(r"^E/.*", self._log("secure.log"), re.M))
+        logs["secure console"] = "\n".join(_SECURE_ERROR.findall(self._log("secure.log")))
         return "".join(
             f"\n  {name}: {line.strip()}"
             for name, text in logs.items()
