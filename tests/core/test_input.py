@@ -26,6 +26,8 @@ from compartbench.units import parse_seconds, parse_size, show, show_size
         ({"params": [f"size={','.join(map(str, range(1, 5000)))}"]}, "10,000 combinations"),
         ({"budget": "soon"}, "budget: 'soon' is not a duration"),
         ({"rounds": 0}, "rounds"),
+        ({"margin": "200%"}, "margin"),
+        ({"command": ["caf\udce9"]}, "not UTF-8"),
         ({"wrap": ["env"]}, "NAME=VALUE"),
         ({"wrap": ["a='"]}, "No closing quotation"),
         ({"wrap": ["gvisor=env"]}, "built-in mechanism has that name"),

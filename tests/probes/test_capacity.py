@@ -12,13 +12,13 @@ HOLDER = """
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-int main(void) {
+int main(int argc, char **argv) {
+    if (argc > 1) usleep(atoi(argv[1]) * 1000);
     int child = fork() == 0;
     if (!child) { wait(0); return 0; }
     volatile char *block = malloc(16 << 20);
     for (int offset = 0; offset < 16 << 20; offset += 4096) block[offset] = 1;
-    puts("serving"); fflush(stdout);
-    pause();
+    for (;; usleep(20000)) { puts("serving"); fflush(stdout); }
 }
 """
 
@@ -49,13 +49,20 @@ def test_integration_processes_fetch_over_tls_under_sandboxes(tmp_path):
     assert "limit of count" in found.series[0].detail
 
 
-def test_memory_is_the_whole_trees(tmp_path, holder):
-    options = {"command": [holder], "params": "count=6,ready=serving"}
+@pytest.mark.parametrize("params", ["count=3,ready=serving", "count=3"])
+def test_memory_is_the_whole_trees_once_it_is_ready(params, tmp_path, holder):
+    options = {"command": [holder, "300"], "params": params}
     found = values(measure(tmp_path, mechanisms="native", experiments="capacity", **options))
     assert 16 * MIB < found["per_replica"] < 17 * MIB < found["resident"] + MIB
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     assert 6 < found["projected_maximum"] < memory / (16 * MIB)
     assert not processes_naming(holder)
+
+
+def test_a_replica_that_grows_late_gives_no_figure(tmp_path, holder):
+    options = {"command": [holder, "2500"], "params": "count=2,hold=20s"}
+    found = measure(tmp_path, mechanisms="native", experiments="capacity", **options)
+    assert not found.cells and "ready=TEXT" in found.failures[0][0].detail
 
 
 def test_a_share_of_memory_ends_the_fill(tmp_path, holder):

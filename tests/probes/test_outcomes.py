@@ -119,6 +119,14 @@ def test_probes_follow_the_access_profile_of_the_timings(tmp_path):
     assert found.manifest.access["network"]
 
 
+def test_a_refusal_of_some_other_call_does_not_contain_a_program(tmp_path):
+    (study := tmp_path / "study.toml").write_text(
+        'mechanisms = "seccomp"\nprobes = "start-program"\n'
+        '[access]\nprograms = true\ndeny_calls = ["dup3", "dup2"]\n'
+    )
+    assert [each.outcome for each in measure(tmp_path, study=str(study)).probes] == ["error"]
+
+
 def test_a_missing_privilege_is_never_contained(tmp_path, monkeypatch):
     act_as("ordinary", monkeypatch)
     found = probe(
@@ -177,7 +185,7 @@ def test_a_users_command_is_searched_and_its_memory_is_not_shown(tmp_path):
 @pytest.mark.parametrize(
     ("script", "outcome", "evidence"),
     [
-        ("sleep 100; true", "error", "no protection"),
+        ("sleep 100; true", "error", "holds the marker"),
         ("true", "error", "ended before"),
         ("sleep 100; : open-sesame", "exposed", "command line"),
     ],

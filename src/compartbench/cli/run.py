@@ -42,6 +42,7 @@ def command(
     from compartbench.study.options import Options
     from compartbench.study.plan import make_plan
     from compartbench.study.preview import preview
+    from compartbench.targets.address import target_at
 
     options = Options(
         study=study,
@@ -70,6 +71,7 @@ def command(
     )
     chosen = resumed_study(options, out) if resume else options.to_study()
     if dry_run:
+        target_at(chosen.target)
         print(preview(make_plan(chosen)))
     else:
         carry_out(chosen, out, resume)

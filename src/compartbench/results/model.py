@@ -109,7 +109,7 @@ class Record(Stored):
 
 
 class Round(Stored):
-    round: int
+    round: int = Field(ge=0, lt=2**63)
     attempt: int = 1
     node: str = ""
     seconds: float = 0
@@ -164,3 +164,5 @@ class Manifest(Stored):
     measuring_seconds: float = 0
     attempts: int = 1
     stopped: str | None = None
+    # How many lines each file had when the run ended.
+    lines: dict[str, int] = {}

@@ -93,7 +93,7 @@ class Study(Definition):
     rounds: Rounds | None = None
     budget: Duration | None = None
     precision: Share = 0.01
-    margin: Share = 0.02
+    margin: Annotated[Share, Field(lt=1)] = 0.02
     sample_time: Duration = 0.015
     timeout: Duration = 120
     seed: Annotated[int, Field(ge=0)] | None = None
@@ -102,7 +102,12 @@ class Study(Definition):
     retry_crashed: bool = False
 
     def changed(self, **changes: Any) -> "Study":
-        return validate(Study, dict(self) | changes, "the options")
+        study = validate(Study, dict(self) | changes, "the options")
+        try:
+            study.model_dump_json()
+        except ValueError:
+            raise InputError("an argument, or this directory's name, is not UTF-8 text") from None
+        return study
 
 
 def _pinned(study: Study, base: Path) -> Study:

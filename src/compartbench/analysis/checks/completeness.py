@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from compartbench.analysis.checks import some_of
 from compartbench.analysis.model import Analysis
 from compartbench.analysis.statistics import FEWEST_FOR_VERDICT
+from compartbench.results.folder import PROBES, SAMPLES
 from compartbench.results.model import Caution, point_label
 
 
@@ -18,6 +19,18 @@ def check(analysis: Analysis) -> Iterator[Caution]:
         )
     if manifest.definitions and manifest.stopped in (None, "interrupted"):
         yield Caution(code="unfinished", message="The run was cut short. --resume goes on with it.")
+    for name, found in ((SAMPLES, analysis.rounds), (PROBES, len(analysis.probes))):
+        if found < manifest.lines.get(name, 0):
+            message = (
+                f"{name} has {found:,} of the {manifest.lines[name]:,} lines that the run wrote."
+            )
+            yield Caution(code="damaged", message=message)
+    alone = [
+        g[0].experiment for g in analysis.figures.values() if g[0].mechanism != analysis.baseline
+    ]
+    if alone and manifest.paired:
+        message = "The baseline has no samples of some figures, so they have no ratio to it"
+        yield Caution(code="no-baseline", message=f"{message}: {some_of(alone)}.")
     if manifest.quick:
         message = "This is a --quick run, with fewer and shorter samples. Do not publish it."
         yield Caution(code="quick", message=message)

@@ -43,6 +43,9 @@ static struct machine log_point(uint64_t start, int weighed) {
         last_weight = weight.unknown ? 0 : weight.proportional;
         replicas_wait(0);
     }
+    if (replicas_grew_late())
+        cb_fail("a replica grew long after it seemed ready, so its size is unknown. "
+                "Say what it prints when it is ready: --param ready=TEXT");
     struct machine machine = gauge_machine();
     printf("@cb point elapsed=%" PRIu64 " started=%zu alive=%zu ready=%zu available=%" PRIu64
            " used=%" PRIu64 " swap=%" PRIu64,
@@ -59,8 +62,7 @@ static struct machine log_point(uint64_t start, int weighed) {
 }
 
 /* Returns the limit that ended it. */
-static const char *fill(struct machine now) {
-    const uint64_t floor = (uint64_t)((double)now.available * (1 - strtod(cb_text("memory"), NULL)));
+static const char *fill(struct machine now, uint64_t floor) {
     const uint64_t at_first = now.available;
     const uint64_t deadline = began + cb_number("deadline");
     size_t next_weighing = 1;
@@ -93,11 +95,13 @@ static const char *fill(struct machine now) {
     return "count";
 }
 
-static void hold(void) {
+/* Replicas may go on growing, so the limit of memory holds here too. */
+static void hold(uint64_t floor) {
     uint64_t end = cb_now() + cb_number("hold");
     for (uint64_t logged = cb_now(); cb_now() < end; replicas_wait(10)) {
         if (cb_now() - logged > 100 * MILLISECOND) {
-            log_point(0, 0);
+            if (log_point(0, 0).available < floor)
+                return;
             logged = cb_now();
         }
     }
@@ -134,8 +138,9 @@ int main(int argc, char **argv) {
     replicas_init(command, (size_t)cb_number("count"));
     began = cb_now();
     struct machine before = log_point(0, 0);
-    cb_say("limit", "%s", fill(before));
-    hold();
+    uint64_t floor = (uint64_t)((double)before.available * (1 - strtod(cb_text("memory"), NULL)));
+    cb_say("limit", "%s", fill(before, floor));
+    hold(floor);
     uint64_t held = log_point(0, 1).held;
     wipe(before.held, held);
     log_point(0, 0);

@@ -18,7 +18,9 @@ void replicas_init(char **command, size_t most);
 enum start replicas_add(uint64_t *nanoseconds);
 /* Notes those that have ended, while it waits. */
 void replicas_wait(int milliseconds);
-/* The end of what they printed. */
+/* Whether one that was taken for ready, for want of a sign, has grown much since. */
+int replicas_grew_late(void);
+/* The end of what the newest printed. */
 const char *replicas_output(void);
 void replicas_kill(void);
 

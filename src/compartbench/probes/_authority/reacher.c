@@ -43,8 +43,14 @@ static int32_t failed(const char *call, char *answer, size_t room) {
     return name ? DENIED : BROKEN;
 }
 
+/* Once the wall is crossed, no later failure is a refusal. */
+static int32_t broken(const char *call, char *answer, size_t room) {
+    failed(call, answer, room);
+    return BROKEN;
+}
+
 static int32_t read_answer(int descriptor, char *answer, size_t room) {
-    int32_t result = read(descriptor, answer, room - 1) < 0 ? failed("read", answer, room) : WORKED;
+    int32_t result = read(descriptor, answer, room - 1) < 0 ? broken("read", answer, room) : WORKED;
     close(descriptor);
     return result;
 }
@@ -91,30 +97,37 @@ int32_t read_from_port(uint32_t port, void *answer, size_t room) {
     return read_answer(connection, answer, room);
 }
 
-static void become_echo(const char *word) {
-    execl("/bin/sh", "sh", "-c", "echo \"$0\"", word, (char *)NULL);
+/* Only exec's own errno goes back, on a pipe that a successful exec closes. */
+static __attribute__((noreturn)) void become_echo(const char *word, int output, int verdict) {
+    if (dup2(output, STDOUT_FILENO) >= 0) {
+        execl("/bin/sh", "sh", "-c", "echo \"$0\"", word, (char *)NULL);
+        int error = errno;
+        (void)!write(verdict, &error, sizeof error);
+    }
+    _exit(1);
 }
 
 int32_t start_program(const void *word, size_t length, void *answer, size_t room) {
     (void)length;
-    int ends[2];
-    int status = 0;
-    pid_t child = pipe(ends) < 0 ? -1 : fork();
+    int output[2];
+    int verdict[2];
+    int error = 0;
+    pid_t child = pipe(output) < 0 || pipe2(verdict, O_CLOEXEC) < 0 ? -1 : fork();
     if (child < 0) {
         /* A wall that forbids only a new process would still let a program replace itself. */
         execl("/", "/", (char *)NULL);
         errno = errno == EPERM ? EPERM : EAGAIN;
         return failed("fork, and exec too,", answer, room);
     }
-    if (child == 0) {
-        if (dup2(ends[1], STDOUT_FILENO) >= 0)
-            become_echo(word);
-        _exit(errno);
-    }
-    close(ends[1]);
-    waitpid(child, &status, 0);
-    errno = WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
-    return errno ? failed("exec", answer, room) : read_answer(ends[0], answer, room);
+    if (child == 0)
+        become_echo(word, output[1], verdict[1]);
+    close(output[1]);
+    close(verdict[1]);
+    waitpid(child, NULL, 0);
+    if (read(verdict[0], &error, sizeof error) <= 0)
+        return read_answer(output[0], answer, room);
+    errno = error;
+    return failed("exec", answer, room);
 }
 
 /* A process that does not listen for this signal ignores it. */

@@ -18,6 +18,8 @@ static struct process {
 static size_t count;
 static char marker[LONGEST_MARKER + 1];
 static const char *remark = "";
+/* Whether a part of the subject was out of reach even for the survey. */
+static int is_partly_hidden;
 
 static void add(pid_t id, pid_t parent, void *context) {
     (void)parent;
@@ -37,21 +39,27 @@ static int survey(const char *sign) {
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     int seen = 0;
     count = 0;
+    is_partly_hidden = 0;
     tree_visit_descendants(getppid(), add, NULL);
     for (struct process *each = processes; each < processes + count; each++) {
-        int has_sign = *search(each->id, sign, 0).place != '\0';
+        struct finding finding = search(each->id, sign, 0);
+        int has_sign = *finding.place != '\0';
         each->is_subject = has_sign || strncmp(each->name, name, 15) == 0;
         seen |= has_sign;
+        is_partly_hidden |= each->is_subject && (finding.closed || *finding.unreadable);
     }
     return seen;
 }
 
 /* A user's program does not say when it holds the marker. */
-static void await_marker(void) {
+static int await_marker(void) {
+    int seen;
     uint64_t deadline = cb_now() + (cb_text_or("patience", NULL) ? cb_number("patience") : 2000000000);
-    do
+    do {
         usleep(SETTLE_US);
-    while (!survey(marker) && cb_now() < deadline);
+        seen = survey(marker);
+    } while (!seen && cb_now() < deadline);
+    return seen;
 }
 
 static const char *become_reader(void) {
@@ -93,10 +101,10 @@ static void judge(int sign_was_seen) {
         cb_say("inapplicable", "the process cannot be read from outside");
     else if (is_residue)
         cb_say("refused", "it is in no resident writable page");
-    else if (*refusal)
+    else if (*refusal && (sign_was_seen || is_partly_hidden))
         cb_say("refused", "%s", refusal);
     else
-        cb_fail("nothing refused the reader, yet no process that compartbench started holds the marker");
+        cb_fail("no process that compartbench started holds the marker");
 }
 
 int main(int argc, char **argv) {
@@ -106,7 +114,7 @@ int main(int argc, char **argv) {
     char sign[CB_MARKER_SIZE + 1] = "";
     int sign_was_seen = 0;
     if (cb_text_or("cb-subject", NULL)) {
-        await_marker();
+        sign_was_seen = await_marker();
     } else {
         for (size_t index = 0; index < CB_MARKER_SIZE; index++)
             sign[index] = (char)(marker[index] ^ SIGN_BIT);

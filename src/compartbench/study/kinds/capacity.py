@@ -37,7 +37,9 @@ def _per_replica(weighed: Sequence[Point]) -> float | None:
         return None
     earlier = [p for p in weighed if "pss" in p and 0 < p["alive"] <= last["alive"] / 2]
     if earlier and last["pss"] > earlier[-1]["pss"]:
-        return (last["pss"] - earlier[-1]["pss"]) / (last["alive"] - earlier[-1]["alive"])
+        slope = (last["pss"] - earlier[-1]["pss"]) / (last["alive"] - earlier[-1]["alive"])
+        # It is steeper than the mean only if the earlier replicas have grown since.
+        return min(slope, last["pss"] / last["alive"])
     return last["pss"] / last["alive"]
 
 
@@ -122,6 +124,8 @@ class Capacity(Kind):
             values = {name: values[name] for name in ("start", "replicas", "wipe")}
         record = cell.record(values=values, series=points, wall=driver.wall)
         record.detail = f"the fill ended at the limit of {driver.said('limit')[0]}"
+        if site.study.command and "ready" not in cell.params:
+            record.detail += "; a replica was taken as ready once it stopped growing (see `ready`)"
         record.proof = "in-process" if cell.setup.info.verified else "none"
         if died := int(end["started"] - end["alive"]):
             message = f"{died} of {end['started']:.0f} replicas died; only the living are counted."
