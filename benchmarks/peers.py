@@ -78,8 +78,8 @@ def main(folder: Path) -> None:
             lambda: wrk_by_hand(folder),
         ),
         "getppid, ns, against perf bench syscall basic": (
-            lambda: ours(out, "syscalls", "time", 8, "call=getppid"),
-            lambda: perf_bench("syscall", "basic", "-l", 50_000),
+            lambda: ours(out, "syscalls", "time", 8, "call=getppid", "iterations=4000"),
+            lambda: perf_bench("syscall", "basic", "-l", 4_000),
         ),
         "pipe round trip, ns, against perf bench sched pipe": (
             lambda: ours(out, "pipe", "round_trip", 8, "size=4"),

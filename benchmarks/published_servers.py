@@ -32,7 +32,7 @@ def crossings(folder: Path, security: str) -> None:
 def losses(folder: Path) -> None:
     params = ["nginx.duration=2s", "nginx.warm_up=0", "grpc.duration=1s", "grpc.warm_up=0"]
     options = [word for param in params for word in ("--param", param)]
-    study = ["-m", "native,trampoline-syscall", "-e", "nginx,grpc", "--rounds", 4]
+    study = ["-m", "native,trampoline-syscall", "-e", "nginx,grpc", "--rounds", 3]
     compartbench("run", *study, *options, "--out", folder)
     for cell in report_json(folder)["cells"]:
         if (cell["metric"], cell["mechanism"]) == ("throughput", "trampoline-syscall"):
