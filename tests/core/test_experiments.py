@@ -19,6 +19,21 @@ static uint64_t run(uint64_t iterations) {
 }
 int main(int argc, char **argv) { return cb_main(argc, argv, &(struct cb_workload){.run = run}); }
 """
+FORKS = """
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(void) {
+    char *block = memset(malloc(32 << 20), 1, 32 << 20);
+    for (int child = 0; child < 3; child++)
+        if (!fork()) {
+            if (CHILDREN_WRITE) memset(block, 2, 32 << 20);
+            return (int)sleep(2);
+        }
+    while (wait(0) > 0) {}
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +125,15 @@ def test_a_command_gets_its_arguments_intact_and_none_of_our_memory(tmp_path):
     assert value(found, "command", "peak_rss") < 8 << 20
 
 
+@pytest.mark.parametrize(("children_write", "mebibytes"), [(0, 32), (1, 128)])
+def test_shared_pages_count_once(children_write, mebibytes, tmp_path):
+    (tmp_path / "forks.c").write_text(FORKS)
+    flags = [f"-DCHILDREN_WRITE={children_write}", "-o", "forks", "forks.c"]
+    subprocess.run(["cc", *flags], cwd=tmp_path, check=True)
+    found = measure(tmp_path, mechanisms="native", command=[str(tmp_path / "forks")])
+    assert value(found, "command", "peak_rss") == pytest.approx(mebibytes << 20, rel=0.1)
+
+
 def test_a_command_that_a_wall_hinders_fails_or_is_pointed_out(tmp_path, monkeypatch):
     need("bwrap")
     (tmp_path / "here").mkdir()
@@ -134,10 +158,10 @@ def test_a_rebuild_takes_only_a_binary_that_was_built_for_it(tmp_path, monkeypat
         tmp_path,
         mechanisms="native,asan,secret-memory,no-dump",
         command=["./plain"],
-        binary=["asan=./plain", "no-dump=./static"],
+        binary=["asan=./plain", "secret-memory=./plain", "no-dump=./static"],
     )
     reasons = {each.what.split()[-1]: each.reason for each in found.manifest.skipped}
     assert "was not built for it" in reasons["asan"]
-    assert "--binary secret-memory=PATH" in reasons["secret-memory"]
+    assert "nothing can show" in reasons["secret-memory"]
     assert "static" in reasons["no-dump"]
     assert "failed" not in codes(found)

@@ -7,9 +7,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from measuring import measure
+from measuring import codes, measure
 from support import COMPARTBENCH, ROOT, cli, processes_naming, report_json, wait_until
 
+from compartbench.analysis.summary import analyse
 from compartbench.errors import InputError, MeasurementError
 from compartbench.results.folder import SAMPLES, RunWriter
 from compartbench.results.model import Round
@@ -121,3 +122,18 @@ def test_a_run_of_format_1_opens_whole():
 def test_a_folder_that_is_being_written_is_not_shared(tmp_path):
     with RunWriter(tmp_path / "run"), pytest.raises(InputError, match="in use"):
         RunWriter(tmp_path / "run", resume=True)
+
+
+def test_damage_is_pointed_out(tmp_path):
+    out = measure(tmp_path, mechanisms="native", experiments="startup", rounds=3).run.folder
+    lines = (out / SAMPLES).read_text().splitlines(keepends=True)
+    (out / SAMPLES).write_text(lines[0])
+    assert "damaged" in codes(analyse(open_run(out)))
+    first = json.loads(lines[0])
+    for change, message in (
+        ({"records": first["records"] * 2}, "twice"),
+        ({"round": 10**30}, "line 1"),
+    ):
+        (out / SAMPLES).write_text(json.dumps(first | change) + "\n")
+        with pytest.raises(InputError, match=message):
+            analyse(open_run(out))

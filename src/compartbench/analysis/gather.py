@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from compartbench.analysis.model import Analysis, Cell, Denial
+from compartbench.errors import InputError
 from compartbench.results.model import Caution, Record, point_label
 
 
@@ -16,6 +17,7 @@ class _Pile:
 
     first: Record
     samples: int = 0
+    last_round: int = 0
     columns: dict[str, tuple["array[float]", "array[int]"]] = field(default_factory=dict)
     denied: dict[str, str] = field(default_factory=dict)
     cautions: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -24,6 +26,7 @@ class _Pile:
     timed: Record | None = None
 
     def add(self, record: Record, number: int) -> None:
+        self.last_round = number
         if record.status != "ok":
             alike = self.failures.setdefault(record.status, [])
             alike.append(alike[0] if alike else record)
@@ -71,6 +74,9 @@ def _read(analysis: Analysis) -> list[_Pile]:
         if key not in piles:
             analysis.run.check_described(record)
             piles[key] = _Pile(record)
+        if number and piles[key].last_round == number and analysis.manifest.paired:
+            what = f"{record.experiment} under {record.mechanism}"
+            raise InputError(f"{analysis.run.folder}: round {number} holds {what} twice")
         piles[key].add(record, number)
         if record.detail and record.status == "ok":
             remark = f"{record.mechanism}: {record.detail}"

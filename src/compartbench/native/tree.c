@@ -47,10 +47,22 @@ uint64_t tree_resident_bytes(pid_t process) {
     return (uint64_t)facts.ki_rssize * (uint64_t)getpagesize();
 }
 
+int tree_proportional_bytes(pid_t process, uint64_t *bytes) {
+    (void)process;
+    *bytes = 0;
+    return 0;
+}
+
+/* By their size alone, which also holds for a child that has not yet touched its copy. */
+int tree_share_memory(pid_t process, pid_t parent) {
+    return parent != getpid() && tree_resident_bytes(process) == tree_resident_bytes(parent);
+}
+
 #else
 
 #include <dirent.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 int tree_adopt_orphans(void) {
     /* Without this file (CONFIG_PROC_CHILDREN) we could not find what we have to clean up. */
@@ -98,6 +110,25 @@ uint64_t tree_resident_bytes(pid_t process) {
     const char *resident = fgets(text, sizeof text, file) ? strchr(text, ' ') : NULL;
     fclose(file);
     return resident ? strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
+}
+
+int tree_proportional_bytes(pid_t process, uint64_t *bytes) {
+    char text[128];
+    int readable = 0;
+    snprintf(text, sizeof text, "/proc/%d/smaps_rollup", (int)process);
+    FILE *file = fopen(text, "re");
+    for (*bytes = 0; file && fgets(text, sizeof text, file); readable = 1)
+        if (strncmp(text, "Pss:", 4) == 0 || strncmp(text, "SwapPss:", 8) == 0)
+            *bytes += strtoull(strchr(text, ':') + 1, NULL, 10) * 1024;
+    if (file)
+        fclose(file);
+    return readable;
+}
+
+int tree_share_memory(pid_t process, pid_t parent) {
+    const int address_space = 1;
+    long order = syscall(SYS_kcmp, process, parent, address_space, 0L, 0L);
+    return order < 0 ? tree_resident_bytes(process) == tree_resident_bytes(parent) : order == 0;
 }
 
 #endif

@@ -18,5 +18,9 @@ void tree_visit_descendants(pid_t root, tree_visitor *visit, void *context);
 void tree_kill_children(void);
 /* Zero for a process that has ended. */
 uint64_t tree_resident_bytes(pid_t process);
+/* Its own pages and its share of shared ones. Returns 0 if that cannot be read. */
+int tree_proportional_bytes(pid_t process, uint64_t *bytes);
+/* Whether the two are in one address space. */
+int tree_share_memory(pid_t process, pid_t parent);
 
 #endif

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from compartbench.errors import InputError, MeasurementError
-from compartbench.results.folder import RunWriter, read_manifest
+from compartbench.results.folder import PROBES, SAMPLES, RunWriter, read_manifest
 from compartbench.results.model import Manifest
 from compartbench.results.run import Run
 from compartbench.study import resume
@@ -79,6 +79,10 @@ def _arm(site: Site, plan: Plan) -> list[Setup]:
 def _go_on(stored: Manifest, fresh: Manifest) -> Manifest:
     resume.check_same_work(stored, fresh)
     changes = {"study": fresh.study, "attempts": stored.attempts + 1, "stopped": None}
+    limits = {key: fresh.study.get(key) for key in ("rounds", "budget")}
+    if stored.repeat and limits != {key: stored.study.get(key) for key in limits}:
+        later = " ".join(f"--{key} {value:g}" for key, value in limits.items() if value)
+        changes["repeat"] = f"{stored.repeat}\n# It was then resumed with {later}"
     return stored.model_copy(update=changes)
 
 
@@ -132,7 +136,8 @@ def _run(
             raise
         for instrument in instruments:
             instrument.finish(manifest)
-        manifest.stopped = stopped
+        manifest.stopped, run = stopped, Run(writer.folder, manifest)
+        manifest.lines = {SAMPLES: sum(1 for _ in run.rounds()), PROBES: len(run.probes())}
         writer.write_manifest(manifest)
         return manifest
 

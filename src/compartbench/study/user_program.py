@@ -112,6 +112,8 @@ def program_for(site: Site, setup: Setup, name: str) -> tuple[str, str | None]:
     script, binary = site.study.build.get(key), site.study.binary.get(key)
     if mechanism.scope == "library" and mechanism.build.bind != "shared":
         return "", "it walls off a library whose interface is described, not a whole program"
+    if mechanism.build.sources and not mechanism.proof.binary_contains:
+        return "", "a program must call on it, and nothing can show that yours does"
     if mechanism.rebuilds and not script and not binary:
         options = f"--binary {key}=PATH or --build '{key}=$CC $CFLAGS -o $OUT SOURCES'"
         return "", f"it needs a program that is built for it: give {options}"
@@ -124,4 +126,8 @@ def program_for(site: Site, setup: Setup, name: str) -> tuple[str, str | None]:
         return path, f"the program was not built for it: '{sign}' is not in the file"
     if "LD_PRELOAD" in mechanism.launch.env and _ask(site, _TAKES_PRELOAD, path) is None:
         return path, "it is preloaded, which a static or set-id program ignores"
+    vouched = sign or mechanism.changes_launch or mechanism.proof.reads_the_binary
+    if mechanism.rebuilds and not vouched and setup.info.verified:
+        setup.info.verified = False
+        site.warn("unverified", f"Nothing shows that your program was built for {setup.name}.")
     return path, program_objection(site, setup, path)

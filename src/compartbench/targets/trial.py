@@ -1,6 +1,7 @@
 """What the supervisor is asked to run, and what it answers."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -132,7 +133,7 @@ class StepResult:
         """How it ended, with the line of its output that most likely says why."""
         lines = [line.strip() for line in (self.stderr or self.stdout).splitlines()]
         lines = [line for line in lines if line.strip("=") and not line.startswith("@cb ")]
-        telling = next((line for line in lines if "error" in line.lower()), None)
+        telling = next((line for line in lines if re.search(r"(?i)\berror\b", line)), None)
         return f"{self.ending}: {(telling or lines[-1])[:300]}" if lines else self.ending
 
 

@@ -27,7 +27,7 @@ static void weigh(pid_t process, pid_t parent, void *context) {
     (void)parent;
     struct weight *weight = context;
     uint64_t proportional;
-    int known = gauge_proportional(process, &proportional);
+    int known = tree_proportional_bytes(process, &proportional);
     uint64_t resident = tree_resident_bytes(process);
     weight->unknown |= !known && resident;
     weight->proportional += proportional;

@@ -39,12 +39,6 @@ struct machine gauge_machine(void) {
     return machine;
 }
 
-int gauge_proportional(pid_t process, uint64_t *bytes) {
-    (void)process;
-    *bytes = 0;
-    return 0;
-}
-
 /* The kernel keeps the last processes for root by itself. */
 int gauge_short_of_processes(void) {
     return 0;
@@ -116,14 +110,6 @@ struct machine gauge_machine(void) {
                               .held = (held + after("\nKernelStack:")) * 1024};
     apply_group_limits(&machine);
     return machine;
-}
-
-int gauge_proportional(pid_t process, uint64_t *bytes) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/smaps_rollup", (int)process);
-    int readable = *slurp(path) != '\0';
-    *bytes = (after("\nPss:") + after("\nSwapPss:")) * 1024;
-    return readable;
 }
 
 int gauge_short_of_processes(void) {

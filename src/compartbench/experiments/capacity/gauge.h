@@ -1,9 +1,8 @@
-/* The memory of the machine, and of a process. All in bytes. */
+/* The memory of the machine, in bytes. */
 #ifndef GAUGE_H
 #define GAUGE_H
 
 #include <stdint.h>
-#include <sys/types.h>
 
 struct machine {
     uint64_t total, available, swap;
@@ -12,8 +11,6 @@ struct machine {
 };
 
 struct machine gauge_machine(void);
-/* A process's own pages and its share of shared ones. Returns 0 if that cannot be read. */
-int gauge_proportional(pid_t process, uint64_t *bytes);
 /* Whether one more replica would leave other programs short of process ids. */
 int gauge_short_of_processes(void);
 /* If memory runs out after all, the kernel should take our processes. */

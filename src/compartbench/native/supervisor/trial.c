@@ -92,19 +92,39 @@ static void reap(void) {
     state.any_process = process == 0;
 }
 
-static void add_resident(pid_t process, pid_t parent, void *total) {
+struct tally {
+    uint64_t bytes;
+    size_t processes;
+};
+
+static void add_resident(pid_t process, pid_t parent, void *context) {
+    (void)parent;
+    struct tally *tally = context;
     uint64_t bytes = tree_resident_bytes(process);
-    /* Between vfork and exec a child shows its parent's memory, which is counted already. */
-    if (parent == getpid() || bytes != tree_resident_bytes(parent))
-        *(uint64_t *)total += bytes;
+    note_memory(bytes);
+    tally->bytes += bytes;
+    tally->processes++;
 }
 
-/* The kernel keeps the peak of each process, but not the peak of their sum. */
+static void add_share(pid_t process, pid_t parent, void *total) {
+    uint64_t bytes;
+    /* Between vfork and exec a child shows its parent's memory, which is counted already. */
+    if (!tree_share_memory(process, parent))
+        *(uint64_t *)total += tree_proportional_bytes(process, &bytes) ? bytes
+                                                                       : tree_resident_bytes(process);
+}
+
+/* The kernel keeps the peak of each process, but not the peak of their sum. Pages that they share
+ * must count once, which is slow to find out, and so is done only where it could be a new peak. */
 static void sample_memory(void) {
     uint64_t start = now_ns();
-    uint64_t total = 0;
-    tree_visit_descendants(getpid(), add_resident, &total);
-    note_memory(total);
+    struct tally resident = {0};
+    tree_visit_descendants(getpid(), add_resident, &resident);
+    if (resident.processes > 1 && resident.bytes > state.peak_bytes) {
+        uint64_t total = 0;
+        tree_visit_descendants(getpid(), add_share, &total);
+        note_memory(total);
+    }
     /* A large tree is sampled less often, to keep us near 2% of one core. */
     uint64_t pause = 50 * (now_ns() - start);
     state.next_memory_sample = start + (pause > MEMORY_INTERVAL ? pause : MEMORY_INTERVAL);
