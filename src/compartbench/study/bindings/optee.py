@@ -68,7 +68,8 @@ def set_up(site: Site, setup: Setup) -> None:
 
 def _install(job: Job, uuid: UUID, file: str, signed: bytes) -> None:
     """The way to take it back comes first, so that no moment of interruption leaves it behind."""
-    erase = shlex.join([job.setup.own["launcher"], str(uuid)])
+    # Without a supplicant the erasing would wait for ever.
+    erase = shlex.join(["timeout", "-s", "KILL", "300", job.setup.own["launcher"], str(uuid)])
     # A probe may have been stopped while a changed copy stood there.
     install = f"cp {uuid}.ta {shlex.quote(file)}"
     undo = f"{install} && {erase}; rm -f {shlex.quote(file)}\n"

@@ -23,7 +23,8 @@ echo '127.0.0.1 localhost optee-qemu' >/etc/hosts
 for module in /modules/*.ko; do insmod "$module"; done
 [ -c /dev/tee0 ] || { echo "the kernel found no OP-TEE"; exit 1; }
 chmod 666 /dev/tee0
-tee-supplicant -d
+# It can exit when a program is killed in the middle of a request, and all later ones would wait.
+while :; do tee-supplicant || sleep 0.1; done &
 ip link set lo up
 ip link set eth0 up
 ip address add 10.0.2.15/24 dev eth0

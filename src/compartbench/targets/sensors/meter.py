@@ -11,8 +11,7 @@ from compartbench.tables import Column, Table, key, read_table
 from compartbench.targets.sensors.power import Trace
 from compartbench.targets.sensors.stamps import StampError, is_stamp, readings_of
 
-_TIME: tuple[str, ...] = ("timestamp", "datetime", "time", "unixtime", "epoch", "elapsed", "elapsedtime", "t")
-_TIME += ("seconds", "date")
+_TIME = ("timestamp", "datetime", "time", "unixtime", "epoch", "elapsed", "elapsedtime", "t")
 _SECONDS = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60}
 _WATTS = {"w": 1, "watt": 1, "watts": 1, "mw": 1e-3, "uw": 1e-6, "kw": 1e3}
 _JOULES = {"j": 1, "joules": 1, "mj": 1e-3, "uj": 1e-6, "kj": 1e3, "ws": 1}
@@ -20,7 +19,7 @@ _JOULES |= {"wh": 3600, "mwh": 3.6, "kwh": 3.6e6}
 _VOLTS = {"v": 1, "volts": 1, "mv": 1e-3}
 _AMPERES = {"a": 1, "amps": 1, "ma": 1e-3, "ua": 1e-6}
 _QUANTITIES: dict[str, tuple[tuple[str, ...], dict[str, float]]] = {
-    "time": (_TIME, _SECONDS),
+    "time": ((*_TIME, "seconds", "date"), _SECONDS),
     "power": (("power", "activepower", "p", ""), _WATTS),
     "energy": (("energy", "totalenergy", "e", ""), _JOULES),
     "voltage": (("voltage", "vbus", "u", ""), _VOLTS),
