@@ -1,6 +1,5 @@
 """Imported files, through the analysis."""
 
-
 import pytest
 from support import cli
 

@@ -76,11 +76,7 @@ def cautions(cell: Cell, record: Record, server_busy: float, client_busy: float)
         "request-errors": record.values["errors"] > 0,
         "short-load": several and (record.iterations or 0) < FEW_REPLIES * int(connections),
     }
-    return [
-        Caution(code=code, message=_CAUTIONS[code])
-        for code, holds in found.items()
-        if holds
-    ]
+    return [Caution(code=code, message=_CAUTIONS[code]) for code, holds in found.items() if holds]
 
 
 def last_words(server: StepResult) -> str:
