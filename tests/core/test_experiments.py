@@ -141,10 +141,12 @@ def test_a_command_that_a_wall_hinders_fails_or_is_pointed_out(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path / "here")
     script = 'cat ../elsewhere || [ "$$" -lt 10 ]'
     found = measure(
-        tmp_path, mechanisms="native,landlock,bubblewrap", command=["sh", "-c", script], rounds=5
+        tmp_path, mechanisms="native,landlock,bubblewrap", command=["sh", "-c", script], rounds=20
     )
     ((record, count),) = found.failures
-    assert (record.mechanism, count) == ("landlock", 3) and "Permission denied" in record.output
+    assert record.mechanism == "landlock" and "Permission denied" in record.output
+    # It is dropped after three, when some more rounds may be on their way.
+    assert 3 <= count < found.rounds
     (warning,) = (w for w in found.warnings if w.code == "output-differs")
     assert "bubblewrap" in warning.message
 

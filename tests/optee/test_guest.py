@@ -207,8 +207,17 @@ class Board:
         ]
 
     def sh(self, script):
-        command = ["ssh", "-n", *self.guest.ssh_options, "root@127.0.0.1", script]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        command = [
+            "ssh",
+            "-n",
+            *self.guest.ssh_options,
+            "-oConnectTimeout=30",
+            "root@127.0.0.1",
+            script,
+        ]
+        return subprocess.run(
+            command, capture_output=True, text=True, check=True, timeout=330
+        ).stdout
 
     def run(self, folder, *arguments, status=0):
         command = (*SHORT, *self.options, "--out", folder, *arguments)

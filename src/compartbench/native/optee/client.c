@@ -3,12 +3,32 @@
 #include "compartbench.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 static TEEC_Context context;
 static int is_connected;
 static struct cb_ta *known;
+
+/* A client that is killed while OP-TEE waits for the supplicant can make the whole secure world
+ * panic (seen with 4.5). So we ask the supervisor for SIGTERM, and end only between calls. */
+static volatile sig_atomic_t is_inside, must_end;
+
+static void end_between_calls(int number) {
+    must_end = 1;
+    if (!is_inside)
+        _exit(128 + number);
+}
+
+static uint32_t returned(uint32_t result) {
+    is_inside = 0;
+    if (must_end)
+        end_between_calls(SIGTERM);
+    return result;
+}
+
+#define UNDISTURBED(call) (is_inside = 1, returned(call))
 
 static const char *meaning(uint32_t result) {
     switch (result) {
@@ -53,6 +73,11 @@ void cb_ta_register(struct cb_ta *ta) {
 }
 
 static void open_driver(void) {
+    if (!is_connected) {
+        sigaction(SIGTERM,
+                  &(struct sigaction){.sa_handler = end_between_calls, .sa_flags = SA_RESTART}, NULL);
+        cb_say("stop", "gently");
+    }
     if (!is_connected && TEEC_InitializeContext(NULL, &context) != TEEC_SUCCESS)
         cb_fail("error: cannot open OP-TEE's driver: /dev/tee0 %s",
                 access("/dev/tee0", F_OK) ? "does not exist" : "refuses this user");
@@ -63,8 +88,8 @@ uint32_t cb_ta_load(struct cb_ta *ta) {
     if (ta->state.is_loaded)
         return TEEC_SUCCESS;
     open_driver();
-    uint32_t result = TEEC_OpenSession(&context, &ta->state.session, &ta->uuid, TEEC_LOGIN_PUBLIC,
-                                       NULL, NULL, NULL);
+    uint32_t result = UNDISTURBED(TEEC_OpenSession(&context, &ta->state.session, &ta->uuid,
+                                                   TEEC_LOGIN_PUBLIC, NULL, NULL, NULL));
     ta->state.is_loaded = result == TEEC_SUCCESS;
     return result;
 }
@@ -141,7 +166,7 @@ uint64_t cb_ta_call(struct cb_ta *ta, uint32_t command, const struct cb_ta_argum
         for (size_t index = 0; function->shape[index]; index++)
             operation.params[index].value = (TEEC_Value){
                 .a = (uint32_t)(arguments[index].word >> 32), .b = (uint32_t)arguments[index].word};
-    uint32_t result = TEEC_InvokeCommand(&ta->state.session, command, &operation, NULL);
+    uint32_t result = UNDISTURBED(TEEC_InvokeCommand(&ta->state.session, command, &operation, NULL));
     if (result == TEEC_ERROR_TARGET_DEAD) {
         cb_library_fault = "the TA crashed, and OP-TEE ended it";
         fprintf(stderr, "error: %s\n", cb_library_fault);

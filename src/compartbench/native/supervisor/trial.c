@@ -31,6 +31,7 @@
 #define MEMORY_INTERVAL (5 * MILLISECOND)
 /* A sandbox's helpers may end just after it, and their CPU time counts. */
 #define STRAGGLER_GRACE (250 * MILLISECOND)
+#define GENTLE_STOP (30000 * MILLISECOND)
 #define CLEANUP_TIMEOUT (120000 * MILLISECOND)
 
 static int wake_up[2];
@@ -184,6 +185,16 @@ static int run_step(const struct step *step, uint64_t deadline) {
     return step->mode == STEP_START || (step->mode != STEP_SERVE && child->status == 0);
 }
 
+/* For a program that cannot be killed at any moment without harm, and has said so. */
+static void stop_gently(struct child *child) {
+    const char *text = child->streams[0].text;
+    if (!child->running || !text || !strstr(text, "@cb stop gently"))
+        return;
+    kill(-child->process, SIGTERM);
+    for (uint64_t deadline = now_ns() + GENTLE_STOP; child->running && now_ns() < deadline;)
+        wait_for_news(deadline);
+}
+
 /* Returns whether anything had to be killed. */
 static int end_all_processes(void) {
     int unfinished = 0;
@@ -195,6 +206,8 @@ static int end_all_processes(void) {
     while (state.any_process && !abandoned && now_ns() < grace)
         wait_for_news(grace);
     int killed = state.any_process;
+    for (size_t index = 0; index < state.count; index++)
+        stop_gently(&state.children[index]);
     while (state.any_process) {
         tree_kill_children();
         wait_for_news(now_ns() + 10 * MILLISECOND);
