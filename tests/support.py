@@ -58,10 +58,11 @@ def processes_naming(text):
     return found
 
 
-def wait_until(condition, seconds=120):
-    """Returns the condition's first true value. The limit only keeps a broken test from hanging."""
+def wait_until(condition, process=None, seconds=300):
+    """Returns the condition's first true value, which must come while `process` runs."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
+        assert not process or process.poll() is None, process.communicate()
         assert time.monotonic() < deadline, "it never came about"
         time.sleep(0.02)
     return value

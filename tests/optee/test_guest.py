@@ -5,13 +5,12 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Thread
 
 import pytest
-from support import COMPARTBENCH, ROOT, cli, need, processes_naming, report_json
+from support import COMPARTBENCH, ROOT, cli, need, processes_naming, report_json, wait_until
 
 from compartbench.errors import MeasurementError
 from compartbench.experiments.interface import header
@@ -39,13 +38,6 @@ def cache(tmp_path_factory):
         yield folder
     assert not processes_naming(folder)
     shutil.rmtree(folder)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @contextmanager
@@ -139,9 +131,9 @@ def test_a_boot_that_hangs_is_ended(study, cache, monkeypatch):
 def test_qemu_ends_with_us(study, cache, tmp_path, ending):
     command = [*COMPARTBENCH, *map(str, (*SHORT, *CALL, *IN_GUEST)), "--out", tmp_path / "run"]
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as process:
-        eventually(lambda: list(tmp_path.glob("compartbench-guest-*/normal.log")))
+        wait_until(lambda: list(tmp_path.glob("compartbench-guest-*/normal.log")))
         process.send_signal(ending)
-    eventually(lambda: not processes_naming(cache) and not list(tmp_path.glob("compartbench-*")))
+    wait_until(lambda: not processes_naming(cache) and not list(tmp_path.glob("compartbench-*")))
 
 
 def test_the_c_of_both_worlds_compiles_without_warnings(study, tmp_path):
@@ -283,4 +275,4 @@ class TestAsADevice:
                 board.sh(f"timeout 300 sh -c 'until [ -e {STORED}/9 ]; do sleep 0.5; done'")
             finally:
                 process.kill()
-        eventually(lambda: board.files() == before)
+        wait_until(lambda: board.files() == before)

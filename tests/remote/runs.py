@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 
 # The command line without its closing report, which takes longer than these runs.
 _UNREPORTED = """from compartbench.cli import _running, main
@@ -45,12 +44,3 @@ def rounds_of(folder):
     path = folder / "samples.jsonl"
     lines = path.read_text().split("\n")[:-1] if path.exists() else []
     return [json.loads(line) for line in lines]
-
-
-def wait_for(condition, process=None):
-    deadline = time.monotonic() + 300
-    while not (found := condition()):
-        assert not process or process.poll() is None, process.communicate()
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.02)
-    return found

@@ -11,9 +11,8 @@ from remote.runs import (
     run,
     samples_under,
     start,
-    wait_for,
 )
-from support import lacking
+from support import lacking, wait_until
 
 from compartbench.errors import InputError
 from compartbench.targets.address import target_at
@@ -48,7 +47,7 @@ def workspace_of(folder):
 
 def test_a_killed_task_is_made_up_on_resume(tmp_path):
     process = two_tasks(tmp_path)
-    wait_for(lambda: rounds_of(tmp_path), process)
+    wait_until(lambda: rounds_of(tmp_path), process)
     workspace = workspace_of(tmp_path)
     (task,) = jobs("--states=RUNNING")
     subprocess.run(["scancel", task], check=True)
@@ -70,12 +69,12 @@ def test_a_killed_task_is_made_up_on_resume(tmp_path):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_our_jobs_end_with_the_controller(tmp_path, ending):
     process = two_tasks(tmp_path)
-    wait_for(lambda: rounds_of(tmp_path), process)
+    wait_until(lambda: rounds_of(tmp_path), process)
     workspace = workspace_of(tmp_path)
     (waiting,) = jobs("--states=PENDING")
     process.send_signal(ending)
     process.communicate()
-    wait_for(lambda: not jobs() and not list(tmp_path.glob(".slurm-*")))
+    wait_until(lambda: not jobs() and not list(tmp_path.glob(".slurm-*")))
     assert waiting in jobs("--states=CANCELLED")
     assert not workspace.exists()
 

@@ -10,10 +10,9 @@ from remote.runs import (
     run,
     samples_under,
     start,
-    wait_for,
     warnings_of,
 )
-from support import need_root, processes_naming, report_json
+from support import need_root, processes_naming, report_json, wait_until
 
 BOARD = ("--target", "ssh://board")
 # All of the default study takes a minute. Set WHOLE_STUDY=1 to spend it.
@@ -23,7 +22,7 @@ PART = () if os.environ.get("WHOLE_STUDY") else PART
 
 def test_the_default_study_survives_a_restart_of_sshd(board, tmp_path):
     process = start("run", "default", *BOARD, *PART, "--quick", "--out", tmp_path)
-    wait_for(lambda: len(rounds_of(tmp_path)) >= 2, process)
+    wait_until(lambda: len(rounds_of(tmp_path)) >= 2, process)
     board.kill()
     before = rounds_of(tmp_path)
     time.sleep(0.5)
@@ -69,9 +68,9 @@ def hanging_run(board, folder, *more):
     script = 'if [ -n "$RISKY" ] && [ -e hang ]; then : > hung; sleep 100; fi; sleep 0.02'
     options = ["--wrap", "risky=RISKY=1", "--rounds", 15, "--out", folder, *more]
     process = start("run", *options, "--", "sh", "-c", script)
-    wait_for(lambda: rounds_of(folder), process)
+    wait_until(lambda: rounds_of(folder), process)
     (board.home / "hang").touch()
-    wait_for((board.home / "hung").exists, process)
+    wait_until((board.home / "hung").exists, process)
     time.sleep(0.1)
     return process
 
@@ -127,7 +126,7 @@ def test_nothing_is_left_when_the_controller_ends(board, tmp_path, ending):
     os.kill(process.pid, ending)
     process.communicate()
     assert board.wait_until_clean()
-    wait_for(lambda: not processes_naming(board.folder / "ssh_config"))
+    wait_until(lambda: not processes_naming(board.folder / "ssh_config"))
     assert not processes_naming(board.tmp)
 
 
