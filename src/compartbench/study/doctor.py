@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from compartbench.mechanisms.model import Mechanism
+from compartbench.mechanisms.model import Mechanism, load_mechanism
 from compartbench.results.model import Caution, Fact, MechanismInfo
 from compartbench.study.model import Access, Study
 from compartbench.study.proving import prove
@@ -21,6 +21,8 @@ class Diagnosis:
 
 def diagnose(study: Study, mechanisms: list[Mechanism]) -> Diagnosis:
     own = [mechanism for mechanism in mechanisms if not mechanism.mirrors_baseline]
+    # The control alone has no baseline to stand for but the usual one.
+    own = own or [load_mechanism("native")]
     defaults = {
         m.name: {name: p.parse(p.default[0]) for name, p in m.settings.items() if p.default}
         for m in own
