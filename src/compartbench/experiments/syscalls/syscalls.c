@@ -88,7 +88,7 @@ static uint64_t time_registration(void) {
 }
 
 static void tear_down(void) {
-    cb_say("metric", "first %" PRIu64 " 1 0", first_ns);
+    cb_say("metric", "first %" PRIu64 " 1 1", first_ns);
     if (cb_is("call", "fork") && (cb_register || monitor_ask(MONITOR_TAINTED) >= 0))
         for (int index = 0; index < REGISTRATIONS; index++)
             cb_add_count("register", time_registration(), 1);

@@ -1,33 +1,19 @@
-/* The clock, the metrics, and the life of one sample. */
+/* The metrics, and the life of one sample. */
 #define _GNU_SOURCE
+#include "clock.h"
 #include "compartbench.h"
 #include "pin.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
-enum { MAX_METRICS = 64, CLOCK_READS = 64, CLOCK_BATCHES = 5, WARM_UP_DIVISOR = 8 };
+enum { MAX_METRICS = 64, WARM_UP_DIVISOR = 8 };
 
 static struct metric {
     const char *name;
     uint64_t total, operations, spans;
 } metrics[MAX_METRICS];
 static size_t metric_count;
-
-static uint64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
-}
-
-uint64_t cb_now(void) {
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-uint64_t cb_wall_clock(void) {
-    return read_clock(CLOCK_REALTIME);
-}
 
 static struct metric *add(const char *name, uint64_t amount, uint64_t operations) {
     size_t index = 0;
@@ -58,29 +44,6 @@ void cb_pin(int core) {
         (void)pin_to_cores(cores, core);
 }
 
-static void report_clock(void) {
-    uint64_t least = UINT64_MAX;
-    uint64_t step = UINT64_MAX;
-    for (int batch = 0; batch < CLOCK_BATCHES; batch++) {
-        uint64_t start = cb_now();
-        uint64_t last = start;
-        for (int read = 0; read < CLOCK_READS; read++) {
-            uint64_t now = cb_now();
-            if (now != last && now - last < step)
-                step = now - last;
-            last = now;
-        }
-        if (last - start < least)
-            least = last - start;
-    }
-    for (uint64_t start = cb_now(); step == UINT64_MAX;) {
-        uint64_t now = cb_now();
-        if (now != start)
-            step = now - start;
-    }
-    cb_say("clock", "%.1f %" PRIu64, (double)least / CLOCK_READS, step);
-}
-
 /* The count that takes about `target` nanoseconds. */
 static uint64_t calibrate(const struct cb_workload *workload, uint64_t target) {
     const uint64_t most = UINT64_C(1) << 40;
@@ -105,6 +68,7 @@ static uint64_t calibrate(const struct cb_workload *workload, uint64_t target) {
 int cb_main(int argc, char **argv, const struct cb_workload *workload) {
     cb_begin(argc, argv);
     cb_pin(0);
+    cb_choose_clock();
     if (workload->set_up)
         workload->set_up();
     uint64_t iterations = cb_text_or("iterations", NULL)
@@ -123,7 +87,7 @@ int cb_main(int argc, char **argv, const struct cb_workload *workload) {
         cb_say("metric", "%s %" PRIu64 " %" PRIu64 " %" PRIu64, metric->name, metric->total,
                metric->operations, metric->spans);
     }
-    report_clock();
+    cb_report_clock();
     cb_say("checksum", "%" PRIu64 " %" PRIu64, checksum, iterations);
     return 0;
 }

@@ -23,12 +23,14 @@ def sample(cell: Cell, result: TrialResult, given: dict[str, float] | None = Non
     info, last = cell.setup.info, result.steps[-1]
     reported, spans = {}, {}
     try:
+        clock = [float(word) for line in result.said("clock")[-1:] for word in line.split()]
         for line in result.said("metric"):
             name, total, operations, timed = line.split()
-            reported[name] = float(total) / float(operations)
+            # Each span holds one reading of the clock, whose cost differs between mechanisms.
+            readings = int(timed) * clock[0] if clock else 0
+            reported[name] = max(float(total) - readings, 0) / float(operations)
             if int(timed):
                 spans[name] = float(total) / int(timed)
-        clock = [float(word) for line in result.said("clock")[-1:] for word in line.split()]
     except (ValueError, ZeroDivisionError):
         return failure(cell, result, "a metric has no operations, or its line is garbled")
     sources = {"wall": last.wall, "cpu": result.cpu, "peak_rss": result.peak_rss, **(given or {})}
