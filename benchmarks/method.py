@@ -14,11 +14,15 @@ from compartbench.analysis.summary import analyse
 from compartbench.study.options import Options
 from compartbench.study.runner import run_study
 
+# The share is data and the state a register, so that both builds have the same instructions at the
+# same addresses. Otherwise their layout changes the time by more than the planted 5%.
 SPIN = """
 #include <stdlib.h>
+static volatile long percent = PERCENT;
 int main(int argc, char **argv) {
-    volatile unsigned long state = 1;
-    for (long step = atol(argv[1]) * PERCENT / 100; step; step--) state = state * 3 + 1;
+    unsigned long state = 1;
+    for (long step = atol(argv[1]) * percent / 100; step; step--) state = state * state + 3;
+    return state == 2;
 }
 """
 
