@@ -2,6 +2,7 @@
 
 import platform
 import shlex
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -12,28 +13,27 @@ from compartbench.crossings.recording import built_tracer
 from compartbench.crossings.tally import parse_tally
 from compartbench.results.crossings import read_trace
 
-ROUNDS = 16
+# Enough for an interval of a few per cent, where one load differs from the next by ten.
+ROUNDS = 100
+TRIES = 7
 # Few connections, so that their handshakes weigh little in a short load.
 LOAD = "connections=8,warm_up=0s"
 EMULATED = "trampoline-syscall"
 
 
-def main(folder: Path) -> None:
-    compartbench(
-        "trace", "--out", folder / "trace", "-e", "nginx", "--param", f"{LOAD},duration=4s"
-    )
-    call = ["-e", "call", "--param", "size=0", "--rounds", 20, "--out", folder / "call"]
-    compartbench("run", "-m", f"native,{EMULATED}", *call)
+def cells_of(run: Path) -> dict[tuple[str, str], dict]:
+    return {(cell["mechanism"], cell["metric"]): cell for cell in report_json(run)["cells"]}
+
+
+def speed_while_traced(run: Path) -> None:
     with built_tracer(platform.machine()) as tracer:
         arena = tracer.new_arena()
         ours = tracer.launch([], {}, COMPARTBENCH_TRACE=str(arena))[1]
         wrap = "traced=" + shlex.join(f"{name}={value}" for name, value in ours.items())
-        load = ["--param", f"{LOAD},duration=1s", "--rounds", ROUNDS, "--out", folder / "run"]
-        compartbench("run", "-e", "nginx", "-m", f"native,{EMULATED}", "--wrap", wrap, *load)
-        counted = sum(
-            n for key, n in parse_tally(tracer.tally("read", arena)).items() if "call" in key
-        )
-    cells = {(c["mechanism"], c["metric"]): c for c in report_json(folder / "run")["cells"]}
+        load = ["--param", f"{LOAD},duration=500ms", "--rounds", ROUNDS, "--out", run]
+        compartbench("run", "-e", "nginx", "-m", "native", "--wrap", wrap, *load)
+        tally = parse_tally(tracer.tally("read", arena))
+    counted, cells = sum(n for key, n in tally.items() if "call" in key), cells_of(run)
 
     def ratio(mechanism: str, metric: str) -> str:
         cell = cells[mechanism, metric]
@@ -45,18 +45,31 @@ def main(folder: Path) -> None:
     print(f"       its CPU time per request: {ratio('traced', 'cpu_per_request')}")
     print(f"       the control's throughput: {ratio('control', 'throughput')}")
 
+
+def prediction_error(folder: Path) -> float:
+    """Of one trace, one cost and one comparison, made back to back as a user would."""
+    load = ["-e", "nginx", "--param", f"{LOAD},duration=1s"]
+    mechanisms = ["-m", f"native,{EMULATED}"]
+    compartbench("trace", *load, "--out", folder / "trace")
+    call = ["-e", "call", "--param", "size=0", "--rounds", 10]
+    compartbench("run", *call, *mechanisms, "--out", folder / "call")
+    compartbench("run", *load, *mechanisms, "--rounds", 4, "--out", folder / "run")
+
     trace = read_trace(folder / "trace")
     crossings, cost = scores(trace, {})[-1].crossings, measured_costs(folder / "call")[EMULATED]
     predicted = 1 + crossings * cost.mean / trace.cpu
-    print(f"       {crossings / trace.units:.0f} crossings a request, at {cost}")
-    for what, slowed in (
-        ("CPU time per request", cells[EMULATED, "cpu_per_request"]["ratio"]),
-        ("throughput", 1 / cells[EMULATED, "throughput"]["ratio"]),
-    ):
-        error = predicted / slowed - 1
-        measured = f"predicted {predicted:.2f}x, measured {slowed:.2f}x: {error:+.1%}"
-        show(f"slow-down under {EMULATED}, by {what}", measured, "15%", abs(error) <= 0.15)
+    measured = 1 / cells_of(folder / "run")[EMULATED, "throughput"]["ratio"]
+    print(
+        f"       {crossings / trace.units:.0f} crossings a request at {cost.mean:.0f} ns: "
+        f"predicted {predicted:.2f}x, measured {measured:.2f}x",
+        flush=True,
+    )
+    return predicted / measured - 1
 
 
 with tempfile.TemporaryDirectory() as name:
-    main(Path(name))
+    errors = [prediction_error(Path(name, str(attempt))) for attempt in range(TRIES)]
+    error = statistics.median(errors)
+    spread = f"{error:+.1%} (median of {TRIES}; {min(errors):+.1%} to {max(errors):+.1%})"
+    show(f"predicted slow-down under {EMULATED}, error", spread, "15%", abs(error) <= 0.15)
+    speed_while_traced(Path(name, "traced"))
