@@ -22,5 +22,10 @@ def report_json(*folders: object) -> dict:
     return json.loads(compartbench("report", *folders, "--format", "json"))
 
 
+def cells_of(run: object) -> dict[tuple[str, str], dict]:
+    """By mechanism and metric, for a run of one case."""
+    return {(cell["mechanism"], cell["metric"]): cell for cell in report_json(run)["cells"]}
+
+
 def show(what: str, measured: str, target: str, met: bool) -> None:
     print(f"{'met   ' if met else 'MISSED'} {what}: {measured} (target: {target})", flush=True)

@@ -1,28 +1,18 @@
-"""nginx with TLS: its speed while traced, and a predicted slow-down beside the measured one."""
+"""nginx with TLS: its speed while traced, beside native."""
 
 import platform
 import shlex
-import statistics
 import tempfile
 from pathlib import Path
 
-from common import compartbench, report_json, show
+from common import cells_of, compartbench, show
 
-from compartbench.crossings.prediction import measured_costs, scores
 from compartbench.crossings.recording import built_tracer
 from compartbench.crossings.tally import parse_tally
-from compartbench.results.crossings import read_trace
 
-# Enough for an interval of a few per cent, where one load differs from the next by ten.
 ROUNDS = 100
-TRIES = 7
 # Few connections, so that their handshakes weigh little in a short load.
 LOAD = "connections=8,warm_up=0s"
-EMULATED = "trampoline-syscall"
-
-
-def cells_of(run: Path) -> dict[tuple[str, str], dict]:
-    return {(cell["mechanism"], cell["metric"]): cell for cell in report_json(run)["cells"]}
 
 
 def speed_while_traced(run: Path) -> None:
@@ -46,30 +36,5 @@ def speed_while_traced(run: Path) -> None:
     print(f"       the control's throughput: {ratio('control', 'throughput')}")
 
 
-def prediction_error(folder: Path) -> float:
-    """Of one trace, one cost and one comparison, made back to back as a user would."""
-    load = ["-e", "nginx", "--param", f"{LOAD},duration=1s"]
-    mechanisms = ["-m", f"native,{EMULATED}"]
-    compartbench("trace", *load, "--out", folder / "trace")
-    call = ["-e", "call", "--param", "size=0", "--rounds", 10]
-    compartbench("run", *call, *mechanisms, "--out", folder / "call")
-    compartbench("run", *load, *mechanisms, "--rounds", 4, "--out", folder / "run")
-
-    trace = read_trace(folder / "trace")
-    crossings, cost = scores(trace, {})[-1].crossings, measured_costs(folder / "call")[EMULATED]
-    predicted = 1 + crossings * cost.mean / trace.cpu
-    measured = 1 / cells_of(folder / "run")[EMULATED, "throughput"]["ratio"]
-    print(
-        f"       {crossings / trace.units:.0f} crossings a request at {cost.mean:.0f} ns: "
-        f"predicted {predicted:.2f}x, measured {measured:.2f}x",
-        flush=True,
-    )
-    return predicted / measured - 1
-
-
 with tempfile.TemporaryDirectory() as name:
-    errors = [prediction_error(Path(name, str(attempt))) for attempt in range(TRIES)]
-    error = statistics.median(errors)
-    spread = f"{error:+.1%} (median of {TRIES}; {min(errors):+.1%} to {max(errors):+.1%})"
-    show(f"predicted slow-down under {EMULATED}, error", spread, "15%", abs(error) <= 0.15)
-    speed_while_traced(Path(name, "traced"))
+    speed_while_traced(Path(name, "run"))

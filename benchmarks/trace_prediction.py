@@ -1,0 +1,44 @@
+"""nginx with TLS under `trampoline-syscall`: the predicted slow-down beside the measured one."""
+
+import statistics
+import tempfile
+from pathlib import Path
+
+from common import cells_of, compartbench, show
+
+from compartbench.crossings.prediction import measured_costs, scores
+from compartbench.results.crossings import read_trace
+
+TRIES = 7
+EMULATED = "trampoline-syscall"
+
+
+def prediction_error(folder: Path, connections: int) -> float:
+    """Of one trace, one cost and one comparison, made back to back as a user would."""
+    load = ["-e", "nginx", "--param", f"connections={connections},warm_up=0s,duration=1s"]
+    mechanisms = ["-m", f"native,{EMULATED}"]
+    compartbench("trace", *load, "--out", folder / "trace")
+    call = ["-e", "call", "--param", "size=0", "--rounds", 10]
+    compartbench("run", *call, *mechanisms, "--out", folder / "call")
+    compartbench("run", *load, *mechanisms, "--rounds", 4, "--out", folder / "run")
+
+    trace = read_trace(folder / "trace")
+    crossings, cost = scores(trace, {})[-1].crossings, measured_costs(folder / "call")[EMULATED]
+    predicted = 1 + crossings * cost.mean / trace.cpu
+    measured = cells_of(folder / "run")[EMULATED, "cpu_per_request"]["ratio"]
+    print(
+        f"       {crossings / trace.units:.0f} crossings a request at {cost.mean:.0f} ns: "
+        f"predicted {predicted:.2f}x, measured {measured:.2f}x",
+        flush=True,
+    )
+    return predicted / measured - 1
+
+
+# With one connection the server wakes its client for each reply; with eight, only once slowed.
+for connections in (1, 8):
+    with tempfile.TemporaryDirectory() as name:
+        errors = [prediction_error(Path(name, str(each)), connections) for each in range(TRIES)]
+    error = statistics.median(errors)
+    spread = f"{error:+.1%} (median of {TRIES}; {min(errors):+.1%} to {max(errors):+.1%})"
+    what = f"error of the predicted CPU time per request, {connections} connection(s)"
+    show(what, spread, "15%", abs(error) <= 0.15)
