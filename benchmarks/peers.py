@@ -14,7 +14,7 @@ from common import compartbench, output_of, show
 
 from compartbench.results.run import open_run
 
-TURNS = 5
+TURNS = 21
 CLIENT_CORE, CORE = sorted(os.sched_getaffinity(0))[-2:]
 NGINX = shutil.which("nginx") or "/usr/sbin/nginx"
 CONFIGURATION = """
@@ -88,8 +88,8 @@ def main(folder: Path) -> None:
     }
     for what, (own, peer) in pairs.items():
         turns = [(own(), peer()) for _ in range(TURNS)]
-        ratio = statistics.median(a / b for a, b in turns)
         a, b = (statistics.median(side) for side in zip(*turns, strict=True))
+        ratio = a / b
         show(what, f"{a:,.0f} and {b:,.0f}, ratio {ratio:.3f}", "0.9 to 1.1", abs(ratio - 1) <= 0.1)
 
 
