@@ -10,7 +10,7 @@ from common import COMPARTBENCH, compartbench, output_of, show
 from compartbench import run
 
 UNCHANGED = 20
-ROUNDS = 20
+ROUNDS = 100
 # A few milliseconds of arithmetic, scaled by the wrapper.
 PROGRAM = """
 #include <stdlib.h>
