@@ -11,6 +11,7 @@ from rich.text import Text
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.report import phrases
 from compartbench.report.document import Table, Toned
+from compartbench.report.skipped import by_reason
 from compartbench.results.model import point_label
 from compartbench.units import show
 
@@ -98,10 +99,7 @@ def _tables(analysis: Analysis, width: int) -> Iterator[Table]:
 
 def print_warnings(analysis: Analysis) -> None:
     console = console_for(errors=True)
-    reasons: dict[str, list[str]] = {}
-    for each in analysis.manifest.skipped:
-        reasons.setdefault(each.reason, []).append(each.what)
-    lines = [f"skipped {', '.join(what)}: {reason}" for reason, what in reasons.items()]
+    lines = [f"skipped {what}: {why}" for why, what in by_reason(analysis.manifest.skipped).items()]
     lines += [
         f"denied: {d.experiment} {d.metric} under {d.mechanism}: {d.reason}"
         for d in analysis.denials

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from compartbench.analysis.model import Analysis
 from compartbench.report import phrases
 from compartbench.report.document import Block, Bullets, Code, Heading, Paragraph, Table
+from compartbench.report.skipped import by_reason
 from compartbench.units import show, show_seconds
 
 ORDER = 90
@@ -99,12 +100,8 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
         )
     if manifest.skipped:
         yield Heading("Skipped")
-        reasons: dict[str, list[str]] = {}
-        for each in manifest.skipped:
-            reasons.setdefault(each.reason, []).append(each.what)
-        yield Table(
-            "What did not run", ["What", "Why"], [["; ".join(w), why] for why, w in reasons.items()]
-        )
+        rows = [[what, why] for why, what in by_reason(manifest.skipped).items()]
+        yield Table("What did not run", ["What", "Why"], rows)
     if not (manifest.mechanisms or manifest.facts or manifest.repeat):
         return
     yield Heading("Conditions")
