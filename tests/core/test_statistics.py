@@ -99,6 +99,8 @@ def test_outliers_go_only_on_request(rule, tmp_path):
         ("noisy-control", {"control": noisy(1000, spread=0.5, seed=1)}, {}),
         ("drift", {"native": [1000.5 + 10 * n for n in range(30)]}, {}),
         ("swapping", {}, {"swapped": 5}),
+        (None, {}, {"seconds": 1.0, "stolen": 0.04}),
+        ("stolen-time", {}, {"seconds": 1.0, "stolen": 0.06}),
         ("loaded", {}, {"runnable": 2.0}),
         ("clock-resolution", {"native": [1000.0, 2000.0] * 15}, {}),
     ],

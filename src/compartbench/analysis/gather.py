@@ -87,6 +87,8 @@ def _read(analysis: Analysis) -> list[_Pile]:
     for each in analysis.run.rounds():
         analysis.rounds += 1
         analysis.swapped += each.swapped or 0
+        analysis.seconds += each.seconds
+        analysis.stolen += each.stolen or 0
         analysis.nodes[each.node] += 1
         if each.runnable is not None:
             analysis.runnable.append(each.runnable)

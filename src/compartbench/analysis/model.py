@@ -99,6 +99,9 @@ class Analysis:
     rounds: int = 0
     runnable: list[float] = field(default_factory=list)
     swapped: int = 0
+    # The length of the rounds, and what a hypervisor withheld during them.
+    seconds: float = 0
+    stolen: float = 0
     nodes: Counter[str] = field(default_factory=Counter)
 
     @property

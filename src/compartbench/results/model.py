@@ -115,6 +115,7 @@ class Round(Stored):
     seconds: float = 0
     runnable: float | None = None
     swapped: int | None = None
+    stolen: float | None = None
     records: list[Record]
 
 

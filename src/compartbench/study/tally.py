@@ -58,6 +58,7 @@ class Tally:
             seconds=result.seconds,
             runnable=result.runnable,
             swapped=result.swapped,
+            stolen=result.stolen,
             records=self._schedule.records(order, result.trials),
         )
         self.writer.append(SAMPLES, finished)

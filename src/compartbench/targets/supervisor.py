@@ -63,7 +63,8 @@ class Dialogue:
             elif "round_ns" in message:
                 trials, self._finished = self._finished, []
                 seconds = message["round_ns"] / 1e9
-                return RoundResult(trials, seconds, message["runnable"], message["swapped"])
+                machine = (message[key] for key in ("runnable", "swapped", "stolen"))
+                return RoundResult(trials, seconds, *machine)
         return None
 
 

@@ -169,3 +169,4 @@ class RoundResult:
     seconds: float
     runnable: float
     swapped: int
+    stolen: float

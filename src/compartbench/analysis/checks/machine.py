@@ -7,6 +7,9 @@ from compartbench.analysis.model import Analysis
 from compartbench.results.model import Caution
 
 BUSY = 0.9
+STOLEN_SHARE = 0.05
+# The kernel counts stolen time in hundredths of a second.
+LEAST_STOLEN = 0.1
 
 
 def check(analysis: Analysis) -> Iterator[Caution]:
@@ -16,3 +19,10 @@ def check(analysis: Analysis) -> Iterator[Caution]:
     if len(analysis.runnable) > 2 and (others := fmean(analysis.runnable)) > BUSY:
         message = f"The machine was loaded: on average {others:.1f} other tasks were running."
         yield Caution(code="loaded", message=message)
+    if analysis.stolen > max(STOLEN_SHARE * analysis.seconds, LEAST_STOLEN):
+        message = (
+            f"The hypervisor withheld {analysis.stolen:.1f} s of processor time during "
+            f"{analysis.seconds:.1f} s of rounds. Times are too long, most of all where a "
+            "process sleeps and wakes."
+        )
+        yield Caution(code="stolen-time", message=message)

@@ -41,6 +41,7 @@ static void stop_supervisors(void) {
 static int run_round(char **ids, int announce) {
     uint64_t start = now_ns();
     uint64_t swapped = pages_swapped();
+    double stolen = seconds_stolen();
     for (; *ids; ids++) {
         const struct trial *trial = plan_trial(*ids);
         if (announce) {
@@ -52,8 +53,9 @@ static int run_round(char **ids, int announce) {
     }
     double runnable = other_runnable_tasks();
     swapped = pages_swapped() - swapped;
-    printf("{\"round_ns\":%" PRIu64 ",\"runnable\":%.2f,\"swapped\":%" PRIu64 "}\n",
-           now_ns() - start, runnable, swapped);
+    printf("{\"round_ns\":%" PRIu64 ",\"runnable\":%.2f,\"swapped\":%" PRIu64
+           ",\"stolen\":%.2f}\n",
+           now_ns() - start, runnable, swapped, seconds_stolen() - stolen);
     return fflush(stdout) == 0;
 }
 

@@ -59,6 +59,8 @@ uint64_t now_ns(void);
 uint64_t wall_clock_ns(void);
 double other_runnable_tasks(void);
 uint64_t pages_swapped(void);
+/* What a hypervisor has withheld from all cores since boot. Zero where the kernel does not say. */
+double seconds_stolen(void);
 void print_usable_cores(void);
 __attribute__((noreturn)) void die(const char *step);
 void *resize(void *memory, size_t size);

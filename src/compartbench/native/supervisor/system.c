@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 #ifdef __FreeBSD__
 #include <sys/sysctl.h>
 #endif
@@ -61,6 +62,10 @@ uint64_t pages_swapped(void) {
     return pages;
 }
 
+double seconds_stolen(void) {
+    return 0;
+}
+
 #else
 
 /* The count of this instant: the load average would still hold our own builds. */
@@ -89,6 +94,20 @@ uint64_t pages_swapped(void) {
             pages += strtoull(strchr(line, ' '), NULL, 10);
     fclose(file);
     return pages;
+}
+
+double seconds_stolen(void) {
+    enum { STEAL_COLUMN = 8 };
+    char line[256];
+    FILE *file = fopen("/proc/stat", "re");
+    if (!file)
+        return 0;
+    char *rest = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    fclose(file);
+    double ticks = 0;
+    for (int column = 0; rest && column < STEAL_COLUMN; column++)
+        ticks = strtod(rest, &rest);
+    return ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
 #endif
