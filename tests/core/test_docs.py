@@ -1,4 +1,5 @@
-"""Runs the `sh` blocks of the manual. Blocks marked `console` need hardware, or a long time."""
+"""Runs the `sh` blocks of the manual. Blocks marked `console` need hardware, the user's own
+files, or a long time."""
 
 import os
 import re
@@ -29,15 +30,21 @@ def test_the_commands_of_a_page_work(page, tmp_path):
     for name, command in (("compartbench", "-m compartbench"), ("python3", "")):
         (tmp_path / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {command} "$@"\n')
         (tmp_path / name).chmod(0o755)
+    # On a busy machine the gate may rightly fail, which is status 1.
+    script = re.sub(
+        r"(?m)^compartbench compare .*",
+        r"\g<0> || [ $? = 1 ]",
+        "".join(BLOCK.findall(page.read_text())),
+    )
     done = subprocess.run(
-        ["bash", "-ex", "-o", "pipefail", "-c", "".join(BLOCK.findall(page.read_text()))],
+        ["bash", "-ex", "-o", "pipefail", "-c", script],
         cwd=tmp_path / "page",
         env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"},
         capture_output=True,
         text=True,
         timeout=600,
     )
-    assert done.returncode == 0, done.stderr[-3000:]
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr[-3000:]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
