@@ -71,7 +71,7 @@ def _estimate(plan: Plan) -> str:
     unknown = " The time of your command comes on top, in every trial." if study.command else ""
     return (
         f"Estimated time: {show_seconds(setup + total)}, for {rounds:,} rounds on a desktop "
-        f"processor, if every mechanism is available.{unknown}"
+        f"processor, if every mechanism is available. An emulated target takes far longer.{unknown}"
     )
 
 
