@@ -74,6 +74,41 @@ def test_the_raw_format_still_reads(imported):
     assert [warning.code for warning in manifest.warnings] == ["similar-names"]
 
 
+def test_a_rate_is_better_higher_unless_the_file_says(imported):
+    rows = ["t,1,ms,", "served,1,req/s,", "queries,1,QPS,", "span,1,ps,", "errors,1,1/s,lower"]
+    text = RAW.splitlines()[0] + ",better\n" + "".join(f"1,e,{{}},m,{row}\n" for row in rows)
+    metrics = imported(["f"], f=text)[0].experiments["e"].metrics
+    assert [name for name in metrics if metrics[name].better == "higher"] == ["served", "queries"]
+
+
+def timed(command, seconds=1):
+    return json.dumps({"results": [{"command": command, "times": [seconds]}]})
+
+
+def raw_of(run):
+    header, row = RAW.splitlines()
+    return f"run,{header}\n{run},{row}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "f", "g"),
+    [
+        (["a=f", "g"], timed("ls"), timed("sort")),
+        (["f", "g"], timed("x" * 60 + " fast"), timed("x" * 60 + " slow")),
+        (["f", "g"], raw_of("laptop"), raw_of("server")),
+    ],
+)
+def test_unlike_commands_or_runs_are_never_pooled(imported, arguments, f, g):
+    with pytest.raises(InputError, match="would be pooled"):
+        imported(arguments, f=f, g=g)
+    assert [record.mechanism for record in imported(["a=f", "b=g"])[1]] == ["a", "b"]
+
+
+def test_two_files_of_one_command_add_up(imported):
+    _, records = imported(["a=f", "g"], f=timed("ls"), g=timed("ls", 2))
+    assert [(r.mechanism, r.values["wall"]) for r in records] == [("a", 1e9), ("a", 2e9)]
+
+
 def test_real_hyperfine(imported, tmp_path):
     need("hyperfine")
     command = ["hyperfine", "-N", "-i", "-r", "3", "-L", "n", "1,2", "echo {n}", "test {n} = 1"]

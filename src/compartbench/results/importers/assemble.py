@@ -45,6 +45,7 @@ class _Assembly:
         self.experiments: dict[str, ExperimentInfo] = {}
         self.kinds: dict[str, str] = {}
         self.cells: dict[tuple[str, str, str], list[Sample]] = defaultdict(list)
+        self.origins: dict[tuple[str, str, str], str] = {}
         self.warnings: list[Caution] = []
 
     def _add_experiments(self, path: Path, imported: Imported) -> None:
@@ -79,6 +80,12 @@ class _Assembly:
             record.mechanism = names[record.mechanism]
             cell = (record.experiment, params_key(record.params), record.mechanism)
             self.cells[cell].append(record)
+            if record.origin and self.origins.setdefault(cell, record.origin) != record.origin:
+                raise InputError(
+                    f"{source.path}: {record.origin[:200]} would be pooled with "
+                    f"{self.origins[cell][:200]} of an earlier file, as '{record.mechanism}'. "
+                    "Give each file a label of its own, or import them apart"
+                )
         self.warnings += imported.warnings
         cells = sum(len(self.experiments[experiment].metrics) for experiment, _, _ in self.cells)
         for count, limit, what in (

@@ -56,6 +56,7 @@ def _records(path: Path, result: _Result, mechanism: str) -> list[Sample]:
         name: int(value) if re.fullmatch(r"0|[1-9][0-9]{0,14}", value) else value
         for name, value in result.parameters.items()
     }
+    origin = f"the command {result.command!r}"
     return [
         Sample(
             experiment="command",
@@ -64,6 +65,7 @@ def _records(path: Path, result: _Result, mechanism: str) -> list[Sample]:
             status="ok" if code == 0 else "failed",
             values={"wall": seconds * 1e9} if code == 0 else {},
             detail="" if code == 0 else f"exit status {code}" if code else "ended by a signal",
+            origin=origin,
         )
         for seconds, code in zip(result.times, codes, strict=True)
     ]

@@ -20,6 +20,8 @@ class Sample:
     series: list[dict[str, float]] = field(default_factory=list)
     clock_step: float | None = None
     detail: str = ""
+    # The command or the run that it came from, if the file says. A cell has only one.
+    origin: str = ""
 
     def record(self) -> Record:
         return Record.model_validate(self, from_attributes=True)

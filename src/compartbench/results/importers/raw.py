@@ -1,9 +1,11 @@
 """Reads our own raw CSV, which has one value a row."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from sys import intern
 from typing import Literal, NamedTuple, get_args
 
 from pydantic import TypeAdapter, ValidationError
@@ -46,8 +48,9 @@ _NEEDED = ("round", "experiment", "params", "mechanism", "metric", "value", "uni
 _KEYWORDS = {
     "status": get_args(Record.model_fields["status"].annotation),
     "role": ("", "baseline", "control"),
-    "better": ("lower", "higher"),
+    "better": ("", "lower", "higher"),
 }
+_RATE = re.compile(r"(/ ?|per )(s|sec|second|min|minute)$|^([rqtf]|io|[kmg]?b)ps$", re.IGNORECASE)
 _PARAMS: TypeAdapter[Params] = TypeAdapter(Params, config={"allow_inf_nan": False})
 
 
@@ -97,7 +100,8 @@ class _Reader:
 
     def _metric(self, row: Row) -> None:
         metrics = self.experiments[row.experiment].metrics
-        better: Literal["lower", "higher"] = "higher" if row.better == "higher" else "lower"
+        rises = row.better == "higher" if row.better else _RATE.search(row.unit)
+        better: Literal["lower", "higher"] = "higher" if rises else "lower"
         if row.metric not in metrics:
             metrics[row.metric] = MetricInfo(unit=row.unit, better=better)
         known = metrics[row.metric]
@@ -112,7 +116,10 @@ class _Reader:
         place = (row.round, row.experiment, row.params, mechanism)
         if place not in self.records:
             params = self.params(row.params)
-            self.records[place] = Sample(row.experiment, params, mechanism, row.status)
+            origin = row.run and intern(f"the run {row.run!r}")
+            self.records[place] = Sample(
+                row.experiment, params, mechanism, row.status, origin=origin
+            )
             if row.experiment not in self.experiments:
                 sizes = {"size": "size"} if isinstance(params.get("size"), int) else {}
                 self.experiments[row.experiment] = ExperimentInfo(metrics={}, param_types=sizes)
