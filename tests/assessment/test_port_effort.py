@@ -92,6 +92,13 @@ def test_a_folder_of_a_repository_with_tests_of_the_users_choosing(repository):
     assert (port.tests.lines_changed, port.source.lines_total) == (3, 102 + 100 + 10)
 
 
+def test_a_pattern_for_tests_must_match(repository):
+    [port] = port_effort.measure([str(repository), "main..port"], tests=["./lib/"])
+    assert port.tests.lines_total == 39
+    with pytest.raises(InputError, match="--tests check: matches no file"):
+        port_effort.measure([str(repository), "main..port"], tests=["lib", "check"])
+
+
 @pytest.mark.parametrize(
     ("span", "cause"),
     [

@@ -99,8 +99,8 @@ def _is_test(path: str, patterns: Sequence[str]) -> bool:
     if not patterns:
         return bool(_TEST.search(path))
     return any(
-        fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern.rstrip('/')}/*")
-        for pattern in patterns
+        fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
+        for pattern in map(os.path.normpath, patterns)
     )
 
 
@@ -142,7 +142,14 @@ def measure(arguments: Sequence[str], tests: Sequence[str] = ()) -> list[Port]:
     spans = [
         (Repository(Path(path)), s) for path, s in zip(arguments[::2], arguments[1::2], strict=True)
     ]
-    # A mistyped range is reported before the slow counting starts.
-    for repository, span in spans:
-        repository.ends(span)
+    # A mistyped range or pattern is reported before the slow counting starts.
+    paths = {
+        path
+        for repository, span in spans
+        for commit in repository.ends(span)
+        for path in repository.files(commit)
+    }
+    for pattern in tests:
+        if not any(_is_test(path, [pattern]) for path in paths):
+            raise InputError(f"--tests {pattern}: matches no file. Paths start inside REPO")
     return [_measure(repository, span, tests) for repository, span in spans]
