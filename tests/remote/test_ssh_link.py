@@ -3,7 +3,7 @@ import subprocess
 import pytest
 from support import need, processes_naming
 
-from compartbench.errors import InputError
+from compartbench.errors import InputError, MeasurementError
 from compartbench.targets.address import target_at
 from compartbench.targets.base import TargetLostError
 from compartbench.targets.host import survey
@@ -54,6 +54,15 @@ def test_work_over_one_connection_leaves_nothing(board):
     assert (board.folder / "log").read_text().count("Accepted publickey") == 1
     assert not any(board.tmp.iterdir())
     assert not processes_naming(board.tmp)
+
+
+def test_too_few_sessions_are_not_taken_for_a_lost_link(board):
+    board.kill()
+    with (board.folder / "sshd_config").open("a") as config:
+        print("MaxSessions 1", file=config)
+    board.start()
+    with target_at("ssh://board") as target, pytest.raises(MeasurementError, match="MaxSessions"):
+        target.is_lost()
 
 
 def test_a_changed_host_key_is_refused(board):

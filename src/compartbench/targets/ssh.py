@@ -12,7 +12,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import IO, Self, cast
 
-from compartbench.errors import InputError
+from compartbench.errors import InputError, MeasurementError
 from compartbench.targets.base import Target, TargetLostError
 from compartbench.targets.options import split_address
 from compartbench.targets.sdk import sdk_compiler
@@ -156,7 +156,12 @@ class SshTarget(Target):
 
     def is_lost(self) -> bool:
         with self.spawn("true") as check:
-            check.communicate()
+            errors = check.communicate()[1]
+        if b"open refused by peer" in errors:
+            raise MeasurementError(
+                f"{self.address} allows too few sessions on one connection. "
+                "Set MaxSessions to 10, the default, in its sshd_config"
+            )
         return self.patience > 0 and check.returncode != 0
 
     def reconnect(self) -> None:
