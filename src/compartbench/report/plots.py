@@ -29,7 +29,9 @@ def plain_ticks(axis: Axis, low: float, high: float) -> None:
     """A few plain numbers, on a logarithmic scale if the values span a wide range."""
     if low > 0 and high / low > 8:
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
-        axis.set_major_locator(LogLocator(subs=(1, 3) if high / low < 100 else (1,), numticks=7))
+        # Labels of six digits would run into each other in a narrow panel.
+        most = 4 if high > 50_000 else 7
+        axis.set_major_locator(LogLocator(subs=(1, 3) if high / low < 100 else (1,), numticks=most))
     else:
         axis.set_major_locator(MaxNLocator(4))
     axis.set_minor_locator(NullLocator())

@@ -99,7 +99,8 @@ def _apply_settings(site: Site, setup: Setup, settings: Params) -> None:
             continue
         setup.own[name] = value = str(settings[name])
         if value:
-            setup.info.notes.append(f"{key} = {value}{' ns' * (parameter.type == 'duration')}")
+            unit = " ns" * (parameter.type == "duration")
+            setup.info.notes.append(f"({key} = {value}{unit})")
         if parameter.type == "file" and value:
             try:
                 with Path(value).open("rb") as file:

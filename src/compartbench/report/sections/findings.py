@@ -46,7 +46,9 @@ def _cost(analysis: Analysis, cells: Sequence[Cell]) -> str:
     ):
         largest: dict[str, str] = {}
         for cell in (cell for cell, each in by_size if each.verdict == verdict):
-            largest.setdefault(cell.experiment, _effect(analysis, cell))
+            # A side figure, such as a file's size, is no gain to lead with.
+            if verdict == "worse" or analysis.is_headline(cell):
+                largest.setdefault(cell.experiment, _effect(analysis, cell))
         if largest:
             text += f" {lead} {', then in '.join(list(largest.values())[:most])}."
     return text
