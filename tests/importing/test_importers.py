@@ -104,6 +104,12 @@ def test_unlike_commands_or_runs_are_never_pooled(imported, arguments, f, g):
     assert [record.mechanism for record in imported(["a=f", "b=g"])[1]] == ["a", "b"]
 
 
+def test_ratios_across_runs_are_warned_of(imported):
+    manifest, records = imported(["f"], f=raw_of("laptop") + raw_of("server"))
+    assert [record.mechanism for record in records] == ["laptop/m", "server/m"]
+    assert [warning.code for warning in manifest.warnings] == ["several-runs"]
+
+
 def test_two_files_of_one_command_add_up(imported):
     _, records = imported(["a=f", "g"], f=timed("ls"), g=timed("ls", 2))
     assert [(r.mechanism, r.values["wall"]) for r in records] == [("a", 1e9), ("a", 2e9)]

@@ -169,4 +169,11 @@ def read(path: Path, text: str) -> Imported:
             raise table.error(index, None, str(error)) from None
     mechanisms = sorted(reader.mechanisms.values(), key=lambda m: m.name not in reader.baselines)
     records, warnings = list(reader.records.values()), list(_look_alikes(path, reader.columns))
+    if reader.several_runs:
+        message = (
+            f"{path.name} holds several runs, and every ratio is to one baseline, so it includes "
+            "any difference between their machines. To avoid that, import each run apart, and "
+            "report on all the folders."
+        )
+        warnings.append(Caution(code="several-runs", message=message))
     return Imported("raw CSV", reader.experiments, records, mechanisms, warnings)
