@@ -96,6 +96,28 @@ def test_a_server_that_sheds_its_mechanism_gives_no_sample(tmp_path):
     assert "a process of the server" in record.detail
 
 
+def test_a_server_behind_a_script_must_show_its_mechanism_too(tmp_path, open_folder):
+    need("redis-server")
+    start = "redis-server --bind 127.0.0.1 --port $1"
+    scripts = {
+        "kept": ([], f"exec {start}"),
+        "replaced": ([], f"exec env -u LD_PRELOAD {start}"),
+        "child": (["/bin/sh"], f"trap 'exit 0' TERM; env -u LD_PRELOAD {start} & wait"),
+    }
+    files = []
+    for name, (shell, script) in scripts.items():
+        (open_folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (open_folder / name).chmod(0o755)
+        command = json.dumps([*shell, str(open_folder / name), "{port}"])
+        text = f"[server]\ncommand = {command}\n[client]\ncheck = 'true'\n"
+        text += "load = 'echo 1'\nread = '(?P<replies>(?P<rate>1))'"
+        files.append(str(variant(tmp_path, "redis", text, name)))
+    outcome = one_round(tmp_path, "-m", "trampoline", "-e", ",".join(files), status=1)
+    assert outcome.of("trampoline", "kept").proof == "in-process"
+    assert outcome.of("trampoline", "replaced").status == "unproven"
+    assert outcome.of("trampoline", "child").status == "unproven"
+
+
 def test_errors_are_counted_apart_from_throughput(tmp_path):
     need("nginx", "wrk")
     experiment = variant(

@@ -3,7 +3,7 @@
  *   attend expect PORT                   just before the server starts
  *   attend await PORT SECONDS [COMMAND]  until the port is open, and then COMMAND succeeds
  *   attend load COMMAND                  runs a client, and says what each side used
- *   attend look PROGRAM [SIGHT...]       reads /proc/self/... sights in each process of PROGRAM
+ *   attend look PROGRAM [SIGHT...]       reads /proc/self/... sights in each server process
  *   attend stop PROGRAM SIGNAL */
 #define _GNU_SOURCE
 #include "compartbench.h"
@@ -188,10 +188,10 @@ static int read_sight(pid_t process, const char *sight, char *seen, size_t size)
 
 static void look(const char *program, char **sights) {
     static char seen[4096];
-    struct processes tree = with_descendants(server_roots());
+    struct processes tree = server_itself(program);
     for (size_t index = 0; index < tree.count; index++) {
         pid_t process = tree.ids[index];
-        for (int sight = 0; sights[sight] && runs_program(process, program); sight++)
+        for (int sight = 0; sights[sight]; sight++)
             if (read_sight(process, sights[sight], seen, sizeof seen))
                 cb_say("worker", "%d %d %s", (int)process, sight, seen);
     }

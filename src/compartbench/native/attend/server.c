@@ -67,6 +67,36 @@ struct processes with_descendants(struct processes roots) {
     return tree;
 }
 
+static int holds(struct processes some, pid_t process) {
+    for (size_t index = 0; index < some.count; index++)
+        if (some.ids[index] == process)
+            return 1;
+    return 0;
+}
+
+struct processes server_itself(const char *program) {
+    struct processes roots = server_roots();
+    struct processes tree = with_descendants(roots);
+    struct processes found = {0};
+    for (size_t index = 0; index < tree.count; index++) {
+        if (holds(found, tree.ids[index]) || !runs_program(tree.ids[index], program))
+            continue;
+        add(tree.ids[index], 0, &found);
+        tree_visit_descendants(tree.ids[index], add, &found);
+    }
+    int is_script = !found.count;
+    for (size_t index = 0; is_script && index < tree.count; index++) {
+        struct processes children = {0};
+        tree_visit_children(tree.ids[index], add, &children);
+        if (!children.count)
+            add(tree.ids[index], 0, &found);
+        free(children.ids);
+    }
+    free(roots.ids);
+    free(tree.ids);
+    return found;
+}
+
 int all_alive(struct processes some) {
     for (size_t index = 0; index < some.count; index++)
         if (kill(some.ids[index], 0) < 0 && errno == ESRCH)

@@ -17,6 +17,9 @@ void server_note_strangers(void);
 struct processes server_roots(void);
 /* The roots and all below them, parents first. */
 struct processes with_descendants(struct processes roots);
+/* The server without its launchers: what runs `program`, and all below that. If nothing does, as
+ * with a script, the processes that have no children. */
+struct processes server_itself(const char *program);
 int all_alive(struct processes some);
 /* User and system time of the trees below `roots`, with that of their processes that have ended. */
 uint64_t cpu_ns_of(struct processes roots);
