@@ -50,6 +50,19 @@ def test_an_ended_run_leaves_nothing_and_resumes(ending, tmp_path):
     assert open_run(out).manifest.cells == calibration
 
 
+def test_a_compilers_temporary_files_go_with_the_workspace(tmp_path, monkeypatch):
+    compiler, temporary = tmp_path / "littering-cc", tmp_path / "tmp"
+    littering = f'case " $* " in *" -o "*) mktemp >>{tmp_path}/litter;; esac'
+    compiler.write_text(f'#!/bin/sh\n{littering}\nexec cc "$@"\n')
+    compiler.chmod(0o755)
+    temporary.mkdir()
+    monkeypatch.setenv("CC", str(compiler))
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    cli("run", "-m", "native", "-e", "call", "--quick", "--rounds", 1, "--out", tmp_path / "run")
+    litter = (tmp_path / "litter").read_text().split()
+    assert len(litter) > 1 and [path for path in litter if Path(path).exists()] == []
+
+
 def test_resume_takes_a_larger_budget_but_no_other_host_or_workload(tmp_path):
     sorting = shutil.copytree(ROOT / "examples" / "sorting", tmp_path / "sorting")
     study = Options(

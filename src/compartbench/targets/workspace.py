@@ -19,6 +19,8 @@ from compartbench.targets.trial import Trial, TrialResult, script_trial
 
 NATIVE = PACKAGE / "native"
 CANARY = "private/canary"
+# A killed compiler leaves its temporary files, so they must go with the workspace.
+_OWN_TMPDIR = 'export TMPDIR="$PWD/src"'
 
 # Scripts in undo/ take back what was changed outside the workspace.
 TIDY = """
@@ -91,7 +93,7 @@ class Workspace:
             for path in sorted(NATIVE.rglob("*.[chS]"))
         }
         sources = "src/native/supervisor/*.c src/native/tree.c"
-        build = f"{compiler} -O1 {sources} -o"
+        build = f"{_OWN_TMPDIR} && {compiler} -O1 {sources} -o"
         ready = "chmod 711 private && mkdir -m 755 bin state && ./supervisor --stop"
         try:
             if self.builder is self:
@@ -122,6 +124,7 @@ class Workspace:
     ) -> list[TrialResult]:
         """Runs scripts where the compiler is. What they write under bin/ ends up on the target."""
         builder = self.builder
+        scripts = [f"{_OWN_TMPDIR}\n{script}" for script in scripts]
         if new_files := {
             name: x for name, x in files.items() if builder._sent.get(name) != hash(x)
         }:
