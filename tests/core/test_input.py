@@ -115,3 +115,8 @@ def test_a_dry_run_prints_the_plan_and_runs_nothing(tmp_path):
     shown = cli("run", "--dry-run", "--target", "ssh://nowhere.invalid", cwd=tmp_path).stdout
     assert "memory size=4096" in shown and "--unshare-all" in shown and "Estimated time" in shown
     assert not any(tmp_path.iterdir())
+
+
+def test_a_dry_run_marks_flags_that_depend_on_the_target():
+    shown = cli("run", "-m", "purecap", "-e", "call", "--dry-run").stdout
+    assert "[unless riscv: -mcpu=rainier" in shown and "[if riscv: -march=rv64" in shown

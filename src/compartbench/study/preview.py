@@ -14,7 +14,7 @@ from compartbench.units import show_seconds
 
 
 def _words(plan: Plan, template: Template) -> list[str]:
-    """Placeholders stay as they are, but the access profile decides its groups."""
+    """Placeholders, and groups that the access profile does not decide, are shown as such."""
     access = plan.access
     known = {"network": access.network, "programs": access.programs, "ports": access.ports}
     known["any_port"] = access.network and not access.ports
@@ -22,6 +22,8 @@ def _words(plan: Plan, template: Template) -> list[str]:
     for word in template:
         if not isinstance(word, Group):
             words.append(word)
+        elif (condition := word.when or word.unless) and condition not in known:
+            words.append(f"[{'if' if word.when else 'unless'} {condition}: {' '.join(word.args)}]")
         elif known.get(word.when or word.each or "", True) and not known.get(word.unless or ""):
             words += [arg.replace("{item}", f"{{{word.each}...}}") for arg in word.args]
     return words

@@ -81,13 +81,14 @@ def persevere(
             if not target.is_lost():
                 raise
             running = error.running if isinstance(error, TargetLostError) else ""
+            cause = str(error)
         now = datetime.now(UTC).isoformat(timespec="seconds")
         losses.append(Loss(time=now, boot=target.boot, running=running, workspace=target.last_root))
         writer.append(LOSSES, losses[-1])
         during = f" during {running}" if running else ""
         rounds_at_loss.append(sum(1 for _ in read_rounds(folder)))
         if rounds_at_loss.count(rounds_at_loss[-1]) > MOST_LOSSES_WITHOUT_PROGRESS:
-            raise MeasurementError(f"{target.address} keeps going away, the last time{during}")
+            raise MeasurementError(f"{target.address} keeps going away{during}: {cause}")
         progress.stage(f"Lost {target.address}{during}; waiting for it to come back")
         _reconnect(target, writer)
     if losses:
