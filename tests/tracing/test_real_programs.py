@@ -86,10 +86,12 @@ def test_nginx_counts_its_workers_and_leaves_its_start_out(tmp_path):
     assert trace.units <= calls["SSL_write"] <= trace.units + 20
 
 
-@pytest.mark.parametrize(("name", "program"), [("redis", "/redis"), ("postgres", "/postgres")])
+@pytest.mark.parametrize(
+    ("name", "program"), [("redis", "/redis-server"), ("postgres", "/postgres")]
+)
 def test_other_servers(tmp_path, name, program):
     trace = traced_server(name, tmp_path)
-    assert sum(call.calls for call in trace.calls if call.caller.startswith(program)) > trace.units
+    assert sum(call.calls for call in trace.calls if call.caller == program) > trace.units
 
 
 def test_the_proposal_for_grpc_finds_the_published_groups(tmp_path):

@@ -12,6 +12,7 @@ from support import COMPARTBENCH, cli, need, need_root, processes_naming, report
 from tracing.traces import counts_in
 
 from compartbench.crossings.recording import record
+from compartbench.crossings.tally import inspect_program
 from compartbench.results.crossings import read_trace
 
 WORK = ("/loop", "libwork.so.1", "work")
@@ -69,6 +70,29 @@ def test_programs_that_shake_the_tracer_off_are_named(native):
     assert unseen(native, "env", "-u", "LD_PRELOAD", "true") == {("cleared", shutil.which("true"))}
     assert unseen(native, "sh", "-c", f"env true; {loop}; no-such-program; true") == set()
     assert ("unmapped", "") in unseen(native, "sh", "-c", f"ulimit -v 100000; {loop}")
+
+
+@pytest.mark.parametrize("arguments", [[], ["many"]])
+def test_an_environment_that_follows_a_list_is_read(bench, arguments):
+    program = bench.program("execle", "execle.c")
+    assert unseen(bench, program, *arguments) == {("cleared", program)}
+
+
+def test_a_program_has_the_name_that_it_was_started_under(native, tmp_path, monkeypatch):
+    (tmp_path / "link").symlink_to(native.program("loop", "loop.c"))
+    (tmp_path / "script").write_text("#!./link\n")
+    (tmp_path / "script").chmod(0o755)
+    monkeypatch.chdir(tmp_path)
+    trace, _ = record(native.tracer, ["./link", "7"])
+    assert {call.caller: call.calls for call in trace.calls if call.symbol == "work"} == {
+        "/link": 7
+    }
+    assert "/script" not in record(native.tracer, ["./script"])[0].names
+
+
+def test_the_loader_is_not_taken_for_a_static_program(native):
+    loop = native.program("loop", "loop.c")
+    assert unseen(native, inspect_program(loop)[1].rstrip("\0"), loop) == set()
 
 
 def test_a_setuid_program_is_named(native):

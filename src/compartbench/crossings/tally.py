@@ -84,6 +84,7 @@ def _why_silent(path: str, architecture: str) -> str | None:
 def _unseen_programs(entries: Entries, architecture: str | None) -> Iterator[Unseen]:
     """Those that were asked for and never started the tracer. Only local ones can be examined."""
     started = {_absolute(directory, path) for _, directory, path, _ in _of_kind(entries, "started")}
+    loaded = {os.path.realpath(each.path) for each in _libraries(entries).values()}
     for how, directory, path, search in _of_kind(entries, "exec"):
         places = [_absolute(directory, str(Path(each, path))) for each in search.split(":")]
         if how == "followed" and started.intersection(places):
@@ -95,7 +96,8 @@ def _unseen_programs(entries: Entries, architecture: str | None) -> Iterator[Uns
         why = "cleared" if how == "cleared" else "silent"
         if why == "silent" and architecture:
             why = _why_silent(path, architecture) or ""
-        if why:
+        # The loader looks static too, and reports the program that it was asked to run.
+        if why and not (why == "static" and os.path.realpath(path) in loaded):
             yield Unseen(why=why, caller=path or "a child process")
 
 

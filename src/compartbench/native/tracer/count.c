@@ -11,7 +11,7 @@
 
 #define NOTE(...) arena_add((const char *const[]){__VA_ARGS__, NULL}, 0)
 
-enum { NOWHERE = -1, INHERITED = -2 };
+enum { NOWHERE = -1, INHERITED = -2, AFTER_LIST = -3 };
 
 /* Where a function that starts a program has its path and environment, among its arguments. */
 static const struct starter {
@@ -22,7 +22,7 @@ static const struct starter {
     {"execve", 0, 2, false},
     {"execv", 0, INHERITED, false},
     {"execl", 0, INHERITED, false},
-    {"execle", 0, NOWHERE, false},
+    {"execle", 0, AFTER_LIST, false},
     {"execvp", 0, INHERITED, true},
     {"execlp", 0, INHERITED, true},
     {"execvpe", 0, 2, true},
@@ -81,16 +81,25 @@ static const struct starter *starter_named(const char *symbol) {
     return NULL;
 }
 
+static void *argument(void *const *arguments, int index) {
+    return arguments[index < REGISTER_ARGUMENTS ? index : index - REGISTER_ARGUMENTS + STACK_START];
+}
+
+static char *const *environment_for(const struct starter *starter, void *const *arguments) {
+    if (starter->environment != AFTER_LIST)
+        return starter->environment == INHERITED ? environ : arguments[starter->environment];
+    int end = starter->path + 1;
+    while (argument(arguments, end))
+        end++;
+    return argument(arguments, end + 1);
+}
+
 /* A program that is asked for here, and never reports its start, ran unseen. */
 static void note_start(const struct starter *starter, void *const *arguments) {
-    bool followed = starter->environment == NOWHERE;
-    if (!followed) {
-        char *const *environment =
-            starter->environment == INHERITED ? environ : arguments[starter->environment];
-        const char *preload = variable(environment, "LD_PRELOAD");
-        followed = variable(environment, ARENA_VARIABLE) && preload &&
-                   strstr(preload, path_of(object_at(starters)));
-    }
+    char *const *environment = environment_for(starter, arguments);
+    const char *preload = variable(environment, "LD_PRELOAD");
+    bool followed = variable(environment, ARENA_VARIABLE) && preload &&
+                    strstr(preload, path_of(object_at(starters)));
     const char *path = starter->path == NOWHERE ? "" : arguments[starter->path];
     const char *search = starter->searches ? variable(environ, "PATH") : NULL;
     if (!path || (followed && !path[0]))

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { OPENS = 1, FOLLOWS_OPENING = 2 };
@@ -130,6 +131,28 @@ void __gmon_start__(void) {         /* NOLINT(*-reserved-identifier,cert-dcl*) *
         catch_up(true);
 }
 
+/* A policy knows a program by the name that it was started under, which may be a link's: Debian's
+ * redis-server leads to redis-check-rdb. A script's name is not its interpreter's. */
+static void prefer_given_name(void) {
+    const char *given = (const char *)getauxval(AT_EXECFN);
+    struct stat asked, running;
+    if (!given || strncmp(given, "/proc/", 6) == 0 || strncmp(given, "/dev/", 5) == 0)
+        return;
+    if (stat(given, &asked) != 0 || stat(program_path, &running) != 0 ||
+        asked.st_dev != running.st_dev || asked.st_ino != running.st_ino)
+        return;
+    const char *slash = strrchr(given, '/'), *name = slash ? slash + 1 : given;
+    char *own = strrchr(program_path, '/');
+    if (!own || strcmp(own + 1, name) == 0)
+        return;
+    size_t start = 0;
+    if (given[0] != '/' && getcwd(program_path, PATH_MAX - 1)) {
+        start = strlen(program_path);
+        program_path[start++] = '/';
+    }
+    strncpy(program_path + start, given, PATH_MAX - 1 - start);
+}
+
 /* -z initfirst runs this before any other constructor. */
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment) {
     int error = errno;
@@ -140,6 +163,8 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     bool run_by_loader = !getauxval(AT_BASE);
     if ((run_by_loader || readlink("/proc/self/exe", program_path, PATH_MAX - 1) < 0) && count)
         strncpy(program_path, arguments[0], PATH_MAX - 1);
+    else
+        prefer_given_name();
     arch_start();
     started = mode_start(environment);
     if (started)

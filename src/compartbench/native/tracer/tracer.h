@@ -135,12 +135,15 @@ bool is_only_called(const struct search *search, const unsigned char *at, unsign
 enum { JUMP_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT, POINTER = R_X86_64_64 };
 enum { LAZY_ARGUMENT_STEP = 1, BRANCHES_TO_TRAMPOLINE = false };
 enum { TRAMPOLINE_BYTES = 32, ASIDE_BYTES = 10, STUB_BYTES = 8 };
+/* In the `arguments` of enter_site: how many came in registers, and where the others start. */
+enum { REGISTER_ARGUMENTS = 6, STACK_START = 11 };
 /* Set in a lane's base and in a site's offset. Their sum carries only if both are. */
 #define READY (UINT64_C(1) << 63)
 #else
 enum { JUMP_SLOT = R_AARCH64_JUMP_SLOT, ADDRESS_SLOT = R_AARCH64_GLOB_DAT };
 enum { POINTER = R_AARCH64_ABS64, LAZY_ARGUMENT_STEP = sizeof(Elf64_Rela) };
 enum { TRAMPOLINE_BYTES = 72, ASIDE_BYTES = 0, STUB_BYTES = 40, BRANCHES_TO_TRAMPOLINE = true };
+enum { REGISTER_ARGUMENTS = 8, STACK_START = 26 };
 #define READY 0
 #endif
 
