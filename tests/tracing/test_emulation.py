@@ -40,6 +40,7 @@ def emulated(bench, argv, **variables):
     [
         ("", [200, 0, 200]),
         ("compartment one\n\t/calls\n\tlibwork.so.9\n", [0, 0, 200]),
+        ("compartment a\n\t/calls\ncallee [TCB]\nexport to a\n\tmemcmp\n", [200, 0, 200]),
         ("compartment one\n\t/calls\n\tlibc.so.6\n\ncaller *\ntrust\n\twork\n", [0, 0, 200]),
         (
             "compartment a\n\t/calls\ncompartment a\n\tlibwork.so.1\ncaller a\ntrust\n\tmemcmp\n",
@@ -71,8 +72,17 @@ def test_a_delay_is_waited_out_and_arguments_survive(bench):
     assert done.stdout == "357.5 987654321 7 33\n" * 2
 
 
-def test_a_bad_policy_stops_the_program(native, tmp_path):
-    (tmp_path / "policy").write_text("Version 1\n\ncompartment a\n  liba.so\n")
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "\ncompartment a\n  liba.so\n",
+        "caller *\ntrust\ncaller a\ntrust\n\twork\ncompartment a\n",
+        "compartment a\n\ncallee *\n",
+        "callee [TCB]\nexport to [RTLD]\nexport to a\n\tfree\n",
+    ],
+)
+def test_a_bad_policy_stops_the_program(native, tmp_path, policy):
+    (tmp_path / "policy").write_text(f"Version 1\n{policy}")
     done = emulated(native, ["true"], SYSTEM_CALLS=2, POLICY=tmp_path / "policy")
     assert done.returncode == 1
     assert "line 4" in done.stderr

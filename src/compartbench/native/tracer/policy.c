@@ -69,7 +69,7 @@ static bool take_exactly(const char **cursor, const char *line) {
 }
 
 struct section {
-    enum { COMPARTMENT, TRUST, OTHER } kind;
+    enum { COMPARTMENT, TRUST, IMPORT, EXPORT } kind;
     struct text name;
     const char *items;
 };
@@ -78,7 +78,7 @@ static bool take_section(const char **cursor, struct section *section) {
     struct text rest;
     while (take_exactly(cursor, "\n"))
         continue;
-    section->kind = OTHER;
+    section->kind = IMPORT;
     if (take_line(cursor, "compartment ", &section->name)) {
         section->kind = COMPARTMENT;
     } else if (take_line(cursor, "caller ", &section->name)) {
@@ -87,6 +87,7 @@ static bool take_section(const char **cursor, struct section *section) {
         else if (!take_exactly(cursor, "import\n"))
             return false;
     } else if (take_line(cursor, "callee ", &section->name)) {
+        section->kind = EXPORT;
         while (take_line(cursor, "export to ", &rest))
             continue;
     } else {
@@ -96,6 +97,36 @@ static bool take_section(const char **cursor, struct section *section) {
     while (take_line(cursor, "\t", &rest))
         continue;
     return true;
+}
+
+static const char *compartment_named(struct text name) {
+    for (int index = 0; index < BUILT_IN; index++)
+        if (same(name, whole(built_in[index][0])))
+            return built_in[index][0];
+    struct section section;
+    for (const char *cursor = policy; take_section(&cursor, &section);)
+        if (section.kind == COMPARTMENT && same(section.name, name))
+            return section.name.start;
+    return NULL;
+}
+
+static bool is_declared(struct text name) {
+    const char *home = compartment_named(name);
+    for (int index = 0; index < BUILT_IN; index++)
+        if (home == built_in[index][0])
+            return true;
+    return home && home < name.start;
+}
+
+/* Where a rule names a compartment that is neither built in nor declared above it, or null. */
+static const char *first_undeclared(struct section section) {
+    struct text name = section.name;
+    if (section.kind == COMPARTMENT || (section.kind != EXPORT && same(name, whole("*"))))
+        return NULL;
+    for (const char *cursor = name.start + name.bytes + 1; is_declared(name);)
+        if (!take_line(&cursor, "export to ", &name))
+            return NULL;
+    return name.start;
 }
 
 const char *policy_read(const char *path, int *line) {
@@ -110,8 +141,14 @@ const char *policy_read(const char *path, int *line) {
     const char *cursor = text;
     bool valid = take_exactly(&cursor, "Version 1\n");
     policy = cursor;
-    for (struct section section; valid && cursor < text + bytes;)
+    for (struct section section; valid && cursor < text + bytes;) {
         valid = take_section(&cursor, &section);
+        const char *undeclared = valid ? first_undeclared(section) : NULL;
+        if (undeclared) {
+            cursor = undeclared;
+            valid = false;
+        }
+    }
     for (*line = 1; text < cursor; text++)
         *line += *text == '\n';
     return valid ? NULL : "not in CheriBSD's grammar; `compartbench policy --check` says why";
@@ -136,17 +173,6 @@ static const char *compartment_of(const char *library) {
                 return section.name.start;
     }
     return library;
-}
-
-static const char *compartment_named(struct text name) {
-    for (int index = 0; index < BUILT_IN; index++)
-        if (same(name, whole(built_in[index][0])))
-            return built_in[index][0];
-    struct section section;
-    for (const char *cursor = policy; take_section(&cursor, &section);)
-        if (section.kind == COMPARTMENT && same(section.name, name))
-            return section.name.start;
-    return NULL;
 }
 
 bool policy_crosses(const char *caller, const char *callee, const char *symbol) {
