@@ -81,11 +81,14 @@ def _trace_blocks(trace: Trace, costs: Mapping[str, Cost]) -> Iterator[Block]:
     proposal = propose(trace, Wishes())
     placement = Placement(proposal.policy)
     yield from _predictions(trace, proposal.policy, costs)
-    yield Figure(
-        f"Calls before any policy, between the {MOST_LIBRARIES} busiest callers and callees at "
-        "most. At a ?, none were counted, but the caller holds a pointer to the callee's code.",
-        partial(heat_map, trace),
+    among = f"between the {MOST_LIBRARIES} busiest callers and callees at most."
+    caption = (
+        f"Calls that CheriBSD recorded, {among}"
+        if trace.source == "kdump"
+        else f"Calls before any policy, {among} At a ?, none were counted, but the caller holds "
+        "a pointer to the callee's code."
     )
+    yield Figure(caption, partial(heat_map, trace))
     yield _hottest(trace, placement)
     yield Heading("Proposed compartments", 3)
     yield Bullets(list(explain(proposal)))
