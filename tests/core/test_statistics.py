@@ -7,7 +7,8 @@ from scipy import stats
 
 from compartbench.analysis.statistics import holm, paired, unpaired
 from compartbench.analysis.summary import analyse
-from compartbench.results.model import MetricInfo
+from compartbench.results.folder import SAMPLES
+from compartbench.results.model import MetricInfo, Record, Round
 from compartbench.study.model import Study
 from compartbench.study.stopping import StoppingRule
 
@@ -108,6 +109,16 @@ def test_outliers_go_only_on_request(rule, tmp_path):
 def test_warnings(code, series, rounds, tmp_path):
     found = analyse(stored(tmp_path, {"native": noisy(1000)} | series, rounds=rounds))
     assert codes(found) == {code} - {None}
+
+
+@pytest.mark.parametrize(("headline", "warned"), [(False, False), (True, True)])
+def test_only_a_headline_figure_needs_a_baseline(headline, warned, tmp_path):
+    run = stored(tmp_path, {"native": noisy(1000), "monitor": noisy(2000)})
+    run.manifest.experiments["work"].metrics["share"] = MetricInfo(unit="ns", headline=headline)
+    record = Record(experiment="work", params={}, mechanism="monitor", values={"share": 5.5})
+    with (run.folder / SAMPLES).open("a") as file:
+        print(Round(round=31, records=[record]).model_dump_json(), file=file)
+    assert ("no-baseline" in codes(analyse(run))) == warned
 
 
 def test_the_rule_never_stops_before_ten_rounds():

@@ -25,8 +25,11 @@ def check(analysis: Analysis) -> Iterator[Caution]:
                 f"{name} has {found:,} of the {manifest.lines[name]:,} lines that the run wrote."
             )
             yield Caution(code="damaged", message=message)
+    # Some side figures, such as a monitor's share of a call, exist under one mechanism only.
     alone = [
-        g[0].experiment for g in analysis.figures.values() if g[0].mechanism != analysis.baseline
+        first.experiment
+        for first, *_ in analysis.figures.values()
+        if first.mechanism != analysis.baseline and analysis.is_headline(first)
     ]
     if alone and manifest.paired:
         message = "The baseline has no samples of some figures, so they have no ratio to it"

@@ -16,8 +16,9 @@ ORDER = 10
 
 def _effect(analysis: Analysis, cell: Cell) -> str:
     base, comparison = analysis.figures[cell.figure][0], cell.versus_baseline
+    interval = f"{phrases.interval(comparison)}; " if comparison and comparison.interval else ""
     return (
-        f"{analysis.name(cell)}, {phrases.ratio(comparison)} ({phrases.interval(comparison)}; "
+        f"{analysis.name(cell)}, {phrases.ratio(comparison)} ({interval}"
         f"{show(cell.median, cell.unit)} against {show(base.median, cell.unit)})"
     )
 
