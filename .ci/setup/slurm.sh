@@ -32,6 +32,10 @@ slurmctld -f "$COMPARTBENCH_TEST_SLURM_CONF"
 slurmd -f "$COMPARTBENCH_TEST_SLURM_CONF" -N node1
 
 stop_slurm() {
-  cat "${COMPARTBENCH_TEST_SLURM_CONF%/*}"/*.pid | xargs kill
-  rm -rf "${COMPARTBENCH_TEST_SLURM_CONF%/*}"
+  local daemons
+  daemons=$(cat "$slurm"/*.pid)
+  kill $daemons || true
+  # They write their state as they end.
+  for daemon in $daemons; do timeout 10 tail -s 0.1 --pid="$daemon" -f /dev/null || true; done
+  rm -rf "$slurm"
 }
