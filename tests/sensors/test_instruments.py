@@ -56,7 +56,7 @@ def test_a_meter_log_is_cut_at_the_markers(tmp_path):
     rows = ["Time;Power (mW)"]
     for tick in range(300):
         moment = loads[0][0] - 1 + tick * 0.02
-        busy = any(start - 0.01 < moment < stop + 0.01 for start, stop in loads)
+        busy = any(start < moment < stop + 0.01 for start, stop in loads)
         stamp = f"{datetime.fromtimestamp(moment + 90):%d.%m.%Y %H:%M:%S,%f}"
         rows.append(f"{stamp};{14000 if busy else 4000},0")
     (tmp_path / "log.csv").write_text("\n".join(rows))
