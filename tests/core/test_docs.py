@@ -19,23 +19,14 @@ BLOCK = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
 def test_the_commands_of_a_page_work(page, tmp_path):
-    need(
-        *SANDBOX_TOOLS,
-        *re.findall(
-            r"\b(nginx|wrk|cloc|pdflatex|hyperfine|curl)\b",
-            "".join(BLOCK.findall(page.read_text())),
-        ),
-    )
+    commands = "".join(BLOCK.findall(page.read_text()))
+    need(*SANDBOX_TOOLS, *re.findall(r"\b(nginx|wrk|cloc|pdflatex|hyperfine|curl)\b", commands))
     shutil.copytree(ROOT / "examples", tmp_path / "page" / "examples")
     for name, command in (("compartbench", "-m compartbench"), ("python3", "")):
         (tmp_path / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {command} "$@"\n')
         (tmp_path / name).chmod(0o755)
     # On a busy machine the gate may rightly fail, which is status 1.
-    script = re.sub(
-        r"(?m)^compartbench compare .*",
-        r"\g<0> || [ $? = 1 ]",
-        "".join(BLOCK.findall(page.read_text())),
-    )
+    script = re.sub(r"(?m)^compartbench compare .*", r"\g<0> || [ $? = 1 ]", commands)
     done = subprocess.run(
         ["bash", "-ex", "-o", "pipefail", "-c", script],
         cwd=tmp_path / "page",

@@ -143,13 +143,9 @@ def measure(arguments: Sequence[str], tests: Sequence[str] = ()) -> list[Port]:
         (Repository(Path(path)), s) for path, s in zip(arguments[::2], arguments[1::2], strict=True)
     ]
     # A mistyped range or pattern is reported before the slow counting starts.
-    paths = {
-        path
-        for repository, span in spans
-        for commit in repository.ends(span)
-        for path in repository.files(commit)
-    }
+    ends = [(repository, commit) for repository, span in spans for commit in repository.ends(span)]
     for pattern in tests:
+        paths = (path for repository, commit in ends for path in repository.files(commit))
         if not any(_is_test(path, [pattern]) for path in paths):
             raise InputError(f"--tests {pattern}: matches no file. Paths start inside REPO")
     return [_measure(repository, span, tests) for repository, span in spans]

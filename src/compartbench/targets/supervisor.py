@@ -63,8 +63,9 @@ class Dialogue:
             elif "round_ns" in message:
                 trials, self._finished = self._finished, []
                 seconds = message["round_ns"] / 1e9
-                machine = (message[key] for key in ("runnable", "swapped", "stolen"))
-                return RoundResult(trials, seconds, *machine)
+                return RoundResult(
+                    trials, seconds, message["runnable"], message["swapped"], message["stolen"]
+                )
         return None
 
 

@@ -68,14 +68,20 @@ double seconds_stolen(void) {
 
 #else
 
+/* Where `wanted` first stands in a file's first line, which is read into `line`; or null. */
+static char *find_in_first_line(const char *path, char wanted, char *line, int size) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    char *found = fgets(line, size, file) ? strchr(line, wanted) : NULL;
+    fclose(file);
+    return found;
+}
+
 /* The count of this instant: the load average would still hold our own builds. */
 double other_runnable_tasks(void) {
     char line[128];
-    FILE *file = fopen("/proc/loadavg", "re");
-    if (!file)
-        return 0;
-    char *slash = fgets(line, sizeof line, file) ? strchr(line, '/') : NULL;
-    fclose(file);
+    char *slash = find_in_first_line("/proc/loadavg", '/', line, sizeof line);
     if (!slash)
         return 0;
     *slash = '\0';
@@ -99,11 +105,7 @@ uint64_t pages_swapped(void) {
 double seconds_stolen(void) {
     enum { STEAL_COLUMN = 8 };
     char line[256];
-    FILE *file = fopen("/proc/stat", "re");
-    if (!file)
-        return 0;
-    char *rest = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
-    fclose(file);
+    char *rest = find_in_first_line("/proc/stat", ' ', line, sizeof line);
     double ticks = 0;
     for (int column = 0; rest && column < STEAL_COLUMN; column++)
         ticks = strtod(rest, &rest);
