@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from compartbench.experiments.interface import header
+
 from compartbench.experiments.model import Library, read_workload
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -11,8 +11,8 @@ from pathlib import Path
 from common import COMPARTBENCH, output_of, show
 
 from compartbench.analysis.summary import analyse
+from compartbench.runner.stages import run_study
 from compartbench.study.options import Options
-from compartbench.study.runner import run_study
 
 # The share is data and the state a register, so that both builds have the same instructions at the
 # same addresses. Otherwise their layout changes the time by more than the planted 5%.

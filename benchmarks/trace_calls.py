@@ -8,8 +8,8 @@ from pathlib import Path
 
 from common import compartbench, output_of, report_json, show
 
-from compartbench.crossings.recording import built_tracer
-from compartbench.crossings.tally import parse_tally
+from compartbench.tracing.recording import built_tracer
+from compartbench.tracing.tally import parse_tally
 
 ROUNDS = 15
 CALLS = 30_000_000

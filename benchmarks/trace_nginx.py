@@ -7,8 +7,8 @@ from pathlib import Path
 
 from common import cells_of, compartbench, show
 
-from compartbench.crossings.recording import built_tracer
-from compartbench.crossings.tally import parse_tally
+from compartbench.tracing.recording import built_tracer
+from compartbench.tracing.tally import parse_tally
 
 ROUNDS = 100
 # Few connections, so that their handshakes weigh little in a short load.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from common import cells_of, compartbench, show
 
-from compartbench.crossings.prediction import measured_costs, scores
+from compartbench.policy.prediction import measured_costs, scores
 from compartbench.results.crossings import read_trace
 
 TRIES = 7

@@ -15,8 +15,8 @@ from compartbench.results.model import (
     Round,
 )
 from compartbench.results.run import open_run
+from compartbench.runner.stages import run_study
 from compartbench.study.options import Options
-from compartbench.study.runner import run_study
 from compartbench.targets.base import LocalTarget
 
 SANDBOX_TOOLS = ("bwrap", "runc", "runsc", "clang", "wasm-ld", f"qemu-{os.uname().machine}")

@@ -13,9 +13,9 @@ from compartbench.analysis.summary import analyse
 from compartbench.errors import InputError, MeasurementError
 from compartbench.report.records import cell_record
 from compartbench.results.run import open_run
+from compartbench.runner.stages import run_study, shortfalls
 from compartbench.study.options import Options
 from compartbench.study.plan import make_plan
-from compartbench.study.runner import run_study, shortfalls
 
 Location = str | PathLike[str]
 Value = str | int | float

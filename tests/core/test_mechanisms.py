@@ -7,7 +7,7 @@ from measuring import SANDBOX_TOOLS, act_as, codes, measure
 from support import ROOT, cli, need
 
 from compartbench.mechanisms.model import Build, Launch, load_mechanism
-from compartbench.study.doctor import diagnose
+from compartbench.runner.doctor import diagnose
 from compartbench.study.model import Study
 
 WALLS = ["seccomp", "landlock", "asan", "bubblewrap", "container", "gvisor", "wasm", "qemu-user"]

@@ -15,8 +15,8 @@ from compartbench.errors import InputError, MeasurementError
 from compartbench.results.folder import SAMPLES, RunWriter
 from compartbench.results.model import Round
 from compartbench.results.run import open_run
+from compartbench.runner.stages import run_study
 from compartbench.study.options import Options
-from compartbench.study.runner import run_study
 
 
 def rounds_in(folder):

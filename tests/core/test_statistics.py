@@ -7,10 +7,10 @@ from scipy import stats
 
 from compartbench.analysis.statistics import holm, paired, unpaired
 from compartbench.analysis.summary import analyse
+from compartbench.measure.stopping import StoppingRule
 from compartbench.results.folder import SAMPLES
 from compartbench.results.model import MetricInfo, Record, Round
 from compartbench.study.model import Study
-from compartbench.study.stopping import StoppingRule
 
 
 def noisy(level, n=30, spread=0.01, seed=0):

@@ -13,10 +13,10 @@ import pytest
 from support import COMPARTBENCH, ROOT, cli, need, processes_naming, report_json, wait_until
 
 from compartbench.errors import MeasurementError
-from compartbench.experiments.interface import header
+from compartbench.interfaces.functions import header
+from compartbench.measure.kinds import load_experiment
 from compartbench.probes.model import load_probe
 from compartbench.results.run import open_run
-from compartbench.study.kinds import load_experiment
 from compartbench.study.model import load_study
 from compartbench.targets.optee import archive, image, machine
 from compartbench.targets.optee.tools import QEMU, TO_BUILD, TO_RUN

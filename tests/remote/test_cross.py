@@ -10,7 +10,7 @@ from support import ROOT, lacking, need
 
 from compartbench.definitions import PACKAGE, read_toml
 from compartbench.errors import InputError
-from compartbench.experiments.interface import header, parse_function
+from compartbench.interfaces.functions import header, parse_function
 from compartbench.targets.sdk import sdk_compiler
 
 # Parts of mechanisms that exist only on Linux, or that another toolchain builds.

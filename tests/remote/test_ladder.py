@@ -6,9 +6,9 @@ from remote.runs import manifest_of, rounds_of, run
 from support import cli, report_json
 
 from compartbench.errors import InputError
+from compartbench.measure.instruments.pmcstat import add_up
 from compartbench.mechanisms.model import load_mechanism
-from compartbench.study.doctor import diagnose
-from compartbench.study.instruments.pmcstat import add_up
+from compartbench.runner.doctor import diagnose
 from compartbench.study.model import Study
 
 STEPS = {

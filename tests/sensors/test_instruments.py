@@ -9,8 +9,8 @@ import pytest
 from sensor_board import CPUFREQ, HWMON, POLICY, RAPL, THERMAL, environment, powered, write
 from support import COMPARTBENCH, cli, need, report_json
 
+from compartbench.measure.instruments.perf import counts_in
 from compartbench.results.run import open_run
-from compartbench.study.instruments.perf import counts_in
 
 
 def run(tmp_path, *arguments, status=0):

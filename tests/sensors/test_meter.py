@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from compartbench.errors import InputError
-from compartbench.targets.sensors.meter import read_meter_log
-from compartbench.targets.sensors.power import energy_figures
+from compartbench.sensors.meter import read_meter_log
+from compartbench.sensors.power import energy_figures
 
 # A day that reads in two ways, and a run that passes midnight.
 BEGAN = datetime(2025, 3, 4, 23, 59, 30)

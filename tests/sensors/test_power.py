@@ -1,6 +1,6 @@
 import pytest
 
-from compartbench.targets.sensors.power import NoFigureError, Trace, energy_figures
+from compartbench.sensors.power import NoFigureError, Trace, energy_figures
 
 IDLE, LOAD = (0, 20), (20, 50)
 

@@ -4,10 +4,10 @@ import pytest
 from servers.runs import variant
 
 from compartbench.errors import InputError
+from compartbench.measure.kinds import _server_reading as reading
+from compartbench.measure.kinds import load_experiment
+from compartbench.measure.kinds._server_site import shell
 from compartbench.mechanisms.model import UNCONFINED
-from compartbench.study.kinds import _server_reading as reading
-from compartbench.study.kinds import load_experiment
-from compartbench.study.kinds._server_site import shell
 from compartbench.study.site import Cell, Setup
 
 WRK = "replies=1000 bad={} lost=7 elapsed=2000000 median=10 p99=20 max=30"

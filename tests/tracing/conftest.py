@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import need
 
-from compartbench.crossings.recording import built_tracer
+from compartbench.tracing.recording import built_tracer
 
 PROGRAMS = Path(__file__).parent / "programs"
 

@@ -10,9 +10,9 @@ import pytest
 from support import cli, need, report_json
 from tracing.traces import stored, trace_of
 
-from compartbench.crossings.grammar import parse
-from compartbench.crossings.placement import Placement
 from compartbench.mechanisms.model import load_mechanism
+from compartbench.policy.grammar import parse
+from compartbench.policy.placement import Placement
 from compartbench.results.crossings import Call
 
 CALLS = [("libwork.so.1", "work"), ("libc.so.6", "strlen"), ("libc.so.6", "memcmp")]

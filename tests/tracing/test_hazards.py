@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import need_root
 
-from compartbench.crossings import tally
+from compartbench.tracing import tally
 
 WORK = "libwork.so.1"
 

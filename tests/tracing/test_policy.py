@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from support import cli, need
 from tracing.traces import stored, trace_of
 
-from compartbench.crossings import advice, naming
-from compartbench.crossings.builtin import PURE, built_in_home
-from compartbench.crossings.grammar import parse, render
-from compartbench.crossings.placement import Placement
-from compartbench.crossings.proposal import propose
-from compartbench.crossings.wishes import Wishes, parse_wishes
 from compartbench.errors import InputError
+from compartbench.policy import advice, naming
+from compartbench.policy.builtin import PURE, built_in_home
+from compartbench.policy.constraints import Wishes, parse_wishes
+from compartbench.policy.grammar import parse, render
+from compartbench.policy.placement import Placement
+from compartbench.policy.proposal import propose
 
 FIXTURES = Path(__file__).parent / "fixtures"
 # CheriBSD's grammar, written a second time, and not from our parser.

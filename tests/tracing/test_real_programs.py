@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from support import cli, lacking, need
 
-from compartbench.crossings.grammar import parse
-from compartbench.crossings.proposal import propose
-from compartbench.crossings.recording import record
-from compartbench.crossings.wishes import Wishes
+from compartbench.policy.constraints import Wishes
+from compartbench.policy.grammar import parse
+from compartbench.policy.proposal import propose
 from compartbench.results.crossings import read_trace
+from compartbench.tracing.recording import record
 
 PYTHON = "import hashlib, ssl, zlib; print(hashlib.sha256(zlib.compress(b'x' * 999)).hexdigest())"
 GIT = """cd "$(mktemp -d -p "$0")" && git init -q && seq 5000 > a && git add a &&

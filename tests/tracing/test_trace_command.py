@@ -11,9 +11,9 @@ from remote.loopback import Sshd
 from support import COMPARTBENCH, cli, need, need_root, processes_naming, report_json
 from tracing.traces import counts_in
 
-from compartbench.crossings.recording import record
-from compartbench.crossings.tally import inspect_program
 from compartbench.results.crossings import read_trace
+from compartbench.tracing.recording import record
+from compartbench.tracing.tally import inspect_program
 
 WORK = ("/loop", "libwork.so.1", "work")
 

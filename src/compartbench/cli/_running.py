@@ -9,15 +9,15 @@ from rich.progress import BarColumn, TextColumn
 from rich.progress import Progress as Bar
 
 from compartbench.errors import InputError, MeasurementError
+from compartbench.measure.progress import Progress
 from compartbench.report.terminal import console_for, print_summary
 from compartbench.results.folder import MANIFEST, read_manifest
 from compartbench.results.run import Run
+from compartbench.runner.resume import stored_study
+from compartbench.runner.stages import run_study, shortfalls
 from compartbench.study.model import Study
 from compartbench.study.options import Options
 from compartbench.study.plan import make_plan
-from compartbench.study.progress import Progress
-from compartbench.study.resume import stored_study
-from compartbench.study.runner import run_study, shortfalls
 from compartbench.units import show_seconds
 
 

@@ -6,7 +6,7 @@ def command(target: shared.Target = None, mechanisms: shared.Mechanisms = None) 
     from compartbench.mechanisms.model import MECHANISMS, load_mechanism
     from compartbench.report.document import Table, Toned
     from compartbench.report.terminal import console_for, print_table
-    from compartbench.study.doctor import diagnose
+    from compartbench.runner.doctor import diagnose
     from compartbench.study.model import Study
 
     names = ",".join(mechanisms).split(",") if mechanisms else MECHANISMS.built_in()

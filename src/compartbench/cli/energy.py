@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Add energy to a run, from an external power meter's log."""
     from compartbench.results.run import open_run
-    from compartbench.study.metering import add_meter_log
+    from compartbench.sensors.energy import add_meter_log
 
     figures, samples = add_meter_log(open_run(run), log, out, began, ahead)
     print(f"{figures} of {samples} samples have their energy. See: compartbench report {out}")

@@ -1,13 +1,13 @@
 def command() -> None:
     """Show the built-in mechanisms, experiments, probes and studies."""
     from compartbench.experiments.model import EXPERIMENTS, Workload
+    from compartbench.measure import instruments
+    from compartbench.measure.kinds import load_experiment
     from compartbench.mechanisms.model import MECHANISMS, load_mechanism
     from compartbench.plugins import module_in, names_in
     from compartbench.probes.model import PROBES, load_probe
     from compartbench.report.document import Table
     from compartbench.report.terminal import console_for, print_table
-    from compartbench.study import instruments
-    from compartbench.study.kinds import load_experiment
     from compartbench.study.model import STUDIES, load_study
 
     def described(workload: Workload) -> str:

@@ -46,8 +46,8 @@ def command(
     ] = None,
 ) -> None:
     """Propose a CheriBSD compartment policy for a trace, and predict its cost."""
-    from compartbench.crossings import advice
     from compartbench.errors import MeasurementError
+    from compartbench.policy import advice
 
     question = advice.ask(
         folder,

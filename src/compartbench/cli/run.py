@@ -39,9 +39,9 @@ def command(
 ) -> None:
     """Measure a study, or your own command after `--`, and write a report."""
     from compartbench.cli._running import carry_out, resumed_study
+    from compartbench.runner.preview import preview
     from compartbench.study.options import Options
     from compartbench.study.plan import make_plan
-    from compartbench.study.preview import preview
     from compartbench.targets.address import target_at
 
     options = Options(

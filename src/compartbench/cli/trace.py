@@ -40,8 +40,8 @@ def command(
     ] = None,
 ) -> None:
     """Count the calls between the libraries of an experiment, or of the command after --."""
-    from compartbench.crossings.summary import summary
-    from compartbench.study.tracing import Request, make_trace
+    from compartbench.tracing.request import Request, make_trace
+    from compartbench.tracing.summary import summary
 
     request = Request(context.obj, experiment, param or [], target, skip, stop_after, per)
     trace, status = make_trace(request, out, shlex.join(["compartbench", *sys.argv[1:]]))

@@ -16,8 +16,8 @@ from compartbench.definitions import (
     read_toml,
 )
 from compartbench.errors import InputError, unknown
-from compartbench.experiments.interface import Function, parse_function
 from compartbench.experiments.params import ITERATIONS, Parameter, Params, Value
+from compartbench.interfaces.functions import Function, parse_function
 
 EXPERIMENTS = Catalogue("experiment", PACKAGE / "experiments", "experiment.toml")
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.patches import FancyArrowPatch
 from numpy.typing import NDArray
 
-from compartbench.crossings.builtin import COMPARTMENTS, stem
-from compartbench.crossings.placement import Placement
-from compartbench.crossings.summary import calls_by_pair
+from compartbench.policy.builtin import COMPARTMENTS, stem
+from compartbench.policy.placement import Placement
 from compartbench.report.canvas import COLOURS, GREY, new_canvas
 from compartbench.results.crossings import Trace
+from compartbench.tracing.summary import calls_by_pair
 
 MOST_LIBRARIES = 20
 MOST_COMPARTMENTS = 12

@@ -1,1 +1,1 @@
-"""The study model, the plan of rounds and the runner."""
+"""Reads what the user asked for, and plans it. Nothing here touches a target."""

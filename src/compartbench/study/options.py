@@ -9,9 +9,9 @@ from typing import Any
 from compartbench.definitions import Catalogue
 from compartbench.errors import InputError
 from compartbench.experiments.model import EXPERIMENTS
+from compartbench.measure.kinds import load_experiment
 from compartbench.mechanisms.model import MECHANISMS
 from compartbench.probes.model import PROBES, load_probe
-from compartbench.study.kinds import load_experiment
 from compartbench.study.model import FEWEST_ROUNDS, Entry, Study, load_study
 from compartbench.study.plan import make_plan
 

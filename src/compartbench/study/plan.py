@@ -9,10 +9,10 @@ from typing import Generic
 from compartbench.errors import InputError, unknown
 from compartbench.experiments.model import AnyWorkload, Experiment, Workload
 from compartbench.experiments.params import Parameter, Params, Value
+from compartbench.measure.kinds import load_experiment
 from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism, wrapper
 from compartbench.probes.model import Probe, load_probe
 from compartbench.results.model import params_key
-from compartbench.study.kinds import load_experiment
 from compartbench.study.model import Access, Entry, Study
 
 MOST_POINTS = 10_000

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from compartbench.analysis.model import Analysis
-from compartbench.crossings.advice import explain
-from compartbench.crossings.grammar import Policy, render
-from compartbench.crossings.placement import Placement
-from compartbench.crossings.prediction import (
+from compartbench.policy.advice import explain
+from compartbench.policy.constraints import Wishes
+from compartbench.policy.grammar import Policy, render
+from compartbench.policy.placement import Placement
+from compartbench.policy.prediction import (
     ASSUMPTIONS,
     Cost,
     measured_costs,
@@ -17,9 +18,7 @@ from compartbench.crossings.prediction import (
     scores,
     show_time,
 )
-from compartbench.crossings.proposal import propose
-from compartbench.crossings.summary import headline
-from compartbench.crossings.wishes import Wishes
+from compartbench.policy.proposal import propose
 from compartbench.report.crossing_plots import (
     MOST_COMPARTMENTS,
     MOST_LIBRARIES,
@@ -28,6 +27,7 @@ from compartbench.report.crossing_plots import (
 )
 from compartbench.report.document import Block, Bullets, Code, Figure, Heading, Paragraph, Table
 from compartbench.results.crossings import Trace, has_trace, read_trace
+from compartbench.tracing.summary import headline
 from compartbench.units import three_digits
 
 ORDER = 40

@@ -1,0 +1,1 @@
+"""Compiles: mechanisms become `Installed`, and workloads become programs."""

@@ -1,0 +1,82 @@
+"""Writes the C on either side of the world switch. native/optee/protocol.h is the protocol."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from compartbench.interfaces.functions import BUFFERS, SCALARS, Function
+
+
+def c_uuid(uuid: UUID) -> str:
+    last = ", ".join(map(hex, uuid.bytes[8:]))
+    return f"{{{uuid.time_low:#x}, {uuid.time_mid:#x}, {uuid.time_hi_version:#x}, {{{last}}}}}"
+
+
+def _c_string(text: str) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in text.encode()) + '"'
+
+
+def _to_word(kind: str, value: str) -> str:
+    return f"cb_ta_bits({value})" if kind == "f64" else f"(uint64_t){value}"
+
+
+def _from_word(kind: str, word: str) -> str:
+    return f"cb_ta_double({word})" if kind == "f64" else f"({SCALARS[kind]}){word}"
+
+
+def _entry(function: Function, run: str) -> str:
+    shape = "".join(kind[0] if kind in BUFFERS else "s" for kind in function.parameters)
+    return f'    {{"{shape}", {int(function.result != "void")}, {run}}},'
+
+
+def normal_side(
+    library: str, functions: Sequence[Function], uuid: UUID, file: str, storage: str
+) -> str:
+    """Defines the library's functions in the program, each as a call into the TA."""
+    lines = [
+        f'#include "lib{library}.h"',
+        '#include "client.h"',
+        "static const struct cb_ta_function cb_functions[] = {",
+        *(_entry(function, "NULL") for function in functions),
+        "};",
+        f'struct cb_ta cb_ta_{library} = {{.name = "{library}", .file = {_c_string(file)},',
+        f"    .storage = {_c_string(storage)},",
+        f"    .uuid = {c_uuid(uuid)}, .functions = cb_functions}};",
+        "__attribute__((constructor)) static void cb_register(void) {",
+        f"    cb_ta_register(&cb_ta_{library});",
+        "}",
+    ]
+    for command, function in enumerate(functions):
+        arguments = ", ".join(
+            f"{{n{index}, (void *)a{index}}}"
+            if kind in BUFFERS
+            else f"{{{_to_word(kind, f'a{index}')}, NULL}}"
+            for index, kind in enumerate(function.parameters)
+        )
+        listed = f"(struct cb_ta_argument[]){{{arguments}}}" if arguments else "NULL"
+        call = f"cb_ta_call(&cb_ta_{library}, {command}, {listed})"
+        body = call if function.result == "void" else f"return {_from_word(function.result, call)}"
+        lines.append(f"{function.prototype} {{ {body}; }}")
+    return "\n".join(lines) + "\n"
+
+
+def trusted_side(library: str, functions: Sequence[Function]) -> str:
+    lines = [f'#include "lib{library}.h"', '#include "protocol.h"']
+    for function in functions:
+        arguments = ", ".join(
+            f"cb_in[{index}].buffer, (size_t)cb_in[{index}].word"
+            if kind in BUFFERS
+            else _from_word(kind, f"cb_in[{index}].word")
+            for index, kind in enumerate(function.parameters)
+        )
+        call = f"{function.name}({arguments})"
+        void = function.result == "void"
+        body = f"{call}; return 0" if void else f"return {_to_word(function.result, call)}"
+        head = f"static uint64_t cb_run_{function.name}(const struct cb_ta_argument *cb_in)"
+        lines.append(f"{head} {{ (void)cb_in; {body}; }}")
+    lines += [
+        "const struct cb_ta_function cb_ta_functions[] = {",
+        *(_entry(function, f"cb_run_{function.name}") for function in functions),
+        "};",
+        f"const uint32_t cb_ta_function_count = {len(functions)};",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,1 @@
+"""Proves mechanisms and launches programs inside them: `Installed` becomes `Wall`."""

@@ -1,1 +1,0 @@
-"""Calls between libraries: recording them, policies for them, and what they would cost."""

@@ -1,0 +1,1 @@
+"""Describes the functions of libraries."""

@@ -1,0 +1,1 @@
+"""Calibrates cells and times them in rounds."""

@@ -1,0 +1,80 @@
+"""Counts taken in a pass of their own before the first round, so that they slow no timed sample."""
+
+import statistics
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Self
+
+from compartbench.measure.instruments import Instrument
+from compartbench.results.model import Caution, Manifest, params_key
+from compartbench.study.site import Cell
+from compartbench.targets.trial import Step, Trial, TrialResult
+
+
+class Counting(Instrument, ABC):
+    """A loop is run at two lengths. The difference leaves out the program's start and set-up."""
+
+    repeats = 1
+
+    def __enter__(self) -> Self:
+        self._trials: dict[Cell, Trial] = {}
+        return self
+
+    @abstractmethod
+    def counted(self, cell: Cell, step: Step) -> list[Step]:
+        """The steps that run `step` and print its counts, or none if it has nothing to count."""
+
+    @abstractmethod
+    def counts(self, result: TrialResult) -> dict[str, float]:
+        """Raises ValueError if they are not there."""
+
+    def iterations(self, cell: Cell) -> int:
+        return cell.iterations or 1
+
+    def wrap(self, cell: Cell, trial: Trial) -> Trial:
+        if len(trial.steps) == 1 and self.counted(cell, trial.steps[0]):
+            self._trials[cell] = trial
+        return trial
+
+    def _passes(self, cell: Cell) -> list[Trial]:
+        trial, passes = self._trials[cell], []
+        # The harness warms up for 1 + n/8 iterations, so n is a multiple of 8.
+        short = -(-self.iterations(cell) // 8) * 8
+        for length in (short, 2 * short) if cell.iterations else (0,):
+            frozen, step = f"iterations={cell.iterations}", trial.steps[0]
+            argv = [f"iterations={length}" if word == frozen else word for word in step.argv]
+            steps = self.counted(cell, replace(step, argv=argv))
+            name = f"the counting pass of {cell.label}"
+            passes.append(replace(trial, steps=steps, name=name, timeout=trial.timeout * 16))
+        return passes
+
+    def _read(self, cell: Cell, results: list[TrialResult]) -> dict[str, float]:
+        for result in results:
+            if step := result.failed_step:
+                raise ValueError(step.complaint)
+        if not cell.iterations:
+            return {f"{name} per run": count for name, count in self.counts(results[0]).items()}
+        short, long = map(self.counts, results)
+        lines = [line.split() for line in results[0].said("metric")]
+        if not lines or not results[1].said("checksum"):
+            raise ValueError("the program did not finish")
+        operations = int(lines[0][2]) * 9 / 8
+        return {f"{name} per operation": (long[name] - short[name]) / operations for name in short}
+
+    def count(self, manifest: Manifest) -> None:
+        planned = {(c.experiment, params_key(c.params), c.mechanism): c for c in manifest.cells}
+        passes = {cell: self._passes(cell) for cell in self._trials}
+        trials = [trial for each in passes.values() for trial in each * self.repeats]
+        results = iter(self.site.workspace.run(trials))
+        for cell, own in passes.items():
+            repeats = [[next(results) for _ in own] for _ in range(self.repeats)]
+            try:
+                readings = [self._read(cell, each) for each in repeats]
+            except ValueError as error:
+                message = f"Nothing was counted for {cell.label}: {error}"
+                manifest.warnings.append(Caution(code="not-counted", message=message))
+                continue
+            if stored := planned.get(
+                (cell.experiment.name, params_key(cell.params), cell.setup.name)
+            ):
+                stored.counts |= {n: statistics.median(r[n] for r in readings) for n in readings[0]}

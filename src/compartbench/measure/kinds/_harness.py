@@ -1,0 +1,56 @@
+"""Reads what the harness prints."""
+
+import math
+
+from compartbench.confine.proving import objection
+from compartbench.measure.kinds import failure
+from compartbench.results.model import Record
+from compartbench.study.site import Cell
+from compartbench.targets.trial import TrialResult
+
+
+def unproven(cell: Cell, result: TrialResult) -> Record | None:
+    """A failure if a confined role's own evidence does not show the mechanism."""
+    roles = cell.experiment.roles_for(cell.params).values()
+    for role, step in zip(roles, result.steps, strict=False):
+        if role.inside and (doubt := objection(cell.setup, step)):
+            return failure(cell, result, f"the mechanism is not in force: {doubt}", "unproven")
+    return None
+
+
+def sample(cell: Cell, result: TrialResult, given: dict[str, float] | None = None) -> Record:
+    """The metrics that the programs reported, and those that the supervisor measured."""
+    info, last = cell.setup.info, result.steps[-1]
+    reported, spans = {}, {}
+    try:
+        clock = [float(word) for line in result.said("clock")[-1:] for word in line.split()]
+        for line in result.said("metric"):
+            name, total, operations, timed = line.split()
+            # Each span holds one reading of the clock, whose cost differs between mechanisms.
+            readings = int(timed) * clock[0] if clock else 0
+            reported[name] = max(float(total) - readings, 0) / float(operations)
+            if int(timed):
+                spans[name] = float(total) / int(timed)
+    except (ValueError, ZeroDivisionError):
+        return failure(cell, result, "a metric has no operations, or its line is garbled")
+    sources = {"wall": last.wall, "cpu": result.cpu, "peak_rss": result.peak_rss, **(given or {})}
+    denied = {name: why for name, _, why in (x.partition(" ") for x in result.said("denied"))}
+    values = {}
+    for name, metric in cell.experiment.metrics.items():
+        if metric.rate_of or metric.source in info.unavailable or name in denied:
+            continue
+        value = reported.get(name) if metric.source == "program" else sources.get(metric.source)
+        if value is not None and math.isfinite(value):
+            values[name] = value
+        elif not metric.optional:
+            return failure(cell, result, f"the program did not report the metric '{name}'")
+    return cell.record(
+        values=values,
+        proof="in-process" if info.verified else "none",
+        iterations=cell.iterations,
+        clock_cost=clock[0] if clock else None,
+        clock_step=clock[-1] if clock else None,
+        spans={name: span for name, span in spans.items() if name in values},
+        denied=denied,
+        detail="; ".join(dict.fromkeys(result.said("note"))),
+    )

@@ -1,0 +1,1 @@
+"""Proposes compartments for a trace, and predicts their cost."""

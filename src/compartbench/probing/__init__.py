@@ -1,0 +1,1 @@
+"""Tries to cross walls, and judges each attempt."""

@@ -1,0 +1,1 @@
+"""Orders the stages, from a plan to a run folder."""

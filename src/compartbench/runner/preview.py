@@ -1,0 +1,91 @@
+"""The text of `--dry-run`: the plan, its commands and a rough time. No target is touched."""
+
+import shlex
+from itertools import pairwise
+
+from compartbench.building.programs import FLAGS
+from compartbench.measure.kinds import kind_named
+from compartbench.mechanisms.model import Mechanism
+from compartbench.mechanisms.template import Group, Template
+from compartbench.results.model import point_label
+from compartbench.study.model import FEWEST_ROUNDS
+from compartbench.study.plan import Plan
+from compartbench.units import show_seconds
+
+
+def _words(plan: Plan, template: Template) -> list[str]:
+    """Placeholders, and groups that the access profile does not decide, are shown as such."""
+    access = plan.access
+    known = {"network": access.network, "programs": access.programs, "ports": access.ports}
+    known["any_port"] = access.network and not access.ports
+    words = []
+    for word in template:
+        if not isinstance(word, Group):
+            words.append(word)
+        elif (condition := word.when or word.unless) and condition not in known:
+            words.append(f"[{'if' if word.when else 'unless'} {condition}: {' '.join(word.args)}]")
+        elif known.get(word.when or word.each or "", True) and not known.get(word.unless or ""):
+            words += [arg.replace("{item}", f"{{{word.each}...}}") for arg in word.args]
+    return words
+
+
+def _commands(plan: Plan, mechanism: Mechanism) -> list[str]:
+    if mechanism.mirrors_baseline:
+        return ["    as the baseline"]
+    build, launch = mechanism.build, mechanism.launch
+    compiler = _words(plan, build.compiler) or [plan.study.compiler or "cc"]
+    variables = [f"{name}={value}" for name, value in launch.env.items()]
+    program = "" if launch.oci else shlex.join(plan.study.command) or "PROGRAM"
+    return [
+        f"    build:  {' '.join([*compiler, *FLAGS, *_words(plan, [*build.flags, *build.link])])}",
+        f"    launch: {' '.join([*variables, *_words(plan, launch.prefix), program]).strip()}",
+    ]
+
+
+def _round_seconds(plan: Plan, number: int) -> float:
+    seconds = 0.0
+    for point in (p for p in plan.experiments if number <= (p.entry.rounds or number)):
+        work = kind_named(point.workload.kind).estimate(plan.study, point.workload, point.params)
+        needs = set(point.workload.needs_for(point.params))
+        for mechanism in plan.mechanisms:
+            bound = mechanism.build.bind != "shared" and mechanism.scope == "library"
+            if not needs & set(mechanism.lacks) and (
+                not bound or point.workload.calls_a_library(point.params)
+            ):
+                seconds += work + mechanism.typical_start
+    return seconds
+
+
+def _estimate(plan: Plan) -> str:
+    study, first = plan.study, _round_seconds(plan, 1)
+    starts = sum(mechanism.typical_start + 0.02 for mechanism in plan.mechanisms)
+    setup = 3 + 2 * sum(m.rebuilds for m in plan.mechanisms) + first + starts * len(plan.probes)
+    if not first:
+        return f"Estimated time: {show_seconds(setup)}."
+    affordable = max(FEWEST_ROUNDS, int(((study.budget or 180) - setup) / first))
+    rounds = (
+        min(study.rounds, affordable)
+        if study.rounds and study.budget
+        else study.rounds or affordable
+    )
+    limits = sorted({0, rounds, *(min(p.entry.rounds or rounds, rounds) for p in plan.experiments)})
+    total = sum((b - a) * _round_seconds(plan, b) for a, b in pairwise(limits))
+    unknown = " The time of your command comes on top, in every trial." if study.command else ""
+    return (
+        f"Estimated time: {show_seconds(setup + total)}, for {rounds:,} rounds on a desktop "
+        f"processor, if every mechanism is available. An emulated target takes far longer.{unknown}"
+    )
+
+
+def preview(plan: Plan) -> str:
+    lines = [f"Target: {plan.study.target}", "Mechanisms (the first that works is the baseline):"]
+    for mechanism in plan.mechanisms:
+        optional = mechanism.name not in plan.named and not mechanism.mirrors_baseline
+        lines += [f"  {mechanism.name}{' (if available)' * optional}", *_commands(plan, mechanism)]
+    for title, labels in (
+        ("Experiments", [point_label(p.workload.name, p.params) for p in plan.experiments]),
+        ("Probes", [point_label(p.workload.name, p.params) for p in plan.probes]),
+    ):
+        lines += [f"{title}:", *(f"  {label}" for label in labels)] if labels else []
+    access = ", ".join(f"{key}={value}" for key, value in plan.access if value != [])
+    return "\n".join([*lines, f"Access profile: {access}", _estimate(plan)])

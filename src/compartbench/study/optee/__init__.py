@@ -1,1 +1,0 @@
-"""Turns a library into a trusted application (TA) for OP-TEE."""

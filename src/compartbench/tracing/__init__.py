@@ -1,0 +1,1 @@
+"""Counts the calls between libraries."""
