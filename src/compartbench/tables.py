@@ -81,7 +81,7 @@ def _columns(headings: Sequence[str]) -> list[Column]:
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     """Rows are counted from 0. `lines` has the line of each in the file, for messages."""
 
     path: Path
@@ -290,7 +290,7 @@ def read_table(
     skip: Callable[[Sequence[str]], bool] = lambda cells: False,
     short_rows: bool = False,
     unit_row: bool = True,
-) -> Table:
+) -> CsvTable:
     """Reads a table that has at least one row.
 
     The header is the first row that `is_header` accepts; `expected` describes it to the user.
@@ -329,4 +329,4 @@ def read_table(
         raise InputError(f"{path}: {error}") from None
     if not rows:
         raise InputError(f"{path}: a header, but no rows")
-    return Table(path, separator, columns, rows, lines)
+    return CsvTable(path, separator, columns, rows, lines)

@@ -1,4 +1,4 @@
-"""What the first release stored and offered. Each NAME.json is its own report on the folder NAME."""
+"""What the first release stored and offered. NAME.json is its report on the folder NAME."""
 
 import inspect
 import json

@@ -13,7 +13,7 @@ from tracing.traces import stored, trace_of
 from compartbench.errors import InputError
 from compartbench.policy import advice, naming
 from compartbench.policy.builtin import PURE, built_in_home
-from compartbench.policy.constraints import Wishes, parse_wishes
+from compartbench.policy.constraints import Constraints, parse_constraints
 from compartbench.policy.grammar import parse, render
 from compartbench.policy.placement import Placement
 from compartbench.policy.proposal import propose
@@ -135,14 +135,14 @@ def test_names_group_only_what_no_package_accounts_for():
         "/libfoo",
     ]
     trace = trace_of([], dict.fromkeys(names, "") | {"libnss3.so": "nss"})
-    (group,) = propose(trace, Wishes()).policy.compartments
+    (group,) = propose(trace, Constraints()).policy.compartments
     assert (group.name, group.libraries) == ("foo", ["libfoo++.so.1", "libfoo_a.so"])
 
 
 def test_a_pure_name_in_another_library_is_not_trusted():
     calls = [("/a", "libc.so.6", "abs", 9), ("/a", "libc.so.6", "index", 9)]
     trace = trace_of([*calls, ("/a", "libdb.so", "index", 1), ("/a", "libc.so.6", "strtol", 99)])
-    assert propose(trace, Wishes()).trusted == {"abs": 9}
+    assert propose(trace, Constraints()).trusted == {"abs": 9}
 
 
 def test_a_targets_own_names(folder, tmp_path):
@@ -244,9 +244,9 @@ def cases(draw):
 @given(cases())
 def test_every_proposal_parses_and_keeps_the_users_wishes(case):
     trace, isolated, apart, budget = case
-    wishes = Wishes(frozenset(isolated), tuple((frozenset([a]), frozenset([b])) for a, b in apart))
-    assume(not wishes.broken_by(Placement(parse(b"Version 1\n")), trace.names))
-    proposal = propose(trace, wishes, budget)
+    constraints = Constraints(frozenset(isolated), tuple((frozenset([a]), frozenset([b])) for a, b in apart))
+    assume(not constraints.broken_by(Placement(parse(b"Version 1\n")), trace.names))
+    proposal = propose(trace, constraints, budget)
     known = {"libfoo.so.9", "libfoo_a.so.1", "libbar.so", "libc++.so.1"}
     assert GRAMMAR.fullmatch(render(naming.rename(proposal.policy, trace.names, known)[0]).encode())
     text = render(proposal.policy).encode()
@@ -261,14 +261,14 @@ def test_every_proposal_parses_and_keeps_the_users_wishes(case):
         assert len(each.libraries) == 1 or not isolated & set(each.libraries)
         assert not any({a, b} <= set(each.libraries) for a, b in apart)
     placement = Placement(policy)
-    assert not wishes.broken_by(placement, trace.names)
+    assert not constraints.broken_by(placement, trace.names)
     if budget is not None and proposal.fewest is None:
         assert placement.traffic(trace.calls).total() <= budget
 
 
 def test_a_renaming_never_joins_what_is_to_stay_apart():
     trace = trace_of([], {"libssl.so.1": "old", "libold.so": "old", "libssl.so.3": "new"})
-    policy = propose(trace, parse_wishes(trace.names, ["libssl.so.3"], [])).policy
+    policy = propose(trace, parse_constraints(trace.names, ["libssl.so.3"], [])).policy
     renamed, notes = naming.rename(policy, trace.names, {"libssl.so.30", "libold.so"})
     assert [each.libraries for each in renamed.compartments] == [["libold.so"]]
     assert "libssl.so.30" in notes[-1]

@@ -1,6 +1,6 @@
 """Traces that are written out by hand, or read back from a folder."""
 
-from compartbench.results.crossings import Call, Library, Trace, read_trace, write_trace
+from compartbench.results.crossings import Call, LoadedObject, Trace, read_trace, write_trace
 from compartbench.results.folder import RunWriter
 
 
@@ -10,7 +10,7 @@ def trace_of(calls, packages=None, **fields):
         source="tracer",
         subject="made up",
         calls=[Call(caller=a, callee=b, symbol=symbol, calls=n) for a, b, symbol, n in calls],
-        libraries=[Library(name=name, package=each) for name, each in (packages or {}).items()],
+        libraries=[LoadedObject(name=name, package=each) for name, each in (packages or {}).items()],
         **fields,
     )
 

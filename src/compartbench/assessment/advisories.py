@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from compartbench.errors import InputError, unknown
 from compartbench.results.assessments import Excluded
-from compartbench.tables import Column, Table, key, plain, read_table
+from compartbench.tables import Column, CsvTable, key, plain, read_table
 
 Meaning = TypeVar("Meaning")
 _VERDICT_COLUMN = ("memory_safety", "verdict")
@@ -48,14 +48,14 @@ class Advisory:
     crash_only: bool | None
 
 
-def _keyword(table: Table, column: Column, row: int, meanings: Mapping[str, Meaning]) -> Meaning:
+def _keyword(table: CsvTable, column: Column, row: int, meanings: Mapping[str, Meaning]) -> Meaning:
     word = plain(table.cell(row, column)).rstrip(".").replace("_", " ")
     if word not in meanings:
         raise table.error(row, column, unknown("value", word, filter(None, meanings)))
     return meanings[word]
 
 
-def _threats(table: Table, column: Column, row: int) -> frozenset[str]:
+def _threats(table: CsvTable, column: Column, row: int) -> frozenset[str]:
     text = plain(table.cell(row, column))
     for threat, spelled_out in _THREATS.items():
         text = re.sub(spelled_out, threat, text)
@@ -66,7 +66,7 @@ def _threats(table: Table, column: Column, row: int) -> frozenset[str]:
     return threats
 
 
-def _cwes(table: Table, column: Column, row: int) -> frozenset[int]:
+def _cwes(table: CsvTable, column: Column, row: int) -> frozenset[int]:
     text = re.sub(r"cwe[-_ ]?", " ", _NO_CWE.sub("", plain(table.cell(row, column))))
     # A spreadsheet may give a number a decimal part of zero.
     words = _LIST_MARKS.split(re.sub(r"(?<=\d)[.,]0{1,2}$", "", text))
@@ -77,7 +77,7 @@ def _cwes(table: Table, column: Column, row: int) -> frozenset[int]:
     return frozenset(int(number[0]) for number in found if number)
 
 
-def _reason_to_exclude(table: Table, row: int, verdict: str) -> str:
+def _reason_to_exclude(table: CsvTable, row: int, verdict: str) -> str:
     flag, reason = table.find("excluded"), table.find("reason", "exclusion reason")
     flagged = table.cell(row, flag) if flag else ""
     given = table.cell(row, reason) if reason else ""

@@ -118,7 +118,7 @@ class Metric(Definition):
     headline: bool = False
 
 
-class Estimate(Definition):
+class RoughTime(Definition):
     """Rough costs, for --dry-run only."""
 
     iteration: Seconds = 1e-6
@@ -128,7 +128,7 @@ class Estimate(Definition):
 class Experiment(Workload):
     kind: str = "loop"
     metrics: dict[Identifier, Metric] = Field(min_length=1)
-    estimate: Estimate = Estimate()
+    estimate: RoughTime = RoughTime()
 
     @model_validator(mode="after")
     def _metrics_refer_to_something(self) -> Self:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from compartbench.errors import InputError, MeasurementError
 from compartbench.policy import naming
-from compartbench.policy.constraints import Wishes, parse_wishes
+from compartbench.policy.constraints import Constraints, parse_constraints
 from compartbench.policy.grammar import Policy, read_policy, render
 from compartbench.policy.placement import Placement
 from compartbench.policy.prediction import (
@@ -29,7 +29,7 @@ from compartbench.units import parse_share
 @dataclass(frozen=True)
 class Question:
     trace: Trace
-    wishes: Wishes
+    constraints: Constraints
     cost: Cost | None
     most_overhead: float | None
     target: str | None
@@ -72,8 +72,8 @@ def ask(
         share = None if most_overhead is None else parse_share(most_overhead)
     except ValueError as error:
         raise InputError(f"--max-overhead: {error}") from None
-    wishes = parse_wishes(trace.names, isolate, apart)
-    return Question(trace, wishes, parse_cost(cost) if cost else own_cost(trace), share, target)
+    constraints = parse_constraints(trace.names, isolate, apart)
+    return Question(trace, constraints, parse_cost(cost) if cost else own_cost(trace), share, target)
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -115,7 +115,7 @@ def explain(proposal: Proposal) -> Iterator[str]:
 
 def advise(question: Question) -> Advice:
     trace = question.trace
-    proposal = propose(trace, question.wishes, question.budget)
+    proposal = propose(trace, question.constraints, question.budget)
     policy = proposal.policy
     advice = Advice(explanation=[*explain(proposal), *_prediction(question, "proposal", policy)])
     if question.target:
@@ -142,7 +142,7 @@ def check(question: Question, path: Path) -> Advice:
     placement = Placement(policy)
     listed = [library for each in policy.compartments for library in each.libraries]
     known = naming.sonames_on(question.target, listed) if question.target else None
-    advice = Advice(failures=question.wishes.broken_by(placement, trace.names))
+    advice = Advice(failures=question.constraints.broken_by(placement, trace.names))
     advice.explanation = [
         f"{path} follows CheriBSD's grammar.",
         *(f"Warning: {doubt}" for doubt in naming.doubts_about(policy, set(trace.names), known)),

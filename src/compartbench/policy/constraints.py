@@ -31,12 +31,12 @@ def _words(text: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Constraints:
     isolated: frozenset[str] = frozenset()
     # Nothing of the one set may share a compartment with anything of the other.
     apart: tuple[tuple[frozenset[str], frozenset[str]], ...] = ()
 
-    def objections(self, libraries: Collection[str]) -> Iterator[str]:
+    def violations(self, libraries: Collection[str]) -> Iterator[str]:
         """Why these may not share a compartment."""
         for name in sorted(self.isolated.intersection(libraries)):
             if others := [other for other in libraries if other != name]:
@@ -47,17 +47,17 @@ class Wishes:
                 yield f"{min(first)} and {min(second)} are to stay apart, but share a compartment"
 
     def allow(self, libraries: Collection[str]) -> bool:
-        return not any(self.objections(libraries))
+        return not any(self.violations(libraries))
 
     def broken_by(self, placement: Placement, names: Sequence[str]) -> list[str]:
         return [
-            f"{objection} ({compartment.name})"
+            f"{violation} ({compartment.name})"
             for compartment, libraries in placement.members(names).items()
-            for objection in self.objections(libraries)
+            for violation in self.violations(libraries)
         ]
 
 
-def parse_wishes(names: Sequence[str], isolate: Sequence[str], apart: Sequence[str]) -> Wishes:
+def parse_constraints(names: Sequence[str], isolate: Sequence[str], apart: Sequence[str]) -> Constraints:
     isolated = [_matching("--isolate", word, names) for text in isolate for word in _words(text)]
     pairs = []
     for text in apart:
@@ -68,4 +68,4 @@ def parse_wishes(names: Sequence[str], isolate: Sequence[str], apart: Sequence[s
             if one & other:
                 raise InputError(f"--apart: {min(one & other)} cannot be kept apart from itself")
             pairs.append((one, other))
-    return Wishes(frozenset().union(*isolated), tuple(pairs))
+    return Constraints(frozenset().union(*isolated), tuple(pairs))

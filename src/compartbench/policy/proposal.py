@@ -13,7 +13,7 @@ from compartbench.policy.builtin import (
     is_c_library,
     stem,
 )
-from compartbench.policy.constraints import Wishes
+from compartbench.policy.constraints import Constraints
 from compartbench.policy.families import Family, find_families
 from compartbench.policy.grammar import (
     EVERY_CALLER,
@@ -67,11 +67,11 @@ def _title(wanted: str, taken: set[str]) -> str:
     return title
 
 
-def _split(family: Family, wishes: Wishes) -> list[list[str]]:
-    """As few parts as first fit finds, each of which keeps the user's wishes."""
+def _split(family: Family, constraints: Constraints) -> list[list[str]]:
+    """As few parts as first fit finds, each of which keeps the user's constraints."""
     parts: list[list[str]] = []
     for library in filter(_is_movable, family.libraries):
-        part = next((part for part in parts if wishes.allow([*part, library])), None)
+        part = next((part for part in parts if constraints.allow([*part, library])), None)
         if part is None:
             parts.append([library])
         else:
@@ -107,7 +107,7 @@ def _pin_other_versions(policy: Policy, names: Sequence[str], taken: set[str]) -
             policy.compartments.append(Compartment(_title(stem(name), taken), [name]))
 
 
-def _merge_for(budget: float, trace: Trace, wishes: Wishes, proposal: Proposal) -> None:
+def _merge_for(budget: float, trace: Trace, constraints: Constraints, proposal: Proposal) -> None:
     """Joins the two compartments with the most crossings between them, again and again."""
     placement = Placement(proposal.policy)
     traffic = placement.traffic(trace.calls)
@@ -127,7 +127,7 @@ def _merge_for(budget: float, trace: Trace, wishes: Wishes, proposal: Proposal) 
         ((pair, saved),) = between.most_common(1)
         del between[pair]
         one, other = sorted(pair, key=lambda each: each.libraries)
-        if not wishes.allow(one.libraries + other.libraries):
+        if not constraints.allow(one.libraries + other.libraries):
             continue
         title = "+".join(stem(each.name).lstrip("/") for each in (one, other))
         both = Compartment(title, sorted(one.libraries + other.libraries))
@@ -145,22 +145,22 @@ def _merge_for(budget: float, trace: Trace, wishes: Wishes, proposal: Proposal) 
     proposal.policy.compartments, proposal.merges = kept + joined, merges
 
 
-def propose(trace: Trace, wishes: Wishes, budget: float | None = None) -> Proposal:
+def propose(trace: Trace, constraints: Constraints, budget: float | None = None) -> Proposal:
     """`budget` is the most crossings that may be left."""
-    for objection in wishes.broken_by(Placement(Policy()), trace.names):
-        raise InputError(f"{objection}. No policy can split CheriBSD's built-in compartments.")
+    for violation in constraints.broken_by(Placement(Policy()), trace.names):
+        raise InputError(f"{violation}. No policy can split CheriBSD's built-in compartments.")
     proposal = Proposal(trusted=_pure_calls(trace))
     policy, reserved = proposal.policy, {EVERY_CALLER, *COMPARTMENTS, *trace.names}
     taken = set(reserved)
     for family in find_families(trace):
-        for part in _split(family, wishes):
+        for part in _split(family, constraints):
             policy.compartments.append(Compartment(_title(family.name, taken), part))
             proposal.reasons.append(_reason(policy.compartments[-1], family))
     if proposal.trusted:
         policy.callers.append(CallerRule(EVERY_CALLER, "trust", sorted(proposal.trusted)))
     _pin_other_versions(policy, trace.names, taken)
     if budget is not None:
-        _merge_for(budget, trace, wishes, proposal)
+        _merge_for(budget, trace, constraints, proposal)
         taken = set(reserved)
         for compartment in policy.compartments:
             compartment.name = _title(compartment.name, taken)

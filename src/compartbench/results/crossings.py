@@ -41,7 +41,7 @@ UNSEEN = {
 }
 
 
-class Library(Stored):
+class LoadedObject(Stored):
     name: str
     path: str = ""
     # The source package, where the system knows one.
@@ -68,7 +68,7 @@ class Trace(Stored):
     format: Literal[1]
     source: Literal["tracer", "kdump"]
     subject: str
-    libraries: list[Library] = []
+    libraries: list[LoadedObject] = []
     calls: list[Call] = []
     unseen: list[Unseen] = []
     left_out: str = ""

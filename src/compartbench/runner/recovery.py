@@ -35,7 +35,7 @@ def _cautions(losses: Sequence[Loss], target: Target) -> list[Caution]:
     for crash in crashes:
         message = f"The target went down and restarted ({crash.time})"
         if crash.running:
-            fate = "not " if crash.running in target.shunned else ""
+            fate = "not " if crash.running in target.crashed_trials else ""
             message += f" while it ran {crash.running}, which was {fate}tried again"
         cautions.append(Caution(code=_CRASHED, message=f"{message}."))
     if drops := len(losses) - len(crashes):
@@ -56,7 +56,7 @@ def _reconnect(target: Target, writer: RunWriter) -> None:
         raise MeasurementError(f"{error}\n{advice}" if started else str(error)) from None
 
 
-def persevere(
+def run_with_reconnects(
     target: Target,
     writer: RunWriter,
     progress: Progress,
@@ -70,7 +70,7 @@ def persevere(
     while True:
         if not retry_crashed:
             culprits = (crash.running for crash in _crashes(losses, target.boot))
-            target.shunned = frozenset(filter(None, culprits))
+            target.crashed_trials = frozenset(filter(None, culprits))
         # What still runs there would disturb the next rounds.
         for root in {loss.workspace for loss in losses}:
             remove_workspace(target, root)

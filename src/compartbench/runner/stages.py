@@ -26,7 +26,7 @@ from compartbench.results.model import Manifest
 from compartbench.results.run import Run
 from compartbench.runner import resume
 from compartbench.runner.manifest import describe_run
-from compartbench.runner.recovery import persevere
+from compartbench.runner.recovery import run_with_reconnects
 from compartbench.study.model import Access, Study
 from compartbench.study.plan import Plan, make_plan
 from compartbench.study.site import Setup, Site
@@ -165,7 +165,7 @@ def run_study(
         progress.stage(f"Waiting for {study.target}")
     with RunWriter(folder, resume=resuming) as writer, target:
         work = partial(_run, plan, target, writer, repeat, progress)
-        return Run(folder, persevere(target, writer, progress, work, study.retry_crashed))
+        return Run(folder, run_with_reconnects(target, writer, progress, work, study.retry_crashed))
 
 
 def shortfalls(run: Run, named: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from compartbench.results.folder import PROBES, SAMPLES, RunWriter
 from compartbench.results.model import Caution, Fact, MetricInfo, Record
 from compartbench.results.run import Run
 from compartbench.sensors.meter import read_meter_log
-from compartbench.sensors.power import NoFigureError, Trace, energy_figures
+from compartbench.sensors.power import NoFigureError, PowerLog, energy_figures
 from compartbench.sensors.stamps import StampError, readings_of
 from compartbench.units import parse_seconds
 
@@ -30,7 +30,7 @@ def _seconds_at(record: Record, marker: str) -> float:
     return (record.markers[marker] - record.markers.get("clock_ahead", 0)) / 1e9
 
 
-def add_energy(record: Record, traces: Sequence[Trace]) -> str | None:
+def add_energy(record: Record, traces: Sequence[PowerLog]) -> str | None:
     """Gives the record its figures, or else a warning, whose cause is returned."""
     rest, launch, start, stop = (
         _seconds_at(record, m) for m in ("rest", "launch", "start", "stop")

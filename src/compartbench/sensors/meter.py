@@ -7,9 +7,9 @@ from pathlib import Path
 from statistics import fmean
 
 from compartbench.errors import InputError
-from compartbench.sensors.power import Trace
+from compartbench.sensors.power import PowerLog
 from compartbench.sensors.stamps import StampError, is_stamp, readings_of
-from compartbench.tables import Column, Table, key, read_table
+from compartbench.tables import Column, CsvTable, key, read_table
 
 _TIME = ("timestamp", "datetime", "time", "unixtime", "epoch", "elapsed", "elapsedtime", "t")
 _SECONDS = {"": 1, "s": 1, "sec": 1, "seconds": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60}
@@ -52,7 +52,7 @@ def _is_header(columns: Sequence[Column]) -> bool:
     return "time" in has and len(has) > 1
 
 
-def _column(table: Table, quantity: str) -> tuple[Column, str] | None:
+def _column(table: CsvTable, quantity: str) -> tuple[Column, str] | None:
     found = _find(table.columns, quantity)
     if len(found) > 1:
         headings = " and ".join(f"'{column.heading[:40]}'" for column, _ in found[:2])
@@ -60,7 +60,7 @@ def _column(table: Table, quantity: str) -> tuple[Column, str] | None:
     return found[0] if found else None
 
 
-def _numbers(table: Table, quantity: str) -> list[float | None] | None:
+def _numbers(table: CsvTable, quantity: str) -> list[float | None] | None:
     found = _column(table, quantity)
     if not found:
         return None
@@ -73,7 +73,7 @@ def _numbers(table: Table, quantity: str) -> list[float | None] | None:
     return numbers
 
 
-def _values(table: Table) -> tuple[list[float | None], bool]:
+def _values(table: CsvTable) -> tuple[list[float | None], bool]:
     """Watts if the log has them, since its count of energy is usually coarser."""
     if watts := _numbers(table, "power"):
         return watts, False
@@ -89,7 +89,7 @@ def _shown(span: Span) -> str:
     return " to ".join(f"{datetime.fromtimestamp(min(t, 2e11)):%Y-%m-%d %H:%M:%S}" for t in span)
 
 
-def _ways_to_read_times(table: Table, run: Span, began: float | None) -> list[list[float]]:
+def _ways_to_read_times(table: CsvTable, run: Span, began: float | None) -> list[list[float]]:
     column = _find(table.columns, "time")[0][0]
     texts = table.texts(column)
     if is_stamp(texts[0]):
@@ -128,7 +128,7 @@ def _ways_to_read_times(table: Table, run: Span, began: float | None) -> list[li
     return [[began + each - first for each in ways[0]]]
 
 
-def read_meter_log(path: Path, run: Span, began: float | None = None, ahead: float = 0) -> Trace:
+def read_meter_log(path: Path, run: Span, began: float | None = None, ahead: float = 0) -> PowerLog:
     """The log on the clock of the run, which lasted from `run[0]` to `run[1]`, as Unix times.
 
     `began` is when the first reading was taken. `ahead` is how far the log's clock was ahead.
@@ -152,4 +152,4 @@ def read_meter_log(path: Path, run: Span, began: float | None = None, ahead: flo
     groups = [(t, [v for _, v in rows]) for t, rows in groupby(read[::direction], lambda r: r[0])]
     if len(groups) < 2:
         raise InputError(f"{path}: it has fewer than two readings at different times")
-    return Trace([t for t, _ in groups], [fmean(rows) for _, rows in groups], is_counter)
+    return PowerLog([t for t, _ in groups], [fmean(rows) for _, rows in groups], is_counter)

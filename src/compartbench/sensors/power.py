@@ -24,7 +24,7 @@ class NoFigureError(Exception):
 
 
 @dataclass(frozen=True)
-class Trace:
+class PowerLog:
     """Watts, or with `is_counter` the joules so far, in the order of time."""
 
     times: Sequence[float]
@@ -81,7 +81,7 @@ class Trace:
 
 
 def energy_figures(
-    traces: Sequence[Trace], idle: tuple[float, float], load: tuple[float, float], operations: int
+    traces: Sequence[PowerLog], idle: tuple[float, float], load: tuple[float, float], operations: int
 ) -> dict[str, float]:
     """`traces` are the parts of one machine, such as its packages and its memory."""
     load_power = sum(trace.watts(*load) for trace in traces)

@@ -43,7 +43,7 @@ class Target(ABC):
     # Changes when the target restarts.
     boot: str = ""
     # The names of trials that crashed it, and fail without being run.
-    shunned: frozenset[str] = frozenset()
+    crashed_trials: frozenset[str] = frozenset()
     # The last workspace that was made there.
     last_root: str = ""
 

@@ -75,7 +75,7 @@ class Supervisor:
         self._process = target.spawn(f"cd {shlex.quote(root)} && exec ./supervisor {option}")
         self._output = cast(IO[bytes], self._process.stdout)
         self._dialogue = Dialogue()
-        self._shunned = target.shunned
+        self._crashed_trials = target.crashed_trials
         self._excuse = script_trial(f"echo '{_NOT_AGAIN}' >&2; exit 1")
         # A thread writes, so that a long plan and its results cannot block each other.
         self._outbox: SimpleQueue[bytes] = SimpleQueue()
@@ -91,7 +91,7 @@ class Supervisor:
 
     def send(self, trials: Sequence[Trial]) -> None:
         """Queues one round."""
-        safe = [self._excuse if trial.name in self._shunned else trial for trial in trials]
+        safe = [self._excuse if trial.name in self._crashed_trials else trial for trial in trials]
         self._outbox.put(self._dialogue.ask(safe))
 
     def receive(self) -> RoundResult:

@@ -12,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 
 from compartbench.definitions import PACKAGE
 from compartbench.policy.families import Shell, source_packages
-from compartbench.results.crossings import Library, Trace, Unseen, calls_from
+from compartbench.results.crossings import LoadedObject, Trace, Unseen, calls_from
 
 FOLDER = PACKAGE / "native/tracer"
 _PARTS = ("count", "arena", "objects", "sites", "memory", "own_libc")
@@ -101,11 +101,11 @@ def _unseen_programs(entries: Entries, architecture: str | None) -> Iterator[Uns
             yield Unseen(why=why, caller=path or "a child process")
 
 
-def _libraries(entries: Entries) -> dict[str, Library]:
+def _libraries(entries: Entries) -> dict[str, LoadedObject]:
     """By the path that the loader knows. Without a SONAME, only that tells two files apart."""
     libraries, files = {}, defaultdict(set)
     for name, directory, path, _ in _of_kind(entries, "library"):
-        libraries[path] = Library(name=name, path=_absolute(directory, path))
+        libraries[path] = LoadedObject(name=name, path=_absolute(directory, path))
         files[name].add(os.path.realpath(libraries[path].path))
     for library in libraries.values():
         if len(files[library.name]) > 1 and not library.name.startswith(("/", "lib")):

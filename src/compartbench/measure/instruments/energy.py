@@ -9,7 +9,7 @@ from compartbench.errors import InputError, unknown
 from compartbench.measure.instruments._watching import Watcher, mark
 from compartbench.results.model import Fact, MetricInfo, Record
 from compartbench.sensors.energy import METRICS, SENSOR_FACT, add_energy
-from compartbench.sensors.power import FEWEST_PERIODS, Trace
+from compartbench.sensors.power import FEWEST_PERIODS, PowerLog
 from compartbench.sensors.sysfs import ASSUMED_PERIOD, EnergySensor, read_sysfs
 from compartbench.study.site import Cell
 from compartbench.targets.trial import Trial, TrialResult, Watch
@@ -96,7 +96,7 @@ class Energy(Watcher):
             values = [numbers[file] / 1e6 for _, numbers in rows if file in numbers]
             wraps_at = limit / 1e6 if limit else None
             traces.append(
-                Trace(times, values, self.sensor.is_counter, wraps_at, self.sensor.period)
+                PowerLog(times, values, self.sensor.is_counter, wraps_at, self.sensor.period)
             )
         add_energy(record, traces)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from compartbench.errors import InputError
 from compartbench.results.importers.model import UNNAMED, Imported, Sample
 from compartbench.results.model import Caution, ExperimentInfo, MetricInfo, Params
-from compartbench.tables import Column, Table, key, plain, read_table
+from compartbench.tables import Column, CsvTable, key, plain, read_table
 
 NANOSECONDS = {
     spelling: factor
@@ -106,7 +106,7 @@ def is_header(columns: Sequence[Column]) -> bool:
 
 
 def _amounts(
-    table: Table, column: Column, units: Mapping[str, float] | None, unit: str | None = None
+    table: CsvTable, column: Column, units: Mapping[str, float] | None, unit: str | None = None
 ) -> list[float | None]:
     amounts = table.numbers(column, units, unit=unit, absent=[_FAILED])
     for row, amount in enumerate(amounts):
@@ -116,7 +116,7 @@ def _amounts(
     return [amount and float(f"{amount:.15g}") for amount in amounts]
 
 
-def _whole(table: Table, column: Column, units: Mapping[str, float] | None) -> list[int]:
+def _whole(table: CsvTable, column: Column, units: Mapping[str, float] | None) -> list[int]:
     amounts = _amounts(table, column, units)
     for row, amount in enumerate(amounts):
         if amount is None or not amount.is_integer():
@@ -124,7 +124,7 @@ def _whole(table: Table, column: Column, units: Mapping[str, float] | None) -> l
     return [int(amount or 0) for amount in amounts]
 
 
-def _params(table: Table, layout: Layout) -> list[Params]:
+def _params(table: CsvTable, layout: Layout) -> list[Params]:
     column = table.need(*layout.param_column)
     if layout.param == "size":
         return [{"size": size} for size in _whole(table, column, _BYTES)]
@@ -141,7 +141,7 @@ def _resolution(times: Sequence[float | None]) -> float:
     return float(10 ** (len(str(divisor)) - len(str(divisor).rstrip("0")))) if divisor else 1.0
 
 
-def _gaps(table: Table, column: Column, values: Sequence[float | None]) -> list[Caution]:
+def _gaps(table: CsvTable, column: Column, values: Sequence[float | None]) -> list[Caution]:
     lines = [table.lines[row] for row, value in enumerate(values) if value is None]
     message = (
         f"{table.path.name}: '{column.heading}' has no value in {len(lines)} of {len(values)} rows"
@@ -149,7 +149,7 @@ def _gaps(table: Table, column: Column, values: Sequence[float | None]) -> list[
     return [Caution(code="missing-values", message=f"{message}, from line {n}.") for n in lines[:1]]
 
 
-def _trials(table: Table, layout: Layout, unit: str | None) -> Imported:
+def _trials(table: CsvTable, layout: Layout, unit: str | None) -> Imported:
     # A spreadsheet's row of totals or means would otherwise pass for a trial.
     if trial := table.find(*_TRIAL):
         _whole(table, trial, None)
@@ -182,7 +182,7 @@ def _trials(table: Table, layout: Layout, unit: str | None) -> Imported:
     return Imported(layout.experiment, experiments, records, warnings=warnings, fixed_unit=False)
 
 
-def _capacity(table: Table, unit: str | None) -> Imported:
+def _capacity(table: CsvTable, unit: str | None) -> Imported:
     replicas, used, elapsed = table.need(*_REPLICAS), table.need(*_USED), table.find(*_ELAPSED)
     columns: dict[str, Sequence[float | None]] = {
         "started": _whole(table, replicas, None),

@@ -21,7 +21,7 @@ from compartbench.results.model import (
     Params,
     Record,
 )
-from compartbench.tables import Column, Table, from_spreadsheet_text, plain, read_table
+from compartbench.tables import Column, CsvTable, from_spreadsheet_text, plain, read_table
 
 
 class Row(NamedTuple):
@@ -58,7 +58,7 @@ def is_header(columns: Sequence[Column]) -> bool:
     return {"mechanism", "metric", "value"} <= {column.name for column in columns}
 
 
-def _column(table: Table, name: str) -> list[str]:
+def _column(table: CsvTable, name: str) -> list[str]:
     column = table.need(name) if name in _NEEDED else table.find(name)
     texts = table.texts(column) if column else [""] * len(table.rows)
     meanings = {text: from_spreadsheet_text(text) for text in set(texts)}
@@ -73,7 +73,7 @@ def _column(table: Table, name: str) -> list[str]:
 
 
 class _Reader:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: CsvTable) -> None:
         self.columns = {name: _column(table, name) for name in Row._fields}
         self.several_runs = len(set(self.columns["run"])) > 1
         self.experiments: dict[str, ExperimentInfo] = {}

@@ -1,10 +1,10 @@
-/* Attends a server from outside its wall. Each use is one step of a trial:
- *   attend port                          names a free port
- *   attend expect PORT                   just before the server starts
- *   attend await PORT SECONDS [COMMAND]  until the port is open, and then COMMAND succeeds
- *   attend load COMMAND                  runs a client, and says what each side used
- *   attend look PROGRAM [SIGHT...]       reads /proc/self/... sights in each server process
- *   attend stop PROGRAM SIGNAL */
+/* Controls a server from outside its wall. Each use is one step of a trial:
+ *   control port                          names a free port
+ *   control expect PORT                   just before the server starts
+ *   control await PORT SECONDS [COMMAND]  until the port is open, and then COMMAND succeeds
+ *   control load COMMAND                  runs a client, and says what each side used
+ *   control look PROGRAM [SIGHT...]       reads /proc/self/... sights in each server process
+ *   control stop PROGRAM SIGNAL */
 #define _GNU_SOURCE
 #include "compartbench.h"
 #include "server.h"
@@ -58,7 +58,7 @@ static void expect(long port) {
     if (!try_port(port, 1))
         cb_fail("port %ld of 127.0.0.1 is %s: %s", port,
                 errno == EADDRINUSE ? "busy" : "not ours to use", strerror(errno));
-    server_note_strangers();
+    server_note_others();
 }
 
 static pid_t start(char **command, int output) {
@@ -77,8 +77,8 @@ static int succeeds(char **command, int output) {
     return waitpid(start(command, output), &status, 0) > 0 && status == 0;
 }
 
-static __attribute__((noreturn)) void mourn(struct processes tree) {
-    server_sweep(tree);
+static __attribute__((noreturn)) void report_death(struct processes tree) {
+    server_remove_segments(tree);
     cb_say("died", "yes");
     cb_fail("the server has ended");
 }
@@ -88,7 +88,7 @@ static void await(long port, long seconds, char **command) {
     for (int open = 0;; poll(NULL, 0, open ? 10 * RETRY_MS : RETRY_MS)) {
         struct processes roots = server_roots();
         if (!roots.count)
-            mourn(roots);
+            report_death(roots);
         free(roots.ids);
         open = open || try_port(port, 0);
         if (open && (!*command || succeeds(command, STDERR_FILENO)))
@@ -153,7 +153,7 @@ static int load(char **command) {
     }
     putchar('\n');
     if (!all_alive(roots))
-        mourn(tree);
+        report_death(tree);
     cb_require(waitpid(client, &status, 0) == client, "wait for the client");
     if (!last.wall) {
         last = (struct usage){cb_now(), cpu_ns_of(roots), ended_children_ns() - hook_ns};
@@ -163,7 +163,7 @@ static int load(char **command) {
     if (status != 0)
         poll(NULL, 0, WATCH_MS);
     if (!all_alive(roots))
-        mourn(tree);
+        report_death(tree);
     cb_say("used", "%" PRIu64 " %" PRIu64 " %" PRIu64, last.wall - first.wall,
            last.server > first.server ? last.server - first.server : 0, last.client - first.client);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
@@ -204,7 +204,7 @@ static void stop(const char *program, int number) {
     struct processes roots = server_roots();
     struct processes tree = with_descendants(roots);
     if (!roots.count)
-        mourn(tree);
+        report_death(tree);
     size_t first = 0;
     while (first < tree.count && !runs_program(tree.ids[first], program))
         first++;
@@ -234,6 +234,6 @@ int main(int argc, char **argv) {
     else if (strcmp(job, "stop") == 0 && argc == 4)
         stop(argv[2], (int)number_in(argv[3]));
     else
-        cb_fail("usage: attend port|expect|await|load|look|stop ...");
+        cb_fail("usage: control port|expect|await|load|look|stop ...");
     return 0;
 }

@@ -12,7 +12,7 @@ struct processes {
 };
 
 /* Before the server starts: notes who else is there, so that they are never taken for it. */
-void server_note_strangers(void);
+void server_note_others(void);
 /* The launcher or the server itself, and any part of it that has lost its parent. */
 struct processes server_roots(void);
 /* The roots and all below them, parents first. */
@@ -25,6 +25,6 @@ int all_alive(struct processes some);
 uint64_t cpu_ns_of(struct processes roots);
 int runs_program(pid_t process, const char *program);
 /* After its death: removes the shared memory that the processes in `tree` left. */
-void server_sweep(struct processes tree);
+void server_remove_segments(struct processes tree);
 
 #endif

@@ -16,7 +16,7 @@
 #include <sys/user.h>
 #endif
 
-#define STRANGERS "strangers"
+#define OTHERS "other-processes"
 
 static void add(pid_t process, pid_t parent, void *context) {
     struct processes *list = context;
@@ -36,9 +36,9 @@ static struct processes siblings(void) {
     return found;
 }
 
-void server_note_strangers(void) {
+void server_note_others(void) {
     struct processes found = siblings();
-    FILE *file = fopen(STRANGERS, "we");
+    FILE *file = fopen(OTHERS, "we");
     if (!file || (found.count && !fwrite(found.ids, found.count * sizeof *found.ids, 1, file)))
         cb_fail("cannot write the list of processes: %s", strerror(errno));
     cb_require(fclose(file) == 0, "write the list of processes");
@@ -47,12 +47,12 @@ void server_note_strangers(void) {
 
 struct processes server_roots(void) {
     struct processes found = siblings();
-    FILE *file = fopen(STRANGERS, "re");
+    FILE *file = fopen(OTHERS, "re");
     if (!file)
         cb_fail("cannot read the list of processes: %s", strerror(errno));
-    for (pid_t stranger; fread(&stranger, sizeof stranger, 1, file) == 1;)
+    for (pid_t other; fread(&other, sizeof other, 1, file) == 1;)
         for (size_t index = 0; index < found.count; index++)
-            if (found.ids[index] == stranger)
+            if (found.ids[index] == other)
                 found.ids[index] = found.ids[--found.count];
     fclose(file);
     return found;
@@ -180,8 +180,8 @@ int runs_program(pid_t process, const char *program) {
            running.st_dev == wanted.st_dev && running.st_ino == wanted.st_ino;
 }
 
-void server_sweep(struct processes tree) {
+void server_remove_segments(struct processes tree) {
     struct stat noted;
-    for (size_t index = 0; stat(STRANGERS, &noted) == 0 && index < tree.count; index++)
+    for (size_t index = 0; stat(OTHERS, &noted) == 0 && index < tree.count; index++)
         segments_remove(tree.ids[index], noted.st_mtime - 1);
 }
