@@ -11,9 +11,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from compartbench.experiments.interface import header
-
 from compartbench.experiments.model import Library, read_workload
+from compartbench.interfaces.functions import header
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = (ROOT / "src", ROOT / "examples", ROOT / "benchmarks")

@@ -7,8 +7,8 @@ from pathlib import Path
 from common import compartbench, output_of, report_json, show
 
 from compartbench.definitions import PACKAGE
+from compartbench.experiments.kinds import load_experiment
 from compartbench.interfaces.functions import header
-from compartbench.measure.kinds import load_experiment
 
 
 def bare_loop(folder: Path, count: int) -> float:

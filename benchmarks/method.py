@@ -11,8 +11,8 @@ from pathlib import Path
 from common import COMPARTBENCH, output_of, show
 
 from compartbench.analysis.summary import analyse
+from compartbench.cli._parsing import parse_options
 from compartbench.runner.stages import run_study
-from compartbench.study.options import Options
 
 # The share is data and the state a register, so that both builds have the same instructions at the
 # same addresses. Otherwise their layout changes the time by more than the planted 5%.
@@ -28,7 +28,7 @@ int main(int argc, char **argv) {
 
 
 def measure(folder: Path, **options: object):
-    study = Options(**options).to_study()
+    study = parse_options(**options).to_study()
     return analyse(run_study(study, Path(tempfile.mkdtemp(dir=folder))))
 
 

@@ -27,7 +27,7 @@ def tracing(folder: Path) -> None:
         for _ in range(ROUNDS):
             for threads in (2, 1):
                 arena = tracer.new_arena()
-                ours = tracer.launch([], {}, COMPARTBENCH_TRACE=str(arena))[1]
+                ours = tracer.launch([], {}, arena)[1]
                 variables = [f"{name}={value}" for name, value in ours.items()]
                 plain = float(output_of(program, threads, CALLS))
                 traced = float(output_of("env", *variables, program, threads, CALLS))

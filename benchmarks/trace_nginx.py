@@ -18,7 +18,7 @@ LOAD = "connections=8,warm_up=0s"
 def speed_while_traced(run: Path) -> None:
     with built_tracer(platform.machine()) as tracer:
         arena = tracer.new_arena()
-        ours = tracer.launch([], {}, COMPARTBENCH_TRACE=str(arena))[1]
+        ours = tracer.launch([], {}, arena)[1]
         wrap = "traced=" + shlex.join(f"{name}={value}" for name, value in ours.items())
         load = ["--param", f"{LOAD},duration=500ms", "--rounds", ROUNDS, "--out", run]
         compartbench("run", "-e", "nginx", "-m", "native", "--wrap", wrap, *load)

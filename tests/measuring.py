@@ -5,6 +5,7 @@ import os
 from support import need, need_root
 
 from compartbench.analysis.summary import analyse
+from compartbench.cli._parsing import parse_options
 from compartbench.results.folder import SAMPLES, RunWriter
 from compartbench.results.model import (
     ExperimentInfo,
@@ -16,7 +17,6 @@ from compartbench.results.model import (
 )
 from compartbench.results.run import open_run
 from compartbench.runner.stages import run_study
-from compartbench.study.options import Options
 from compartbench.targets.base import LocalTarget
 
 SANDBOX_TOOLS = ("bwrap", "runc", "runsc", "clang", "wasm-ld", f"qemu-{os.uname().machine}")
@@ -24,7 +24,8 @@ SANDBOX_TOOLS = ("bwrap", "runc", "runsc", "clang", "wasm-ld", f"qemu-{os.uname(
 
 def _options(given):
     lists = ("mechanisms", "experiments", "probes", "params", "wrap", "check", "binary", "build")
-    return Options(**{k: [v] if k in lists and isinstance(v, str) else v for k, v in given.items()})
+    flags = {k: [v] if k in lists and isinstance(v, str) else v for k, v in given.items()}
+    return parse_options(**flags)
 
 
 def measure(folder, **options):

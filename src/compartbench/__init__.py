@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from compartbench.errors import CompartbenchError, InputError, MeasurementError
+from compartbench.version import __version__ as __version__
 
-__version__ = "0.1.0"
 __all__ = [
     "CompartbenchError",
     "InputError",

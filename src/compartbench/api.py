@@ -13,9 +13,11 @@ from compartbench.analysis.summary import analyse
 from compartbench.errors import InputError, MeasurementError
 from compartbench.report.records import cell_record
 from compartbench.results.run import open_run
-from compartbench.runner.stages import run_study, shortfalls
+from compartbench.runner.shortfalls import shortfalls
+from compartbench.runner.stages import run_study
 from compartbench.study.options import Options
 from compartbench.study.plan import make_plan
+from compartbench.units import split_commas
 
 Location = str | PathLike[str]
 Value = str | int | float
@@ -34,13 +36,13 @@ _SAMPLE = {"round": pl.Int64, "value": pl.Float64}
 _PROBE = dict.fromkeys(("probe", "mechanism", "outcome", "evidence"), pl.String)
 
 
-def _several(given: Value | PathLike[str] | Sequence[Value | PathLike[str]]) -> list[str]:
+def _listed(given: Value | PathLike[str] | Sequence[Value | PathLike[str]]) -> list[str]:
+    """A string may hold several items, as on the command line. A path is one."""
     items = [given] if isinstance(given, str | int | float | PathLike) else given
-    return [fspath(item) if isinstance(item, PathLike) else str(item) for item in items]
-
-
-def _assignments(given: Mapping[str, Value | Sequence[Value]] | None) -> list[str]:
-    return [f"{name}={','.join(_several(value))}" for name, value in (given or {}).items()]
+    listed: list[str] = []
+    for item in items:
+        listed += [fspath(item)] if isinstance(item, PathLike) else split_commas(str(item))
+    return listed
 
 
 def run(
@@ -69,12 +71,12 @@ def run(
         raise InputError("command is a list of words, such as ['gzip', '-k', 'file']")
     chosen = Options(
         study=fspath(study) if study else None,
-        mechanisms=_several(mechanisms),
-        experiments=_several(experiments),
-        probes=_several(probes),
-        wrap=_assignments(wrap),
-        params=_assignments(params),
-        command=_several(command),
+        mechanisms=_listed(mechanisms),
+        experiments=_listed(experiments),
+        probes=_listed(probes),
+        wrap=wrap or {},
+        params={name: _listed(values) for name, values in (params or {}).items()},
+        command=[fspath(word) if isinstance(word, PathLike) else str(word) for word in command],
         target=target,
         rounds=rounds,
         budget=budget,

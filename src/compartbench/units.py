@@ -36,6 +36,10 @@ def _whole(number: float, value: object) -> int:
     return round(number)
 
 
+def split_commas(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
 def parse_size(value: object) -> int:
     """Bytes. K and KiB are 1,024; kB is 1,000."""
     return _whole(_parse(value, _BYTES, "a size, such as 4096, 64KiB or 1MB"), value)

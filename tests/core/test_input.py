@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cli
 
+from compartbench.cli._parsing import parse_options, parse_params
 from compartbench.errors import InputError
 from compartbench.mechanisms.model import load_mechanism
 from compartbench.study.model import load_study
-from compartbench.study.options import Options, parse_params
 from compartbench.study.plan import make_plan
 from compartbench.units import parse_seconds, parse_size, show, show_size
 
@@ -37,7 +37,7 @@ from compartbench.units import parse_seconds, parse_size, show, show_size
 )
 def test_bad_options_name_their_cause(options, message):
     with pytest.raises(InputError, match=message):
-        make_plan(Options(**options).to_study())
+        make_plan(parse_options(**options).to_study())
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_bad_options_name_their_cause(options, message):
 def test_a_bad_study_gets_its_file_key_and_cause(text, message, tmp_path):
     (path := tmp_path / "bad.toml").write_text(text)
     with pytest.raises(InputError, match=f"bad.toml: .*({message})"):
-        make_plan(Options(study=str(path)).to_study())
+        make_plan(parse_options(study=str(path)).to_study())
 
 
 def test_a_study_as_people_save_it(tmp_path):

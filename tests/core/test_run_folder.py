@@ -11,12 +11,12 @@ from measuring import codes, measure
 from support import COMPARTBENCH, ROOT, cli, processes_naming, report_json, wait_until
 
 from compartbench.analysis.summary import analyse
+from compartbench.cli._parsing import parse_options
 from compartbench.errors import InputError, MeasurementError
 from compartbench.results.folder import SAMPLES, RunWriter
 from compartbench.results.model import Round
 from compartbench.results.run import open_run
 from compartbench.runner.stages import run_study
-from compartbench.study.options import Options
 
 
 def rounds_in(folder):
@@ -65,7 +65,7 @@ def test_a_compilers_temporary_files_go_with_the_workspace(tmp_path, monkeypatch
 
 def test_resume_takes_a_larger_budget_but_no_other_host_or_workload(tmp_path):
     sorting = shutil.copytree(ROOT / "examples" / "sorting", tmp_path / "sorting")
-    study = Options(
+    study = parse_options(
         mechanisms=["native"], experiments=[str(sorting)], quick=True, budget="1ms"
     ).to_study()
     out = tmp_path / "run"

@@ -13,8 +13,8 @@ import pytest
 from support import COMPARTBENCH, ROOT, cli, need, processes_naming, report_json, wait_until
 
 from compartbench.errors import MeasurementError
+from compartbench.experiments.kinds import load_experiment
 from compartbench.interfaces.functions import header
-from compartbench.measure.kinds import load_experiment
 from compartbench.probes.model import load_probe
 from compartbench.results.run import open_run
 from compartbench.study.model import load_study

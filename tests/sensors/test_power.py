@@ -67,6 +67,8 @@ def test_a_counter_counts_on_through_a_gap():
     assert trace.watts(*LOAD) == pytest.approx(3.08)
 
 
-@pytest.mark.parametrize("trace", [PowerLog(range(61), [0] * 61), PowerLog(range(61), [9] * 61, True)])
+@pytest.mark.parametrize(
+    "trace", [PowerLog(range(61), [0] * 61), PowerLog(range(61), [9] * 61, True)]
+)
 def test_a_sensor_that_stands_still_is_not_zero_watts(trace):
     assert refusal(trace) == "sensor-silent"

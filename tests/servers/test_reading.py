@@ -4,11 +4,10 @@ import pytest
 from servers.runs import variant
 
 from compartbench.errors import InputError
+from compartbench.experiments.kinds import load_experiment
 from compartbench.measure.kinds import _server_reading as reading
-from compartbench.measure.kinds import load_experiment
-from compartbench.measure.kinds._server_site import shell
-from compartbench.mechanisms.model import UNCONFINED
-from compartbench.study.site import Cell, Setup
+from compartbench.measure.kinds._server_setup import shell
+from compartbench.results.model import Record
 
 WRK = "replies=1000 bad={} lost=7 elapsed=2000000 median=10 p99=20 max=30"
 REDIS = '"GET","50000.00","0.4","0.1","0.351","0.5","0.559","2.551"\nreplies=100000\n'
@@ -50,9 +49,12 @@ def test_each_column_of_redis_benchmark_lands_in_its_metric():
     ],
 )
 def test_warnings(server, client, replies, codes):
-    cell = Cell(load_experiment("nginx"), {"connections": 50}, Setup(UNCONFINED))
-    record = cell.record(values={"errors": 0}, iterations=replies)
-    assert [each.code for each in reading.cautions(cell, record, server, client)] == codes
+    record = Record(
+        experiment="nginx", params={}, mechanism="native", values={"errors": 0}, iterations=replies
+    )
+    assert [
+        each.code for each in reading.cautions({"connections": 50}, record, server, client)
+    ] == codes
 
 
 def test_a_parameter_stays_one_word_in_a_script():

@@ -19,7 +19,7 @@ def traced(bench, *argv, **variables):
     if bench.emulator:
         environment |= {"EMULATOR": bench.emulator}
     arena = bench.tracer.new_arena()
-    command, preloaded = bench.tracer.launch(argv, environment, COMPARTBENCH_TRACE=str(arena))
+    command, preloaded = bench.tracer.launch(argv, environment, arena)
     if bench.emulator:
         environment["QEMU_LD_PREFIX"] = preloaded["QEMU_LD_PREFIX"]
     plain = [bench.emulator, *argv] if bench.emulator else argv

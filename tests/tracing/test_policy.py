@@ -120,7 +120,7 @@ def test_libraries_are_named_as_people_name_them(folder, pair):
         ({"cost": "nowhere"}, "not a run folder"),
     ],
 )
-def test_bad_wishes(folder, options, cause):
+def test_bad_constraints(folder, options, cause):
     with pytest.raises(InputError, match=cause):
         answer(folder, **options)
 
@@ -242,9 +242,11 @@ def cases(draw):
 
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(cases())
-def test_every_proposal_parses_and_keeps_the_users_wishes(case):
+def test_every_proposal_parses_and_keeps_the_users_constraints(case):
     trace, isolated, apart, budget = case
-    constraints = Constraints(frozenset(isolated), tuple((frozenset([a]), frozenset([b])) for a, b in apart))
+    constraints = Constraints(
+        frozenset(isolated), tuple((frozenset([a]), frozenset([b])) for a, b in apart)
+    )
     assume(not constraints.broken_by(Placement(parse(b"Version 1\n")), trace.names))
     proposal = propose(trace, constraints, budget)
     known = {"libfoo.so.9", "libfoo_a.so.1", "libbar.so", "libc++.so.1"}

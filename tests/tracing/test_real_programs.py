@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import cli, lacking, need
 
-from compartbench.policy.constraints import Wishes
+from compartbench.policy.constraints import Constraints
 from compartbench.policy.grammar import parse
 from compartbench.policy.proposal import propose
 from compartbench.results.crossings import read_trace
@@ -52,7 +52,7 @@ def test_curl_and_its_kerberos_family(native, capfd):
     need("curl", "dpkg-query")
     trace = same_when_traced(native, capfd, "curl", "-qs", Path(__file__).as_uri())
     assert ("/curl", "libcurl") in pairs(trace)
-    found = groups(propose(trace, Wishes()).policy)
+    found = groups(propose(trace, Constraints()).policy)
     assert {"libgssapi_krb5", "libk5crypto", "libkrb5", "libkrb5support"} in found
 
 

@@ -10,7 +10,9 @@ def trace_of(calls, packages=None, **fields):
         source="tracer",
         subject="made up",
         calls=[Call(caller=a, callee=b, symbol=symbol, calls=n) for a, b, symbol, n in calls],
-        libraries=[LoadedObject(name=name, package=each) for name, each in (packages or {}).items()],
+        libraries=[
+            LoadedObject(name=name, package=each) for name, each in (packages or {}).items()
+        ],
         **fields,
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from compartbench.analysis.statistics import Comparison, Samples
+from compartbench.experiments.topics import shows
 from compartbench.results.model import (
     Caution,
     Manifest,
@@ -128,6 +129,9 @@ class Analysis:
         metrics = self.manifest.experiments[cell.experiment].metrics
         chosen = any(metric.headline for metric in metrics.values())
         return cell.info.headline if chosen else cell.metric == next(iter(metrics))
+
+    def shows(self, cell: Cell, topic: str) -> bool:
+        return shows(self.manifest, topic, cell.experiment, cell.params, cell.metric)
 
     def labels(self, mechanism: str) -> list[str]:
         """What must be said beside every figure of a mechanism."""

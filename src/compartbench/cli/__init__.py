@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from compartbench import __version__
 from compartbench.errors import CompartbenchError
+from compartbench.version import __version__
 
 INTERRUPTED = 130
 

@@ -14,7 +14,8 @@ from compartbench.report.terminal import console_for, print_summary
 from compartbench.results.folder import MANIFEST, read_manifest
 from compartbench.results.run import Run
 from compartbench.runner.resume import stored_study
-from compartbench.runner.stages import run_study, shortfalls
+from compartbench.runner.shortfalls import shortfalls
+from compartbench.runner.stages import run_study
 from compartbench.study.model import Study
 from compartbench.study.options import Options
 from compartbench.study.plan import make_plan

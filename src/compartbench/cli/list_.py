@@ -1,8 +1,8 @@
 def command() -> None:
     """Show the built-in mechanisms, experiments, probes and studies."""
+    from compartbench.experiments.kinds import load_experiment
     from compartbench.experiments.model import EXPERIMENTS, Workload
     from compartbench.measure import instruments
-    from compartbench.measure.kinds import load_experiment
     from compartbench.mechanisms.model import MECHANISMS, load_mechanism
     from compartbench.plugins import module_in, names_in
     from compartbench.probes.model import PROBES, load_probe

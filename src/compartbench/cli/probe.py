@@ -27,21 +27,21 @@ def command(
     timeout: shared.Timeout = None,
 ) -> None:
     """Try to cross each mechanism's wall, harmlessly, and report what got through."""
+    from compartbench.cli._parsing import parse_options
     from compartbench.cli._running import carry_out
-    from compartbench.study.options import Options
 
-    options = Options(
-        mechanisms=mechanisms or (),
-        probes=probes or (),
-        wrap=wrap or (),
-        check=check or (),
-        binary=binary or (),
-        build=build or (),
-        params=param or (),
+    options = parse_options(
+        mechanisms=mechanisms,
+        probes=probes,
+        wrap=wrap,
+        check=check,
+        binary=binary,
+        build=build,
+        params=param,
         command=context.obj,
         marker=marker,
-        allow_read=allow_read or (),
-        allow_write=allow_write or (),
+        allow_read=allow_read,
+        allow_write=allow_write,
         allow_network=allow_network,
         allow_crash_risk=allow_crash_risk,
         target=target,

@@ -38,26 +38,26 @@ def command(
     seed: Annotated[int | None, typer.Option(help="For the order within rounds.")] = None,
 ) -> None:
     """Measure a study, or your own command after `--`, and write a report."""
+    from compartbench.cli._parsing import parse_options
     from compartbench.cli._running import carry_out, resumed_study
     from compartbench.runner.preview import preview
-    from compartbench.study.options import Options
     from compartbench.study.plan import make_plan
     from compartbench.targets.address import target_at
 
-    options = Options(
+    options = parse_options(
         study=study,
-        mechanisms=mechanisms or (),
-        experiments=experiments or (),
-        probes=probes or (),
-        wrap=wrap or (),
-        check=check or (),
-        binary=binary or (),
-        build=build or (),
-        measure=measure or (),
-        params=param or (),
+        mechanisms=mechanisms,
+        experiments=experiments,
+        probes=probes,
+        wrap=wrap,
+        check=check,
+        binary=binary,
+        build=build,
+        measure=measure,
+        params=param,
         command=context.obj,
-        allow_read=allow_read or (),
-        allow_write=allow_write or (),
+        allow_read=allow_read,
+        allow_write=allow_write,
         allow_network=allow_network,
         allow_crash_risk=allow_crash_risk,
         retry_crashed=retry_crashed,

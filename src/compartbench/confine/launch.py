@@ -1,114 +1,122 @@
-"""Turns programs, inside a mechanism or outside it, into a trial for the supervisor."""
+"""Turns programs, inside a wall or outside it, into a trial for the supervisor."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from compartbench.building.programs import program_path
+from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Workload
 from compartbench.experiments.params import Params
 from compartbench.mechanisms.oci import oci_config
 from compartbench.mechanisms.template import expand, fill
-from compartbench.study.site import Setup, Site
+from compartbench.targets.opened import Slot
 from compartbench.targets.trial import Fresh, Mode, Step, Trial
 
 
 @dataclass(frozen=True)
-class Launch:
+class ConfinedStep:
     """A step, with the files that it needs first and the steps that clean up if it is killed."""
 
     step: Step
     fresh: Sequence[Fresh] = ()
-    cleanup: Sequence[Step] = field(default_factory=list)
+    cleanup: Sequence[Step] = ()
 
 
-def confine(site: Site, setup: Setup, step: Step, slot: int = 0, suffix: str = "") -> Launch:
-    """Runs `step` under a mechanism. Two confined steps of one trial need different slots."""
-    launch = setup.mechanism.launch
-    state = f"{site.root}/state/{slot}"
-    directory = site.scratch if step.directory == "." else step.directory
-    name = f"{site.root.rpartition('/')[2]}-{slot}{suffix}"
-    values = site.values(setup, state=state, directory=directory, id=name)
-    environment = {"TMPDIR": site.scratch, **step.environment}
+def _bundle(wall: Wall, step: Step, slot: Slot) -> list[Fresh]:
+    """What an OCI runtime reads in place of a command line."""
+    installed, host = wall.installed, wall.installed.target.host
+    owner = (host.uid, host.gid) if step.user < 0 else (step.user, step.user)
+    maps_user = wall.mechanism.launch.oci == "spec-maps-user" and owner[0] != 0
+    config = oci_config(
+        step.argv,
+        environment={**host.environment, **step.environment},
+        directory=step.directory,
+        read=installed.readable(),
+        write=installed.writable(slot),
+        network=installed.profile.network,
+        map_root_to=owner if maps_user else None,
+    )
+    return [
+        Fresh(f"{slot.state}/rootfs", user=step.user),
+        Fresh(f"{slot.state}/config.json", config, step.user),
+    ]
+
+
+def confine(wall: Wall, step: Step, slot: Slot) -> ConfinedStep:
+    mechanism, launch = wall.mechanism, wall.mechanism.launch
+    directory = slot.scratch if step.directory == "." else step.directory
+    values = wall.installed.values(slot, directory=directory)
+
     gives_evidence = any(word.startswith("cb-see=") for word in step.argv)
-    variables = launch.env | (setup.mechanism.proof.env if gives_evidence else {})
+    variables = launch.env | (mechanism.proof.env if gives_evidence else {})
+    environment = {"TMPDIR": slot.scratch, **step.environment}
     environment |= {fill(name, values): fill(text, values) for name, text in variables.items()}
+    step = replace(step, directory=directory, environment=environment)
+
     argv = expand(launch.prefix, values)
-    fresh = [Fresh(state, user=step.user)] if setup.mechanism.changes_launch else []
+    fresh = [Fresh(slot.state, user=step.user)] if mechanism.changes_launch else []
     if launch.oci:
-        owner = (site.host.uid, site.host.gid) if step.user < 0 else (step.user, step.user)
-        config = oci_config(
-            step.argv,
-            environment=site.host.environment | environment,
-            directory=directory,
-            read=list(values["read"]),  # type: ignore[arg-type]
-            write=list(values["write"]),  # type: ignore[arg-type]
-            network=bool(values["network"]),
-            map_root_to=owner if launch.oci == "spec-maps-user" and owner[0] else None,
-        )
-        fresh += [
-            Fresh(f"{state}/rootfs", user=step.user),
-            Fresh(f"{state}/config.json", config, step.user),
-        ]
+        fresh += _bundle(wall, step, slot)
     else:
         argv += step.argv
     cleanup = expand(launch.cleanup, values)
-    return Launch(
-        replace(step, argv=argv, directory=directory, environment=environment),
+    return ConfinedStep(
+        replace(step, argv=argv),
         fresh,
         [Step(cleanup, mode=Mode.CLEANUP, user=step.user)] if cleanup else [],
     )
 
 
 def compose(
-    site: Site,
-    launches: Sequence[Launch],
-    name: str = "",
+    steps: Sequence[ConfinedStep],
+    slot: Slot,
+    name: str,
+    timeout: float,
     *,
     fresh: Sequence[Fresh] = (),
     track_memory: bool = False,
-    timeout: float | None = None,
 ) -> Trial:
     """A trial that starts with an empty scratch directory."""
-    owner = max(launch.step.user for launch in launches)
-    files = [each for launch in launches for each in launch.fresh]
-    cleanup = [step for launch in launches for step in launch.cleanup]
+    owner = max(each.step.user for each in steps)
+    files = [file for each in steps for file in each.fresh]
+    cleanup = [step for each in steps for step in each.cleanup]
     return Trial(
-        [*(launch.step for launch in launches), *cleanup],
-        [Fresh(site.scratch, user=owner), *files, *fresh],
-        timeout=timeout or site.study.timeout,
+        [*(each.step for each in steps), *cleanup],
+        [Fresh(slot.scratch, user=owner), *files, *fresh],
+        timeout=timeout,
         track_memory=track_memory,
         name=name,
     )
 
 
-def proof_arguments(site: Site, setup: Setup) -> list[str]:
+def proof_arguments(wall: Wall, slot: Slot) -> list[str]:
     """Tells the harness what to look at, so that the mechanism is proven where the work is."""
-    values = site.values(setup)
-    return [f"cb-see={fill(sight.what, values)}" for sight in setup.mechanism.proof.see]
+    values = wall.installed.values(slot)
+    return [f"cb-see={fill(sight.what, values)}" for sight in wall.mechanism.proof.see]
 
 
-def launch_roles(
-    site: Site,
-    setup: Setup,
+def confine_roles(
+    wall: Wall,
     workload: Workload,
     params: Params,
+    slot: Slot,
     extra: Sequence[str] = (),
     *,
     user: int = -1,
     placeholders: Mapping[str, str] | None = None,
-) -> list[Launch]:
+) -> list[ConfinedStep]:
     """The workload's programs in order, each with the parameters as NAME=VALUE arguments."""
-    cores = site.cores(workload.placement_for(params))
+    cores = wall.installed.target.cores(workload.placement_for(params))
     shared = [f"{name}={value}" for name, value in params.items()] + list(extra)
     if cores:
         shared.append(f"cb-cores={','.join(map(str, cores))}")
-    launches = []
-    for slot, (name, role) in enumerate(workload.roles_for(params).items()):
-        host = setup if role.inside else site.unconfined
-        values = site.values(host, **(placeholders or {}))
-        program = f"{site.root}/{program_path(site, host, workload, name)}"
-        argv = [program, *expand(role.args, values), *shared, *proof_arguments(site, host)]
+    steps = []
+    for index, (name, role) in enumerate(workload.roles_for(params).items()):
+        around = wall if role.inside else wall.unconfined
+        values = around.installed.values(slot, **(placeholders or {}))
+        program = program_path(around.installed, workload, name)
+        argv = [program, *expand(role.args, values), *shared, *proof_arguments(around, slot)]
         mode = Mode.SERVE if role.mode == "serve" else Mode.RUN
         step = Step(argv, cores=cores, mode=mode, user=user if role.inside else -1)
-        launches.append(confine(site, host, step, slot))
-    return launches
+        steps.append(confine(around, step, replace(slot, step=index)))
+    return steps

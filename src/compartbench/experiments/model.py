@@ -16,8 +16,9 @@ from compartbench.definitions import (
     read_toml,
 )
 from compartbench.errors import InputError, unknown
-from compartbench.experiments.params import ITERATIONS, Parameter, Params, Value
+from compartbench.experiments.params import Parameter, Params, Value
 from compartbench.interfaces.functions import Function, parse_function
+from compartbench.results.model import TopicInfo
 
 EXPERIMENTS = Catalogue("experiment", PACKAGE / "experiments", "experiment.toml")
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -57,6 +58,13 @@ class Role(Definition):
     used_when: Condition = {}
 
 
+class Topic(Definition):
+    """Which of a workload's figures show a topic that reports ask for. With neither key, all do."""
+
+    metric: str | None = None
+    when: Condition = {}
+
+
 class Workload(Definition):
     """What experiments and probes have in common."""
 
@@ -70,6 +78,7 @@ class Workload(Definition):
     roles: dict[Identifier, Role] = Field(default={}, max_length=12)
     # If the user's own command can be the subject: the parameters that then hold.
     command_params: Params | None = None
+    shows: dict[str, Topic] = {}
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -84,6 +93,10 @@ class Workload(Definition):
     @property
     def parameters(self) -> dict[str, Parameter]:
         return self.params
+
+    @property
+    def topics(self) -> dict[str, TopicInfo]:
+        return {name: TopicInfo(**topic.model_dump()) for name, topic in self.shows.items()}
 
     def roles_for(self, params: Params) -> dict[str, Role]:
         return {name: role for name, role in self.roles.items() if holds(role.used_when, params)}
@@ -124,6 +137,10 @@ class RoughTime(Definition):
     iteration: Seconds = 1e-6
     byte: Seconds = 0
 
+    def moving(self, params: Params) -> float:
+        size = params.get("size", 0)
+        return 0 if isinstance(size, str) else self.byte * size
+
 
 class Experiment(Workload):
     kind: str = "loop"
@@ -143,9 +160,16 @@ class Experiment(Workload):
                 raise ValueError(f"metrics.{name}: {problem}")
         return self
 
-    @property
-    def parameters(self) -> dict[str, Parameter]:
-        return {"iterations": ITERATIONS, **self.params} if self.kind == "loop" else self.params
+    def measures(self, *sources: str) -> bool:
+        return any(metric.source in sources for metric in self.metrics.values())
+
+    def completed(self, path: Path) -> Self:
+        """Fills in and checks what the file leaves open."""
+        return with_programs(self, path)
+
+    def rough_seconds(self, params: Params, sample_time: float, quick: bool) -> float:
+        """For one trial, without the mechanism's start."""
+        return self.estimate.iteration
 
 
 def read_workload(path: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """An experiment of the kind `server`: a program under the mechanism, and a client outside it."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -11,6 +12,7 @@ from compartbench.experiments.model import Experiment, Identifier, Metric
 from compartbench.experiments.params import Parameter, Params
 from compartbench.mechanisms.template import Template, placeholders
 
+SECOND = 10**9
 # What a client's patterns may capture.
 READINGS = ("replies", "bad", "lost", "elapsed", "rate", "median", "p99", "max")
 GIVEN = frozenset(
@@ -87,6 +89,12 @@ class Client(Definition):
         return self
 
 
+def load_times(params: Params, quick: bool) -> tuple[int, int]:
+    """The nanoseconds of the warm-up and of the load."""
+    warm_up = params.get("warm_up", 0 if quick else SECOND)
+    return int(warm_up), int(params.get("duration", SECOND if quick else 2 * SECOND))
+
+
 class ServerExperiment(Experiment):
     placement: Literal["one-core", "two-cores", "any"] = "any"
     metrics: dict[Identifier, Metric] = METRICS
@@ -135,3 +143,15 @@ class ServerExperiment(Experiment):
 
     def needs_for(self, params: Params) -> list[str]:
         return [*super().needs_for(params), "network", "sockets"]
+
+    def completed(self, path: Path) -> Self:
+        absent = {f"latency_{name}" for name in {"median", "p99", "max"} - self.client.readings}
+        if not self.client.reply_size:
+            absent.add("bandwidth")
+        metrics = {name: each for name, each in self.metrics.items() if name not in absent}
+        metrics[self.headline] = metrics[self.headline].model_copy(update={"headline": True})
+        return self.model_copy(update={"metrics": metrics})
+
+    def rough_seconds(self, params: Params, sample_time: float, quick: bool) -> float:
+        load = self.estimate.moving(params) or sum(load_times(params, quick)) / SECOND
+        return self.estimate.iteration + load

@@ -24,6 +24,10 @@ class Function:
         return SCALARS.get(self.result, "void")
 
     @property
+    def returns_value(self) -> bool:
+        return self.result != "void"
+
+    @property
     def prototype(self) -> str:
         """Parameter i is `ai`; a buffer is followed by its size, `ni`."""
         declared = [

@@ -1,67 +1,75 @@
-"""Crosses experiments with mechanisms, and gets each cell ready to be measured."""
+"""Crosses experiments with walls, and gets each cell ready to be measured."""
 
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from compartbench.building.bindings import binding_of
-from compartbench.building.install import unmet_need
+from compartbench.batch import Batch
+from compartbench.building.builder import Builder
 from compartbench.building.programs import build_programs
-from compartbench.experiments.model import Workload, holds
-from compartbench.experiments.params import Params, Value
-from compartbench.measure.kinds import kind_named
-from compartbench.results.model import PlannedCell, params_key
-from compartbench.study.model import Entry
-from compartbench.study.plan import Plan
-from compartbench.study.site import Cell, Setup, Site
+from compartbench.confine.fitting import cannot_run
+from compartbench.confine.wall import Wall
+from compartbench.experiments.model import Experiment
+from compartbench.experiments.params import Value
+from compartbench.measure.kinds import kind_of
+from compartbench.measure.model import AnyCell, WantedCell
+from compartbench.results.model import CellKey, PlannedCell
+from compartbench.study.model import Study
+from compartbench.study.plan import Point
 
 
-def is_wanted(entry: Entry, setup: Setup, baseline: Setup) -> bool:
-    return (
-        not entry.mechanisms
-        or setup.name in entry.mechanisms
-        or setup.mechanism is baseline.mechanism
-    )
-
-
-def cannot_run(site: Site, setup: Setup, workload: Workload, params: Params) -> str | None:
-    mechanism = setup.mechanism
-    binds = mechanism.scope == "library" and mechanism.build.bind != "shared"
-    if binds and not workload.calls_a_library(params):
-        return "it walls off libraries, and this workload has none that is described to it"
-    refusal = getattr(binding_of(setup), "refusal", None)
-    for name, library in workload.libraries.items():
-        if refusal and holds(library.used_when, params) and (reason := refusal(name, library)):
-            return str(reason)
-    return unmet_need(site, mechanism, workload.needs_for(params))
-
-
-def make_cells(
-    site: Site, plan: Plan, setups: Sequence[Setup], factors: Mapping[str, Sequence[Value]]
-) -> list[Cell]:
+def wanted_cells(
+    points: Sequence[Point[Experiment]],
+    walls: Sequence[Wall],
+    factors: Mapping[str, Sequence[Value]],
+) -> list[WantedCell]:
+    """The first wall is the baseline, which every experiment gets, with its control."""
     cells = []
-    for point, levels, setup in itertools.product(
-        plan.experiments, itertools.product(*factors.values()), setups
+    for point, levels, wall in itertools.product(
+        points, itertools.product(*factors.values()), walls
     ):
-        if is_wanted(point.entry, setup, setups[0]):
+        only = point.entry.mechanisms
+        if not only or wall.name in only or wall.mechanism is walls[0].mechanism:
             params = point.params | dict(zip(factors, levels, strict=True))
-            skip = cannot_run(site, setup, point.workload, params)
-            cells.append(Cell(point.workload, params, setup, point.entry.rounds, skip=skip))
+            cells.append(WantedCell(point.workload, params, wall, point.entry.rounds))
     return cells
 
 
-def prepare_cells(site: Site, cells: Sequence[Cell], frozen: Sequence[PlannedCell] = ()) -> None:
-    """`frozen` holds the calibration of a run that is being resumed."""
-    known = {(c.experiment, params_key(c.params), c.mechanism): c for c in frozen}
-    open_cells = [cell for cell in cells if not cell.skip]
-    wanted = [(c.setup, c.experiment, c.experiment.roles_for(c.params)) for c in open_cells]
-    for cell, problem in zip(open_cells, build_programs(site, wanted), strict=True):
-        if problem:
-            cell.failure = cell.record(status="failed", detail=f"it {problem}")
-        if stored := known.get((cell.experiment.name, params_key(cell.params), cell.setup.name)):
-            cell.iterations, cell.checksum = stored.iterations, stored.checksum
-    if site.least_sample_time > site.study.sample_time:
-        site = replace(site, study=site.study.changed(sample_time=site.least_sample_time))
-    for name in dict.fromkeys(cell.experiment.kind for cell in open_cells):
-        if own := [c for c in open_cells if c.experiment.kind == name and not c.failure]:
-            kind_named(name).prepare(site, own)
+def _calibrated_as(cell: WantedCell, stored: PlannedCell | None) -> WantedCell:
+    return replace(cell, iterations=stored.iterations, checksum=stored.checksum) if stored else cell
+
+
+def _runnable(cells: Sequence[WantedCell]) -> Batch[WantedCell, CellKey]:
+    reasons = {cell.key: cannot_run(cell.wall, cell.experiment, cell.params) for cell in cells}
+    skipped = {key: reason for key, reason in reasons.items() if reason}
+    return Batch([cell for cell in cells if cell.key not in skipped], skipped)
+
+
+def _build(builder: Builder, cells: Sequence[WantedCell]) -> Batch[WantedCell, CellKey]:
+    wanted = [(c.wall.installed, c.experiment, c.experiment.roles_for(c.params)) for c in cells]
+    outcomes = list(zip(cells, build_programs(builder, wanted), strict=True))
+    return Batch(
+        [cell for cell, problem in outcomes if not problem],
+        failures=[c.record(status="failed", detail=f"it {why}") for c, why in outcomes if why],
+    )
+
+
+def _prepare(
+    builder: Builder, study: Study, cells: Sequence[WantedCell]
+) -> Batch[AnyCell, CellKey]:
+    batch: Batch[AnyCell, CellKey] = Batch()
+    for kind in dict.fromkeys(cell.experiment.kind for cell in cells):
+        own = [cell for cell in cells if cell.experiment.kind == kind]
+        batch += kind_of(own[0].experiment, study, builder).prepare(own)
+    order = {cell.key: index for index, cell in enumerate(cells)}
+    return replace(batch, ready=sorted(batch.ready, key=lambda cell: order[cell.key]))
+
+
+def prepare_cells(
+    builder: Builder, study: Study, cells: Sequence[WantedCell], stored: Sequence[PlannedCell] = ()
+) -> Batch[AnyCell, CellKey]:
+    """`stored` holds the calibration of a run that is being resumed."""
+    known = {each.key: each for each in stored}
+    runnable = _runnable([_calibrated_as(cell, known.get(cell.key)) for cell in cells])
+    built = runnable.then(lambda ready: _build(builder, ready))
+    return built.then(lambda ready: _prepare(builder, study, ready))

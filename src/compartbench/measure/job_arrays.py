@@ -2,40 +2,39 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from pathlib import Path
 
 from compartbench.errors import MeasurementError
-from compartbench.measure.ledger import Tally
+from compartbench.measure.ledger import Ledger
 from compartbench.measure.schedule import Order
 from compartbench.study.model import FEWEST_ROUNDS, MOST_ROUNDS
-from compartbench.study.site import Site
-from compartbench.targets.slurm import SlurmTarget
-from compartbench.targets.slurm_array import Staging
+from compartbench.targets.base import JobArrays
+from compartbench.targets.host import Host
+from compartbench.targets.opened import OpenTarget
 from compartbench.targets.trial import RoundResult, script_trial
 
 # Samples of nodes that differ in one of these are never pooled.
 _ALIKE = ("System", "Kernel", "Architecture", "Processor", "Cores")
 
 
-def _next_wave(tally: Tally) -> list[Order]:
+def _next_wave(ledger: Ledger) -> list[Order]:
     """All rounds, if their count is fixed. Otherwise the run at most doubles between two looks."""
-    fixed = tally.study.rounds and not tally.study.budget
-    most = MOST_ROUNDS if fixed else max(FEWEST_ROUNDS, tally.done)
+    fixed = ledger.study.rounds and not ledger.study.budget
+    most = MOST_ROUNDS if fixed else max(FEWEST_ROUNDS, ledger.done)
     wave: list[Order] = []
-    while len(wave) < most and (order := tally.next_order(ahead=len(wave))):
+    while len(wave) < most and (order := ledger.next_order(ahead=len(wave))):
         wave.append(order)
     return wave
 
 
 def _results(
-    site: Site, staging: Staging, wave: Sequence[Order], tasks: int
+    host: Host, arrays: JobArrays, wave: Sequence[Order], tasks: int
 ) -> Iterator[tuple[Order, RoundResult, str]]:
-    facts = [fact for fact in site.host.facts if fact.name in _ALIKE]
+    facts = [fact for fact in host.facts if fact.name in _ALIKE]
     scripts = ['echo "$SLURMD_NODENAME"', *(fact.command for fact in facts)]
     shares = [wave[index::tasks] for index in range(min(tasks, len(wave)))]
     plans = [[[*map(script_trial, scripts)], *(o.trials for o in share)] for share in shares]
     nodes, unlike = {}, []
-    with closing(staging.run(plans)) as results:
+    with closing(arrays.run(plans)) as results:
         for task, place, result in results:
             if place == 0:
                 node, *answers = (", ".join(t.stdout.strip().splitlines()) for t in result.trials)
@@ -50,21 +49,21 @@ def _results(
             f"the rounds of unlike nodes were left out: {unlike[0]}. Make them up with --resume, "
             "or start again with nodes of one kind: slurm://PARTITION?constraint=FEATURE"
         )
-    if staging.complaints:
+    if arrays.complaints:
         raise MeasurementError(
-            f"{len(staging.complaints)} of {len(shares)} tasks did not finish "
-            f"({staging.complaints[0]}). Finished rounds are safe; --resume makes up the rest."
+            f"{len(arrays.complaints)} of {len(shares)} tasks did not finish "
+            f"({arrays.complaints[0]}). Finished rounds are safe; --resume makes up the rest."
         )
 
 
-def spread(site: Site, target: SlurmTarget, tally: Tally) -> None:
-    if not (wave := _next_wave(tally)):
+def spread(target: OpenTarget, ledger: Ledger) -> None:
+    if not (wave := _next_wave(ledger)):
         return
-    shared = Path(target.shared).expanduser() if target.shared else tally.writer.folder
-    with closing(Staging(target, shared)) as staging:
-        staging.take_over(site.workspace)
+    cluster = target.workspace.target
+    with closing(cluster.job_arrays(ledger.writer.folder)) as arrays:
+        arrays.take_over(target.workspace)
         while wave:
-            for order, result, node in _results(site, staging, wave, target.tasks):
+            for order, result, node in _results(target.host, arrays, wave, cluster.tasks):
                 # The budget counts the nodes' time, and not the time in the queue.
-                tally.store(order, result, node, result.seconds)
-            wave = _next_wave(tally)
+                ledger.store(order, result, node, result.seconds)
+            wave = _next_wave(ledger)

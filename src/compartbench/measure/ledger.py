@@ -11,7 +11,7 @@ from compartbench.study.model import FEWEST_ROUNDS, MOST_ROUNDS, Study
 from compartbench.targets.trial import RoundResult
 
 
-class Tally:
+class Ledger:
     def __init__(
         self,
         study: Study,

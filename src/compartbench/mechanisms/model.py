@@ -89,6 +89,14 @@ class Mechanism(Definition):
     def changes_launch(self) -> bool:
         return self.launch != Launch()
 
+    @property
+    def needs_an_interface(self) -> bool:
+        """Whether it walls off only libraries whose functions are described to it."""
+        return self.scope == "library" and self.build.bind != "shared"
+
+    def with_advice(self, problem: str) -> str:
+        return f"{problem}. To get it: {self.install}" if self.install else problem
+
 
 UNCONFINED = Mechanism(name="no mechanism")
 

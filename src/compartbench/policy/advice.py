@@ -73,7 +73,9 @@ def ask(
     except ValueError as error:
         raise InputError(f"--max-overhead: {error}") from None
     constraints = parse_constraints(trace.names, isolate, apart)
-    return Question(trace, constraints, parse_cost(cost) if cost else own_cost(trace), share, target)
+    return Question(
+        trace, constraints, parse_cost(cost) if cost else own_cost(trace), share, target
+    )
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from compartbench.errors import InputError, unknown
 from compartbench.policy.builtin import stem
 from compartbench.policy.placement import Placement
+from compartbench.units import split_commas
 
 
 def _matching(option: str, wanted: str, names: Sequence[str]) -> frozenset[str]:
@@ -24,10 +25,6 @@ def _matching(option: str, wanted: str, names: Sequence[str]) -> frozenset[str]:
     if not found:
         raise InputError(f"{option}: the trace has an {unknown('library', wanted, names)}")
     return frozenset(found)
-
-
-def _words(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",") if word.strip()]
 
 
 @dataclass(frozen=True)
@@ -57,11 +54,15 @@ class Constraints:
         ]
 
 
-def parse_constraints(names: Sequence[str], isolate: Sequence[str], apart: Sequence[str]) -> Constraints:
-    isolated = [_matching("--isolate", word, names) for text in isolate for word in _words(text)]
+def parse_constraints(
+    names: Sequence[str], isolate: Sequence[str], apart: Sequence[str]
+) -> Constraints:
+    isolated = [
+        _matching("--isolate", word, names) for text in isolate for word in split_commas(text)
+    ]
     pairs = []
     for text in apart:
-        sides = [_matching("--apart", word, names) for word in _words(text)]
+        sides = [_matching("--apart", word, names) for word in split_commas(text)]
         if len(sides) < 2:
             raise InputError(f"--apart takes two or more libraries, as LIB,LIB; not '{text[:80]}'")
         for one, other in itertools.combinations(sides, 2):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compartbench.errors import InputError, unknown
+from compartbench.experiments.topics import shows
 from compartbench.policy.grammar import Policy
 from compartbench.policy.placement import Placement
 from compartbench.results.crossings import Trace
@@ -55,12 +56,13 @@ def own_cost(trace: Trace) -> Cost | None:
 
 
 def measured_costs(folder: Path) -> dict[str, Cost]:
-    """For each library mechanism of a run: its empty `call` less its parent's, round by round."""
-    mechanisms = read_manifest(folder).mechanisms
+    """For each library mechanism of a run: its empty call less its parent's, round by round."""
+    manifest = read_manifest(folder)
+    mechanisms = manifest.mechanisms
     times: dict[str, dict[tuple[int, str], float]] = defaultdict(dict)
     for each in read_rounds(folder):
         for record in each.records:
-            is_empty_call = record.experiment == "call" and record.params.get("size") == 0
+            is_empty_call = shows(manifest, "empty-call", record.experiment, record.params, "time")
             if is_empty_call and record.status == "ok" and "time" in record.values:
                 times[record.mechanism][each.round, str(record.params)] = record.values["time"]
     costs = {}

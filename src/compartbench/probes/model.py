@@ -5,6 +5,7 @@ from typing import Literal
 from compartbench.definitions import PACKAGE, Catalogue, OneOrMore, validate
 from compartbench.experiments.model import Condition, Workload, read_workload, with_programs
 from compartbench.experiments.params import Params
+from compartbench.results.model import Manifest
 
 PROBES = Catalogue("probe", PACKAGE / "probes", "probe.toml")
 
@@ -28,3 +29,11 @@ class Probe(Workload):
 def load_probe(reference: str) -> Probe:
     path = PROBES.find(reference)
     return with_programs(validate(Probe, read_workload(path), path), path)
+
+
+def shows(manifest: Manifest, topic: str, probe: str) -> bool:
+    """Early runs store no topics, and take those of the built-in with the same name."""
+    stored = manifest.probes.get(probe)
+    if stored and stored.shows is not None:
+        return topic in stored.shows
+    return probe in PROBES.built_in() and topic in load_probe(probe).shows

@@ -39,8 +39,8 @@ def probe_label(result: ProbeResult) -> str:
     return f"{result.probe} ({values})" if values else result.probe
 
 
-def listing(items: Sequence[str]) -> str:
-    return " and ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
+def listing(items: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join([", ".join(items[:-1]), items[-1]] if len(items) > 1 else items)
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import PositiveInt
 
-from compartbench import __version__
 from compartbench.results.folder import RunWriter, read_lines
 from compartbench.results.model import Manifest, Stored
+from compartbench.version import __version__
 
 ADVISORIES = "advisories.jsonl"
 PORT_EFFORT = "port-effort.jsonl"

@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationError
 
-from compartbench import __version__
 from compartbench.definitions import describe
 from compartbench.errors import InputError
 from compartbench.results.folder import MAX_LINE_BYTES, RunWriter, read_manifest
 from compartbench.results.model import Caution, Manifest, Stored
+from compartbench.version import __version__
 
 CROSSINGS = "crossings.json"
 MOST_NAMED = 5

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -18,6 +18,19 @@ def params_key(params: Mapping[str, object]) -> str:
 
 def point_label(name: str, params: Mapping[str, object]) -> str:
     return " ".join([name, *(f"{key}={value}" for key, value in params.items())])
+
+
+class CellKey(NamedTuple):
+    """Names a cell: one experiment, with one value for each parameter, under one mechanism."""
+
+    experiment: str
+    params: str
+    mechanism: str
+
+    @property
+    def point(self) -> tuple[str, str]:
+        """The same for the cells that are compared with each other."""
+        return self.experiment, self.params
 
 
 class Stored(BaseModel):
@@ -49,10 +62,18 @@ class MetricInfo(Stored):
     headline: bool = False
 
 
+class TopicInfo(Stored):
+    """Which of a workload's figures show a topic. With neither field, all do."""
+
+    metric: str | None = None
+    when: dict[str, list[int | float | str]] = {}
+
+
 class ExperimentInfo(Stored):
     description: str = ""
     param_types: dict[str, str] = {}
     metrics: dict[str, MetricInfo]
+    shows: dict[str, TopicInfo] | None = None
 
 
 class MechanismInfo(Stored):
@@ -72,22 +93,26 @@ class MechanismInfo(Stored):
     unavailable: list[str] = []
 
 
-class PlannedCell(Stored):
+class _OfCell(Stored):
     experiment: str
     params: Params
     mechanism: str
+
+    @property
+    def key(self) -> CellKey:
+        return CellKey(self.experiment, params_key(self.params), self.mechanism)
+
+
+class PlannedCell(_OfCell):
     iterations: int | None = None
     checksum: int | None = None
     # From a separate, untimed pass.
     counts: dict[str, float] = {}
 
 
-class Record(Stored):
+class Record(_OfCell):
     """One launched process. Only status `ok` is a sample."""
 
-    experiment: str
-    params: Params
-    mechanism: str
     status: Literal["ok", "failed", "timeout", "wrong-checksum", "unproven"] = "ok"
     # Factories, because pydantic's copy of a plain default costs more than parsing the record.
     values: dict[str, float] = Field(default_factory=dict)
@@ -123,6 +148,7 @@ class ProbeInfo(Stored):
     description: str = ""
     group: str = ""
     cwe: list[int] = []
+    shows: dict[str, TopicInfo] | None = None
 
 
 class ProbeResult(Stored):

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 
-from compartbench.building.install import set_up
+from compartbench.access.model import Profile
+from compartbench.building.builder import Builder
+from compartbench.building.install import install
 from compartbench.confine.proving import prove
+from compartbench.confine.wall import info_of
 from compartbench.mechanisms.model import Mechanism, load_mechanism
 from compartbench.results.model import Caution, Fact, MechanismInfo
-from compartbench.runner.stages import open_site
-from compartbench.study.model import Access, Study
+from compartbench.study.defaults import DEFAULTS
+from compartbench.study.model import Study
 from compartbench.targets.address import target_at
+from compartbench.targets.opened import open_target
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,15 @@ class Diagnosis:
 def diagnose(study: Study, mechanisms: list[Mechanism]) -> Diagnosis:
     own = [mechanism for mechanism in mechanisms if not mechanism.mirrors_baseline]
     # The control alone has no baseline to stand for but the usual one.
-    own = own or [load_mechanism("native")]
+    own = own or [load_mechanism(DEFAULTS.baseline)]
     defaults = {
         m.name: {name: p.parse(p.default[0]) for name, p in m.settings.items() if p.default}
         for m in own
     }
-    with target_at(study.target) as target, open_site(study, Access(), target) as site:
-        setups = set_up(site, own, defaults)
-        prove(site, setups)
-        return Diagnosis(site.host.facts, [(s.info, s.problem) for s in setups], site.cautions)
+    with target_at(study.target) as link, open_target(link, study.compiler) as target:
+        builder = Builder(target)
+        installed = install(builder, Profile(), own, defaults)
+        walls = installed.then(lambda ready: prove(builder, ready, study.timeout))
+    infos = {wall.name: wall.info() for wall in walls.ready}
+    found = [(infos.get(m.name) or info_of(m), walls.skipped.get(m.name)) for m in own]
+    return Diagnosis(target.host.facts, found, [*target.host.concerns(), *walls.cautions])

@@ -2,34 +2,36 @@
 
 import hashlib
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
-from compartbench import __version__
-from compartbench.building.programs import hash_what_was_built
+from compartbench.access.model import Profile
+from compartbench.batch import Batch
+from compartbench.building.builder import Builder
+from compartbench.confine.wall import Wall, info_of
 from compartbench.experiments.model import Workload
 from compartbench.measure.instruments import Instrument
+from compartbench.measure.model import AnyCell, WantedCell
 from compartbench.results.model import (
+    CellKey,
     ExperimentInfo,
     Manifest,
+    MechanismInfo,
     MetricInfo,
-    PlannedCell,
     ProbeInfo,
     Skipped,
     point_label,
 )
 from compartbench.study.plan import Plan
-from compartbench.study.site import Cell, Setup, Site
+from compartbench.version import __version__
 
 
 def _definitions(plan: Plan) -> str:
     """Changes with the meaning of a file, but not with its place or with keys left at defaults."""
     workloads: list[Workload] = [point.workload for point in plan.experiments]
     workloads += [point.workload for point in plan.probes]
-    text = [
-        w.model_dump_json(exclude={"folder", "description"}, exclude_defaults=True)
-        for w in workloads
-    ]
+    only_for_readers = {"folder", "description", "shows"}
+    text = [w.model_dump_json(exclude=only_for_readers, exclude_defaults=True) for w in workloads]
     text += [
         mechanism.model_dump_json(include={"launch", "proof", "lacks"}, exclude_defaults=True)
         for mechanism in plan.mechanisms
@@ -37,82 +39,102 @@ def _definitions(plan: Plan) -> str:
     return hashlib.sha256("".join(dict.fromkeys(text)).encode()).hexdigest()
 
 
+def _mechanisms(
+    plan: Plan, walls: Batch[Wall, str], cells: Sequence[AnyCell]
+) -> list[MechanismInfo]:
+    unverified = {cell.wall.name for cell in cells if not cell.verified}
+    infos = [wall.info() for wall in walls.ready]
+    for info in infos:
+        info.verified = info.verified and info.name not in unverified
+    # One that does not work is listed where its probes, all errors, have to be shown.
+    shown = walls.skipped.keys() & plan.named if plan.probes else set()
+    return infos + [info_of(mechanism) for mechanism in plan.mechanisms if mechanism.name in shown]
+
+
 def _experiments(
-    cells: Sequence[Cell], instruments: Sequence[Instrument]
+    cells: Sequence[WantedCell], instruments: Sequence[Instrument]
 ) -> dict[str, ExperimentInfo]:
-    described: dict[str, ExperimentInfo] = {}
-    for cell in cells:
-        experiment = cell.experiment
-        if experiment.name not in described:
-            described[experiment.name] = ExperimentInfo(
-                description=experiment.description,
-                param_types={name: each.type for name, each in experiment.parameters.items()},
-                metrics={n: MetricInfo(**m.model_dump()) for n, m in experiment.metrics.items()},
-            )
-        for instrument in instruments:
-            described[experiment.name].metrics |= instrument.metrics(cell)
-    return described
+    added = {name: info for each in instruments for name, info in each.metrics().items()}
+    return {
+        experiment.name: ExperimentInfo(
+            description=experiment.description,
+            param_types={name: each.type for name, each in experiment.parameters.items()},
+            metrics={n: MetricInfo(**m.model_dump()) for n, m in experiment.metrics.items()}
+            | added,
+            shows=experiment.topics,
+        )
+        for experiment in {cell.experiment.name: cell.experiment for cell in cells}.values()
+    }
 
 
-def _skipped(setups: Sequence[Setup], cells: Sequence[Cell]) -> list[Skipped]:
-    skipped = [Skipped(what=s.name, reason=s.problem) for s in setups if s.problem]
-    groups: dict[tuple[str, str], list[Cell]] = {}
+def _skipped_cells(
+    cells: Sequence[WantedCell], reasons: Mapping[CellKey, str]
+) -> Iterator[Skipped]:
+    """An experiment that a mechanism skips whole, for one reason, is named once."""
+    groups: dict[tuple[str, str], list[WantedCell]] = {}
     for cell in cells:
-        groups.setdefault((cell.experiment.name, cell.setup.name), []).append(cell)
+        groups.setdefault((cell.experiment.name, cell.wall.name), []).append(cell)
     for (experiment, mechanism), group in groups.items():
-        whole = len({cell.skip for cell in group}) == 1
+        whole = len({reasons.get(cell.key) for cell in group}) == 1
         for cell in group[:1] if whole else group:
             what = experiment if whole else point_label(experiment, cell.params)
-            if cell.skip:
-                skipped.append(Skipped(what=f"{what} under {mechanism}", reason=cell.skip))
-    for setup in setups:
-        reason = "a known load did not show rightly from outside, so the figure is unavailable"
-        skipped += [
-            Skipped(what=f"{m} under {setup.name}", reason=reason) for m in setup.info.unavailable
-        ]
-    return skipped
+            if cell.key in reasons:
+                yield Skipped(what=f"{what} under {mechanism}", reason=reasons[cell.key])
+
+
+def _skipped_mechanisms(plan: Plan, walls: Batch[Wall, str]) -> Iterator[Skipped]:
+    for mechanism in plan.mechanisms:
+        if mechanism.name in walls.skipped:
+            yield Skipped(what=mechanism.name, reason=walls.skipped[mechanism.name])
+
+
+def _unavailable(walls: Sequence[Wall]) -> Iterator[Skipped]:
+    reason = "a known load did not show rightly from outside, so the figure is unavailable"
+    for wall in walls:
+        for source in wall.unavailable:
+            yield Skipped(what=f"{source} under {wall.name}", reason=reason)
 
 
 def describe_run(
-    site: Site,
+    builder: Builder,
     plan: Plan,
-    setups: Sequence[Setup],
-    cells: Sequence[Cell],
+    profile: Profile,
+    walls: Batch[Wall, str],
+    wanted: Sequence[WantedCell],
+    cells: Batch[AnyCell, CellKey],
     instruments: Sequence[Instrument],
-    repeat: str,
 ) -> Manifest:
-    hash_what_was_built(site)
-    study, target = site.study, site.workspace.target
+    study, host, link = plan.study, builder.target.host, builder.target.workspace.target
+    probes = {point.workload.name: point.workload for point in plan.probes}
     return Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
-        repeat=repeat,
         study=study.model_dump(mode="json", exclude_defaults=True),
         seed=study.seed or 0,
         quick=study.quick,
-        target=target.address,
-        labels=list(target.labels),
-        notes=[*study.notes, *target.notes],
+        target=link.address,
+        labels=list(link.labels),
+        notes=[*study.notes, *link.notes],
         margin=study.margin,
-        access=site.access.model_dump() | {"system": site.host.system_paths},
+        access=profile.model_dump() | {"system": host.system_paths},
         versions={"compartbench": __version__, "python": platform.python_version()},
-        host=site.host.identity,
-        facts=site.host.facts,
+        host=host.identity,
+        facts=[*host.facts, *(fact for each in instruments for fact in each.facts)],
         definitions=_definitions(plan),
-        binaries=site.binaries,
-        # One that does not work is listed where its probes, all errors, have to be shown.
-        mechanisms=[
-            s.info for s in setups if not s.problem or (plan.probes and s.name in plan.named)
+        binaries=builder.all_hashes(),
+        mechanisms=_mechanisms(plan, walls, cells.ready),
+        experiments=_experiments(wanted, instruments),
+        probes={name: ProbeInfo(**probe.model_dump()) for name, probe in probes.items()},
+        cells=[cell.planned() for cell in cells.ready],
+        failures=list(cells.failures),
+        skipped=[
+            *_skipped_mechanisms(plan, walls),
+            *_skipped_cells(wanted, cells.skipped),
+            *_unavailable(walls.ready),
         ],
-        experiments=_experiments(cells, instruments),
-        probes={p.workload.name: ProbeInfo(**p.workload.model_dump()) for p in plan.probes},
-        cells=[
-            PlannedCell(
-                **cell.record(iterations=cell.iterations).model_dump(), checksum=cell.checksum
-            )
-            for cell in cells
-            if not cell.skip and not cell.failure
+        warnings=[
+            *host.concerns(),
+            *walls.cautions,
+            *(caution for each in instruments for caution in each.cautions),
+            *cells.cautions,
         ],
-        failures=[cell.failure for cell in cells if cell.failure],
-        skipped=_skipped(setups, cells),
-        warnings=site.cautions,
     )

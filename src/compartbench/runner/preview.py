@@ -3,8 +3,7 @@
 import shlex
 from itertools import pairwise
 
-from compartbench.building.programs import FLAGS
-from compartbench.measure.kinds import kind_named
+from compartbench.building.installed import FLAGS
 from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import Group, Template
 from compartbench.results.model import point_label
@@ -15,9 +14,7 @@ from compartbench.units import show_seconds
 
 def _words(plan: Plan, template: Template) -> list[str]:
     """Placeholders, and groups that the access profile does not decide, are shown as such."""
-    access = plan.access
-    known = {"network": access.network, "programs": access.programs, "ports": access.ports}
-    known["any_port"] = access.network and not access.ports
+    known = plan.profile.placeholders()
     words = []
     for word in template:
         if not isinstance(word, Group):
@@ -45,13 +42,14 @@ def _commands(plan: Plan, mechanism: Mechanism) -> list[str]:
 def _round_seconds(plan: Plan, number: int) -> float:
     seconds = 0.0
     for point in (p for p in plan.experiments if number <= (p.entry.rounds or number)):
-        work = kind_named(point.workload.kind).estimate(plan.study, point.workload, point.params)
-        needs = set(point.workload.needs_for(point.params))
+        workload, study = point.workload, plan.study
+        work = workload.rough_seconds(point.params, study.sample_time, study.quick)
+        needs = set(workload.needs_for(point.params))
         for mechanism in plan.mechanisms:
-            bound = mechanism.build.bind != "shared" and mechanism.scope == "library"
-            if not needs & set(mechanism.lacks) and (
-                not bound or point.workload.calls_a_library(point.params)
-            ):
+            has_no_wall = mechanism.needs_an_interface and not workload.calls_a_library(
+                point.params
+            )
+            if not needs & set(mechanism.lacks) and not has_no_wall:
                 seconds += work + mechanism.typical_start
     return seconds
 
@@ -81,11 +79,14 @@ def preview(plan: Plan) -> str:
     lines = [f"Target: {plan.study.target}", "Mechanisms (the first that works is the baseline):"]
     for mechanism in plan.mechanisms:
         optional = mechanism.name not in plan.named and not mechanism.mirrors_baseline
-        lines += [f"  {mechanism.name}{' (if available)' * optional}", *_commands(plan, mechanism)]
+        lines += [
+            f"  {mechanism.name}{' (if available)' if optional else ''}",
+            *_commands(plan, mechanism),
+        ]
     for title, labels in (
         ("Experiments", [point_label(p.workload.name, p.params) for p in plan.experiments]),
         ("Probes", [point_label(p.workload.name, p.params) for p in plan.probes]),
     ):
         lines += [f"{title}:", *(f"  {label}" for label in labels)] if labels else []
-    access = ", ".join(f"{key}={value}" for key, value in plan.access if value != [])
+    access = ", ".join(f"{key}={value}" for key, value in plan.profile if value != [])
     return "\n".join([*lines, f"Access profile: {access}", _estimate(plan)])

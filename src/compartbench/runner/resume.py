@@ -37,7 +37,7 @@ def check_same_host(stored: Manifest, identity: dict[str, str]) -> None:
             )
 
 
-def check_same_work(stored: Manifest, fresh: Manifest) -> None:
+def _check_same_work(stored: Manifest, fresh: Manifest) -> None:
     before, now = ({m.name: m.version for m in each.mechanisms} for each in (stored, fresh))
     for name in before.keys() | now.keys():
         if before.get(name) != now.get(name):
@@ -47,3 +47,14 @@ def check_same_work(stored: Manifest, fresh: Manifest) -> None:
     for path in stored.binaries.keys() & fresh.binaries.keys():
         if stored.binaries[path] != fresh.binaries[path]:
             raise _refuse(f"the workload differs: the binary {path} has changed")
+
+
+def continued(stored: Manifest, fresh: Manifest) -> Manifest:
+    """The stored run's manifest, for one more attempt under the fresh one's limits."""
+    _check_same_work(stored, fresh)
+    changes = {"study": fresh.study, "attempts": stored.attempts + 1, "stopped": None}
+    limits = {key: fresh.study.get(key) for key in ("rounds", "budget")}
+    if stored.repeat and limits != {key: stored.study.get(key) for key in limits}:
+        later = " ".join(f"--{key} {value:g}" for key, value in limits.items() if value)
+        changes["repeat"] = f"{stored.repeat}\n# It was then resumed with {later}"
+    return stored.model_copy(update=changes)

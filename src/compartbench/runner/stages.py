@@ -1,142 +1,107 @@
-"""Runs a study from its plan to its run folder."""
+"""Runs a study, from its plan to its run folder."""
 
-import os
 import secrets
-import shlex
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from compartbench.building.install import mirror, set_up
-from compartbench.confine.proving import check_accounting, prove
-from compartbench.confine.user_program import allow_command
-from compartbench.errors import InputError, MeasurementError
-from compartbench.measure.cells import make_cells, prepare_cells
-from compartbench.measure.instruments import instrument_named
-from compartbench.measure.instruments._counting import Counting
-from compartbench.measure.kinds import kind_named
+from compartbench.building.builder import Builder
+from compartbench.measure.cells import prepare_cells, wanted_cells
+from compartbench.measure.instruments import Instrument, instrument_named
+from compartbench.measure.ledger import Ledger
 from compartbench.measure.progress import Progress
-from compartbench.measure.rounds import measure
+from compartbench.measure.rounds import run_rounds
 from compartbench.measure.schedule import Schedule
-from compartbench.probing.attempts import build_probes, run_probes
-from compartbench.results.folder import PROBES, SAMPLES, RunWriter, read_manifest
-from compartbench.results.model import Manifest
+from compartbench.probing.attempts import prepare_attempts
+from compartbench.probing.model import Attempt
+from compartbench.probing.trials import run_attempts
+from compartbench.results.folder import PROBES, SAMPLES, RunWriter, read_lines, read_manifest
+from compartbench.results.model import Manifest, ProbeResult
 from compartbench.results.run import Run
 from compartbench.runner import resume
 from compartbench.runner.manifest import describe_run
+from compartbench.runner.preparing import final_profile, open_for, raise_walls
 from compartbench.runner.recovery import run_with_reconnects
-from compartbench.study.model import Access, Study
+from compartbench.study.model import Study
 from compartbench.study.plan import Plan, make_plan
-from compartbench.study.site import Setup, Site
 from compartbench.targets.address import target_at
 from compartbench.targets.base import Target
-from compartbench.targets.host import survey
-from compartbench.targets.workspace import Workspace
+from compartbench.targets.opened import OpenTarget
 
 
-@contextmanager
-def open_site(study: Study, access: Access, target: Target) -> Iterator[Site]:
-    usual = "cc" if target.is_remote else os.environ.get("CC") or "cc"
-    granted = [*access.read, *access.write]
-    if study.directory and study.directory != "/" and not target.is_remote:
-        granted.append(study.directory)
-    compiler = study.compiler or target.cross_compiler or usual
-    with Workspace(target, compiler, granted) as workspace:
-        check = 'for p; do case $p in /*) [ -e "$p" ] && continue;; esac; echo "$p"; done'
-        if paths := shlex.join([*access.read, *access.write]):
-            for path in workspace.run_scripts([f"set -- {paths}; {check}"])[0].stdout.splitlines():
-                raise InputError(
-                    f"access: {path} is not the absolute path of something on the target"
-                )
-        host = survey(workspace, compiler)
-        compiler = " ".join([compiler, *host.unprotected_flags])
-        yield Site(study, workspace, host, compiler, access, cautions=host.concerns())
+def _probe(target: OpenTarget, plan: Plan, attempts: Sequence[Attempt], writer: RunWriter) -> None:
+    done = list(read_lines(writer.folder / PROBES, ProbeResult))
+    for result in run_attempts(target, plan.study, attempts, done):
+        writer.append(PROBES, result)
 
 
-def _arm(site: Site, plan: Plan) -> list[Setup]:
-    """All mechanisms, with the baseline first: the first one that works here."""
-    own = [mechanism for mechanism in plan.mechanisms if not mechanism.mirrors_baseline]
-    setups = set_up(site, own, plan.settings)
-    prove(site, setups)
-    usable = [setup for setup in setups if not setup.problem]
-    if plan.experiments and (not usable or (setups[0].problem and setups[0].name in plan.named)):
-        raise MeasurementError(f"the baseline '{setups[0].name}' cannot run: {setups[0].problem}")
-    for setup in usable:
-        if not setup.info.verified:
-            message = f"{setup.name} is unverified: nothing shows that it isolates anything."
-            site.warn("unverified", f"{message} Give it a check: --check '{setup.name}=COMMAND'.")
-    if not plan.experiments:
-        return setups
-    sources = {metric.source for p in plan.experiments for metric in p.workload.metrics.values()}
-    if sources & {"cpu", "peak_rss"}:
-        check_accounting(site, usable)
-    controls = [mirror(usable[0], each) for each in plan.mechanisms if each.mirrors_baseline]
-    return [usable[0], *controls, *(setup for setup in setups if setup is not usable[0])]
-
-
-def _go_on(stored: Manifest, fresh: Manifest) -> Manifest:
-    resume.check_same_work(stored, fresh)
-    changes = {"study": fresh.study, "attempts": stored.attempts + 1, "stopped": None}
-    limits = {key: fresh.study.get(key) for key in ("rounds", "budget")}
-    if stored.repeat and limits != {key: stored.study.get(key) for key in limits}:
-        later = " ".join(f"--{key} {value:g}" for key, value in limits.items() if value)
-        changes["repeat"] = f"{stored.repeat}\n# It was then resumed with {later}"
-    return stored.model_copy(update=changes)
+def _count(instruments: Sequence[Instrument], manifest: Manifest, progress: Progress) -> None:
+    planned = {cell.key: cell for cell in manifest.cells}
+    for instrument in instruments:
+        counted = instrument.before_rounds(progress)
+        for key, counts in counted.ready:
+            if key in planned:
+                planned[key].counts |= counts
+        manifest.warnings += counted.cautions
 
 
 def _run(
     plan: Plan,
-    target: Target,
+    link: Target,
     writer: RunWriter,
     repeat: str,
     progress: Progress,
     stored: Manifest | None,
 ) -> Manifest:
     study, began = plan.study, time.monotonic()
-    wanted = [(instrument_named(name), setting) for name, setting in study.measure.items()]
+    measures = [(instrument_named(name), setting) for name, setting in study.measure.items()]
     progress.stage(f"Preparing {study.target}")
-    with open_site(study, plan.access, target) as site, ExitStack() as stack:
+    with open_for(plan, link) as target, ExitStack() as stack:
         if stored:
-            resume.check_same_host(stored, site.host.identity)
-        if study.marker is not None:
-            allow_command(site)
-        for experiment in {p.workload.name: p.workload for p in plan.experiments}.values():
-            kind_named(experiment.kind).grant(site, experiment)
+            resume.check_same_host(stored, target.host.identity)
+        builder = Builder(target)
+        profile, facts = final_profile(builder, plan)
+
         progress.stage("Proving the mechanisms")
-        setups = _arm(site, plan)
-        instruments = [stack.enter_context(make(site, setting)) for make, setting in wanted]
-        factors = {name: levels for each in instruments for name, levels in each.factors().items()}
+        walls = raise_walls(builder, plan, profile)
+        instruments = [stack.enter_context(make(target, setting)) for make, setting in measures]
+
         progress.stage("Building and calibrating")
-        cells = make_cells(site, plan, [setup for setup in setups if not setup.problem], factors)
-        prepare_cells(site, cells, stored.cells if stored else ())
-        attempts = build_probes(site, plan, setups)
-        manifest = describe_run(site, plan, setups, cells, instruments, repeat)
-        manifest = _go_on(stored, manifest) if stored else manifest
+        factors = {name: levels for each in instruments for name, levels in each.factors().items()}
+        sample_time = max([study.sample_time, *(each.least_sample_time for each in instruments)])
+        wanted = wanted_cells(plan.experiments, walls.ready, factors)
+        timed = study.changed(sample_time=sample_time)
+        cells = prepare_cells(builder, timed, wanted, stored.cells if stored else ())
+        attempts = prepare_attempts(builder, plan, walls)
+
+        manifest = describe_run(builder, plan, profile, walls, wanted, cells, instruments)
+        manifest.repeat = repeat
+        manifest.facts += facts
+        manifest.warnings += attempts.cautions
+        manifest = resume.continued(stored, manifest) if stored else manifest
         writer.write_manifest(manifest)
         try:
             progress.stage("Probing")
-            run_probes(site, [each for each in attempts if not each.risks_a_crash], writer)
-            ready = [cell for cell in cells if not cell.skip and not cell.failure]
-            schedule = Schedule(site, ready, manifest.seed, instruments)
+            _probe(target, plan, [a for a in attempts.ready if not a.risks_a_crash], writer)
+            schedule = Schedule(builder, study, cells.ready, instruments)
             # Only a run that got past this point has its set-up time.
             if not manifest.setup_seconds:
-                for counter in (each for each in instruments if isinstance(each, Counting)):
-                    progress.stage("Counting")
-                    counter.count(manifest)
+                _count(instruments, manifest, progress)
                 manifest.setup_seconds = time.monotonic() - began
                 writer.write_manifest(manifest)
+
             progress.stage("Measuring")
-            stopped = measure(site, schedule, manifest, writer, progress)
-            run_probes(site, [each for each in attempts if each.risks_a_crash], writer)
+            ledger = Ledger(study, schedule, manifest, writer, progress)
+            run_rounds(target, ledger)
+            _probe(target, plan, [a for a in attempts.ready if a.risks_a_crash], writer)
         except KeyboardInterrupt:
             manifest.stopped = "interrupted"
             writer.write_manifest(manifest)
             raise
-        for instrument in instruments:
-            instrument.finish(manifest)
-        manifest.stopped, run = stopped, Run(writer.folder, manifest)
+
+        manifest.stopped, run = ledger.stopped, Run(writer.folder, manifest)
         manifest.lines = {SAMPLES: sum(1 for _ in run.rounds()), PROBES: len(run.probes())}
         writer.write_manifest(manifest)
         return manifest
@@ -166,18 +131,3 @@ def run_study(
     with RunWriter(folder, resume=resuming) as writer, target:
         work = partial(_run, plan, target, writer, repeat, progress)
         return Run(folder, run_with_reconnects(target, writer, progress, work, study.retry_crashed))
-
-
-def shortfalls(run: Run, named: Sequence[str]) -> list[str]:
-    """What makes a finished run a failure."""
-    failed, sampled = len(run.manifest.failures), set()
-    for each in run.rounds():
-        failed += sum(record.status != "ok" for record in each.records)
-        sampled |= {record.mechanism for record in each.records if record.status == "ok"}
-    probes = run.probes()
-    errors = sum(probe.outcome == "error" for probe in probes)
-    if not run.manifest.experiments:
-        sampled = {p.mechanism for p in probes if p.outcome != "error"}
-    problems = [f"{name} was asked for, and ran nothing" for name in named if name not in sampled]
-    problems += [f"{failed} of the trials failed"] if failed else []
-    return problems + ([f"{errors} of the probes ended in an error"] if errors else [])

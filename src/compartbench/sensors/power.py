@@ -81,7 +81,10 @@ class PowerLog:
 
 
 def energy_figures(
-    traces: Sequence[PowerLog], idle: tuple[float, float], load: tuple[float, float], operations: int
+    traces: Sequence[PowerLog],
+    idle: tuple[float, float],
+    load: tuple[float, float],
+    operations: int,
 ) -> dict[str, float]:
     """`traces` are the parts of one machine, such as its packages and its memory."""
     load_power = sum(trace.watts(*load) for trace in traces)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from compartbench.access.model import Access
 from compartbench.definitions import (
     PACKAGE,
     Catalogue,
@@ -43,17 +44,6 @@ def _dotted(table: object) -> object:
 Choices = Annotated[
     dict[str, Annotated[OneOrMore[Value], Field(min_length=1)]], BeforeValidator(_dotted)
 ]
-
-
-class Access(Definition):
-    """What a confined program may use. What is left unset is shut, unless a workload needs it."""
-
-    read: OneOrMore[str] = []
-    write: OneOrMore[str] = []
-    network: bool | None = None
-    ports: OneOrMore[Annotated[int, Field(ge=1, le=65535)]] = []
-    programs: bool | None = None
-    deny_calls: OneOrMore[Annotated[str, Field(pattern=r"^[a-z0-9_]+$")]] = []
 
 
 class Entry(Definition):

@@ -1,52 +1,22 @@
-"""Makes a study out of a named one and the options of the command line."""
+"""Makes a study out of a named one and the options that change it."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from compartbench.definitions import Catalogue
 from compartbench.errors import InputError
+from compartbench.experiments.kinds import load_experiment
 from compartbench.experiments.model import EXPERIMENTS
-from compartbench.measure.kinds import load_experiment
 from compartbench.mechanisms.model import MECHANISMS
 from compartbench.probes.model import PROBES, load_probe
+from compartbench.study.defaults import DEFAULTS
 from compartbench.study.model import FEWEST_ROUNDS, Entry, Study, load_study
 from compartbench.study.plan import make_plan
 
 QUICK_SAMPLE_TIME = 0.005
-
-
-def _names(lists: Sequence[str]) -> list[str]:
-    return [name.strip() for text in lists for name in text.split(",") if name.strip()]
-
-
-def _pairs(option: str, texts: Sequence[str]) -> dict[str, str]:
-    pairs = {}
-    for text in texts:
-        name, equals, value = text.partition("=")
-        if not equals or not name.strip():
-            raise InputError(f"{option} takes NAME=VALUE, not '{text[:80]}'")
-        if name.strip() in pairs:
-            raise InputError(f"{option}: '{name}' is given twice")
-        pairs[name.strip()] = value
-    return pairs
-
-
-def parse_params(texts: Sequence[str]) -> dict[str, list[str]]:
-    """`size=1,2,kind=int`: a word without `=` is one more value for the key before it."""
-    params: dict[str, list[str]] = {}
-    for text in texts:
-        values = None
-        for word in _names([text]):
-            key, equals, value = word.partition("=")
-            if equals:
-                values = params.setdefault(key.strip(), [])
-            if values is None or (equals and not value):
-                raise InputError(f"--param takes KEY=VALUE[,VALUE...], not '{text[:80]}'")
-            values.append(value.strip() if equals else word)
-    return params
 
 
 def _entries(names: Sequence[str], catalogue: Catalogue, given: Sequence[Entry]) -> list[Entry]:
@@ -63,12 +33,12 @@ class Options:
     mechanisms: Sequence[str] = ()
     experiments: Sequence[str] = ()
     probes: Sequence[str] = ()
-    wrap: Sequence[str] = ()
-    check: Sequence[str] = ()
-    binary: Sequence[str] = ()
-    build: Sequence[str] = ()
-    measure: Sequence[str] = ()
-    params: Sequence[str] = ()
+    wrap: Mapping[str, str] = field(default_factory=dict)
+    check: Mapping[str, str] = field(default_factory=dict)
+    binary: Mapping[str, str] = field(default_factory=dict)
+    build: Mapping[str, str] = field(default_factory=dict)
+    measure: Mapping[str, str] = field(default_factory=dict)
+    params: Mapping[str, Sequence[str]] = field(default_factory=dict)
     command: Sequence[str] = ()
     marker: str | None = None
     allow_read: Sequence[str] = ()
@@ -95,22 +65,20 @@ class Options:
         return {"rounds": self.rounds, "budget": self.budget} if given else {}
 
     def _mechanisms(self, base: Study) -> dict[str, Any]:
-        wraps = _pairs("--wrap", self.wrap)
+        wraps = dict(self.wrap)
         known = base.wrap | wraps
-        named = [
-            name if name in known else MECHANISMS.pin(name) for name in _names(self.mechanisms)
-        ]
+        named = [name if name in known else MECHANISMS.pin(name) for name in self.mechanisms]
         if not named and wraps and not self.study:
-            named = ["native"]
+            named = [DEFAULTS.baseline]
         chosen = {"mechanisms": named, "optional_mechanisms": []} if named else {}
         kept = {name: prefix for name, prefix in base.wrap.items() if name in named or not named}
         return chosen | {"wrap": kept | wraps}
 
     def _workloads(self, base: Study) -> dict[str, Any]:
-        experiments, probes = _names(self.experiments), _names(self.probes)
+        experiments, probes = list(self.experiments), self.probes
         takes_it = any(load_experiment(name).command_params for name in experiments)
         if self.command and self.marker is None and not takes_it:
-            experiments.append("command")
+            experiments.append(DEFAULTS.command_experiment)
         if not experiments and not probes:
             return {}
         return {
@@ -122,11 +90,8 @@ class Options:
 
     def apply_to(self, base: Study) -> Study:
         changes = self._mechanisms(base) | self._workloads(base)
-        for key in ("check", "binary", "build"):
-            changes[key] = getattr(base, key) | _pairs(f"--{key}", getattr(self, key))
-        instruments = (text.partition("=") for text in self.measure)
-        changes["measure"] = base.measure | {name: value for name, _, value in instruments}
-        changes["params"] = base.params | parse_params(self.params)
+        for key in ("check", "binary", "build", "measure", "params"):
+            changes[key] = {**getattr(base, key), **getattr(self, key)}
         for key in ("target", "timeout", "margin", "seed", "marker"):
             if getattr(self, key) is not None:
                 changes[key] = getattr(self, key)
@@ -147,7 +112,7 @@ class Options:
         return base.changed(**changes | self.length())
 
     def to_study(self) -> Study:
-        base = load_study(self.study or "default")
+        base = load_study(self.study or DEFAULTS.study)
         if self.study and (base.experiments or base.probes):
             # Alone, so that a fault of the file's own is reported with the file's name.
             try:
@@ -162,8 +127,8 @@ class Options:
         """The default study's probes alone or, for a user's command, those that can take one."""
         if bool(self.command) != (self.marker is not None):
             raise InputError("--marker TEXT and a command after -- go together")
-        base = load_study("default").changed(experiments=[], description="")
-        named = _names(self.probes)
+        base = load_study(DEFAULTS.study).changed(experiments=[], description="")
+        named = self.probes
         names = named or [entry.name for entry in base.probes]
         if self.command:
             names = [name for name in names if load_probe(name).command_params]

@@ -6,17 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
+from compartbench.access.model import Profile
 from compartbench.errors import InputError, unknown
+from compartbench.experiments.kinds import load_experiment
 from compartbench.experiments.model import AnyWorkload, Experiment, Workload
 from compartbench.experiments.params import Parameter, Params, Value
-from compartbench.measure.kinds import load_experiment
 from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism, wrapper
 from compartbench.probes.model import Probe, load_probe
 from compartbench.results.model import params_key
-from compartbench.study.model import Access, Entry, Study
+from compartbench.study.defaults import DEFAULTS
+from compartbench.study.model import Entry, Study
 
 MOST_POINTS = 10_000
-CONTROL = "control"
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,10 @@ class Plan:
     probes: list[Point[Probe]]
 
     @property
-    def access(self) -> Access:
-        """The study's profile, opened where it is silent and an experiment needs it."""
-        access = self.study.access
+    def profile(self) -> Profile:
+        """The study's, opened where it is silent and an experiment needs it."""
         needs = {need for p in self.experiments for need in p.workload.needs_for(p.params)}
-        wanted = {
-            "network": "network" in needs or bool(access.ports),
-            "programs": "programs" in needs or bool(self.study.command),
-        }
-        unset = {key: value for key, value in wanted.items() if getattr(access, key) is None}
-        return access.model_copy(update=unset)
+        return self.study.access.decided(needs | {"programs"} if self.study.command else needs)
 
 
 def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
@@ -60,13 +55,13 @@ def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
         raise InputError(f"--wrap {name}: a built-in mechanism has that name; choose another")
     for name in study.check.keys() - study.wrap.keys():
         raise InputError(f"--check: {unknown('wrapper', name, study.wrap)}")
-    listed = [*study.mechanisms, *study.optional_mechanisms] or ["native"]
+    listed = [*study.mechanisms, *study.optional_mechanisms] or [DEFAULTS.baseline]
     loaded = {reference: load(reference) for reference in (*listed, *study.wrap)}
     mechanisms = list(loaded.values())
     if mechanisms[0].mirrors_baseline:
         raise InputError(f"'{mechanisms[0].name}' repeats the baseline, so it cannot come first")
     if not any(mechanism.mirrors_baseline for mechanism in mechanisms):
-        mechanisms.insert(1, load_mechanism(CONTROL))
+        mechanisms.insert(1, load_mechanism(DEFAULTS.control))
     names = [mechanism.name for mechanism in mechanisms]
     for name in {name for name in names if names.count(name) > 1}:
         raise InputError(f"two mechanisms are named '{name}'")

@@ -2,12 +2,17 @@
 
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from pathlib import Path
 from types import MappingProxyType, TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Protocol, Self
 
-from compartbench.errors import MeasurementError
+from compartbench.errors import InputError, MeasurementError, unknown
 from compartbench.results.model import Fact
+from compartbench.targets.trial import RoundResult, Trial
+
+if TYPE_CHECKING:
+    from compartbench.targets.workspace import Workspace
 
 
 class TargetLostError(MeasurementError):
@@ -22,6 +27,21 @@ def start(command: Sequence[str]) -> subprocess.Popen[bytes]:
     # In its own session, so that Ctrl-C reaches us alone and the target can clean up.
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+
+
+class JobArrays(Protocol):
+    """A cluster's way to run rounds on several nodes. Call `close` in any case."""
+
+    # Why tasks of the last array did not finish.
+    complaints: list[str]
+
+    def take_over(self, workspace: "Workspace") -> None: ...
+
+    def run(
+        self, plans: Sequence[Sequence[Sequence[Trial]]]
+    ) -> Generator[tuple[int, int, RoundResult], None, None]: ...
+
+    def close(self) -> None: ...
 
 
 class Target(ABC):
@@ -46,6 +66,10 @@ class Target(ABC):
     crashed_trials: frozenset[str] = frozenset()
     # The last workspace that was made there.
     last_root: str = ""
+    # For a cluster: over how many tasks of a job array the rounds are spread.
+    tasks: int = 0
+    # Whether a setting that we change there can be put back, however the run ends.
+    restores_settings: bool = True
 
     @abstractmethod
     def command(self, script: str) -> list[str]:
@@ -57,6 +81,10 @@ class Target(ABC):
 
     def spawn(self, script: str) -> subprocess.Popen[bytes]:
         return start(self.command(script))
+
+    def job_arrays(self, run_folder: Path) -> JobArrays:
+        """Only for a target with `tasks`."""
+        raise NotImplementedError
 
     def is_lost(self) -> bool:
         """Whether the link is down, and `reconnect` may bring it back."""
@@ -76,6 +104,12 @@ class Target(ABC):
 
 class LocalTarget(Target):
     address = "local"
+
+    @classmethod
+    def at(cls, address: str) -> Self:
+        if address.lower() != cls.address:
+            raise InputError(unknown("target", address, [cls.address]))
+        return cls()
 
     def command(self, script: str) -> list[str]:
         return ["/bin/sh", "-c", script]

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 from types import TracebackType
 from typing import IO, Self, cast
 
@@ -10,18 +11,17 @@ from compartbench.errors import InputError, MeasurementError, unknown
 from compartbench.results.model import Fact
 from compartbench.targets.base import Target, start
 from compartbench.targets.options import split_address
+from compartbench.targets.slurm_array import Staging, ask_slurm
 from compartbench.targets.supervisor import hang_up
 
 _PASSED_ON = ("account", "constraint", "exclude", "nodelist", "qos", "reservation", "time")
 MOST_TASKS = 1000
 
 
-def ask_slurm(*command: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, capture_output=True, text=True, errors="replace")
-
-
 class SlurmTarget(Target):
     """Not `is_remote`: the nodes share our files, our working directory and our environment."""
+
+    restores_settings = False
 
     def __init__(self, address: str) -> None:
         self.address = address
@@ -48,6 +48,10 @@ class SlurmTarget(Target):
 
     def rounds_in_flight(self, round_seconds: float) -> int:
         return 1
+
+    def job_arrays(self, run_folder: Path) -> Staging:
+        shared = Path(self.shared).expanduser() if self.shared else run_folder
+        return Staging(shared, self.partition, self.request, self.release)
 
     def _count_nodes(self) -> int:
         if not shutil.which("sinfo"):

@@ -4,13 +4,12 @@ import os
 import shlex
 import subprocess
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import IO, cast
 
 from compartbench.errors import MeasurementError
 from compartbench.targets.base import start
-from compartbench.targets.slurm import SlurmTarget, ask_slurm
 from compartbench.targets.supervisor import Dialogue, hang_up
 from compartbench.targets.trial import RoundResult, Trial
 from compartbench.targets.workspace import TIDY, Workspace
@@ -37,6 +36,10 @@ _STAGE = """trap '' HUP INT PIPE
 folder=$(mktemp -d "$1/.slurm-XXXXXXXX") || exit; echo "$folder"; exec >/dev/null 2>&1
 cat; rm -rf "$folder"
 """
+
+
+def ask_slurm(*command: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True, errors="replace")
 
 
 class _Task:
@@ -69,8 +72,11 @@ class _Task:
 class Staging:
     """A folder that the nodes see too, with a copy of the workspace. Call `close` in any case."""
 
-    def __init__(self, target: SlurmTarget, parent: Path) -> None:
-        self._target = target
+    def __init__(
+        self, parent: Path, partition: str, request: Sequence[str], release: Callable[[], None]
+    ) -> None:
+        """`request` holds sbatch's options, and `release` frees the first node."""
+        self._partition, self._request, self._release = partition, request, release
         self._keeper = start(["/bin/sh", "-c", _STAGE, "sh", str(parent.absolute())])
         self._folder = Path(self._first_line(self._keeper, f"cannot use {parent}"))
         self._arrays = 0
@@ -91,11 +97,11 @@ class Staging:
         if step := workspace.run_scripts([f"tar -cf {archive} ."])[0].failed_step:
             raise MeasurementError(
                 f"the nodes cannot write to {self._folder.parent} ({step.complaint}). Put --out on "
-                f"a shared file system, or name one: slurm://{self._target.partition}?shared=DIR"
+                f"a shared file system, or name one: slurm://{self._partition}?shared=DIR"
             )
         self._script = _TASK.format(root=shlex.quote(workspace.root), tidy=TIDY, archive=archive)
         workspace.close()
-        self._target.release()
+        self._release()
 
     def run(
         self, plans: Sequence[Sequence[Sequence[Trial]]]
@@ -108,7 +114,7 @@ class Staging:
         tasks = [_Task(folder / str(index), plan) for index, plan in enumerate(plans)]
         # A task that Slurm started again would run its rounds twice.
         options = [f"--array=0-{len(tasks) - 1}", "--no-requeue", "--output=%a.log"]
-        options += [f"--chdir={folder}", *self._target.request, str(folder / "task.sh")]
+        options += [f"--chdir={folder}", *self._request, str(folder / "task.sh")]
         keeper = start(["/bin/sh", "-c", _SUBMIT, "sh", *options])
         job = self._first_line(keeper, "Slurm refused the job array")
         try:

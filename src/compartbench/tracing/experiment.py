@@ -2,32 +2,41 @@
 
 import secrets
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from compartbench.building.install import set_up
-from compartbench.building.programs import Recipe, make
+from compartbench.batch import Batch
+from compartbench.building.builder import Builder, Recipe
+from compartbench.building.install import install
 from compartbench.building.sources import on_target
+from compartbench.confine.wall import Wall
 from compartbench.errors import InputError, MeasurementError
-from compartbench.measure.cells import make_cells, prepare_cells
-from compartbench.measure.kinds import failure, kind_named
+from compartbench.measure.cells import prepare_cells, wanted_cells
+from compartbench.measure.kinds import failure, kind_of
+from compartbench.measure.model import AnyCell
 from compartbench.mechanisms.model import Launch, Launcher, Mechanism
 from compartbench.results.crossings import Trace
-from compartbench.results.model import Caution, point_label
-from compartbench.runner.stages import open_site
+from compartbench.results.model import Caution, CellKey, point_label
+from compartbench.runner.preparing import final_profile, open_for
+from compartbench.study.defaults import DEFAULTS
 from compartbench.study.options import Options
 from compartbench.study.plan import Plan, make_plan
-from compartbench.study.site import Cell, Site
 from compartbench.targets.address import target_at
 from compartbench.targets.trial import Trial
-from compartbench.tracing import tally
+from compartbench.tracing import tally, tracer
+from compartbench.units import split_commas
 
 TALLY = "bin/tally"
 
 
-def _plan(experiment: str, params: Sequence[str], target: str | None) -> Plan:
-    study = Options(mechanisms=["native"], experiments=[experiment], params=params, target=target)
-    plan = make_plan(study.to_study())
+def _plan(experiment: str, params: Mapping[str, Sequence[str]], target: str | None) -> Plan:
+    options = Options(
+        mechanisms=[DEFAULTS.baseline],
+        experiments=split_commas(experiment),
+        params=params,
+        target=target,
+    )
+    plan = make_plan(options.to_study())
     if len({point.workload.name for point in plan.experiments}) > 1:
         raise InputError("-e: a trace is of one experiment")
     for name, values in plan.study.params.items():
@@ -37,27 +46,28 @@ def _plan(experiment: str, params: Sequence[str], target: str | None) -> Plan:
     return replace(plan, experiments=plan.experiments[:1])
 
 
-def _prepare(site: Site, plan: Plan, arena: str) -> Cell:
+def _tracing_wall(builder: Builder, plan: Plan, arena: str) -> Wall:
     mechanism = Mechanism(
         name="trace",
         systems=["Linux"],
-        launcher=Launcher(sources=tally.SOURCES, flags=list(tally.FLAGS)),
-        launch=Launch(env={"LD_PRELOAD": "{launcher}", "COMPARTBENCH_TRACE": arena}),
+        launcher=Launcher(sources=tracer.SOURCES, flags=list(tracer.FLAGS)),
+        launch=Launch(env=tracer.tracer_environment("{launcher}", arena)),
     )
-    experiment = plan.experiments[0].workload
-    kind_named(experiment.kind).grant(site, experiment)
-    (setup,) = set_up(site, [mechanism], {})
-    source = tally.FOLDER / "tally.c"
-    build = [*shlex.split(site.compiler), "-O1", "-o", TALLY, on_target(source)]
-    if not setup.problem:
-        make(site, [Recipe(TALLY, [build], [source])])
-    if problem := setup.problem or site.built[TALLY]:
-        raise MeasurementError(f"the tracer cannot run on {site.study.target}: {problem}")
-    (cell,) = make_cells(site, plan, [setup], {})
-    prepare_cells(site, [cell])
-    if problem := cell.skip or (cell.failure.detail if cell.failure else None):
-        raise MeasurementError(f"{experiment.name} cannot be traced: {problem}")
-    return cell
+    installed = install(builder, final_profile(builder, plan)[0], [mechanism], {})
+    if installed.ready:
+        build = [*shlex.split(builder.target.compiler), *tracer.tally_build(TALLY, on_target)]
+        builder.make([Recipe(TALLY, [build], [tracer.TALLY_SOURCE])])
+    if problem := installed.skipped.get(mechanism.name) or builder.problem(TALLY):
+        raise MeasurementError(f"the tracer cannot run on {plan.study.target}: {problem}")
+    return Wall(installed.ready[0])
+
+
+def _prepare(builder: Builder, plan: Plan, wall: Wall) -> Batch[AnyCell, CellKey]:
+    cells = prepare_cells(builder, plan.study, wanted_cells(plan.experiments, [wall], {}))
+    if problems := [*cells.skipped.values(), *(record.detail for record in cells.failures)]:
+        name = plan.experiments[0].workload.name
+        raise MeasurementError(f"{name} cannot be traced: {problems[0]}")
+    return cells
 
 
 def _with_window(trial: Trial, index: int, read: str, root: str) -> Trial:
@@ -72,38 +82,43 @@ def _with_window(trial: Trial, index: int, read: str, root: str) -> Trial:
 
 
 def trace_experiment(
-    experiment: str, params: Sequence[str], target: str | None
+    experiment: str, params: Mapping[str, Sequence[str]], address: str | None
 ) -> tuple[Trace, list[Caution]]:
-    plan = _plan(experiment, params, target)
-    with target_at(plan.study.target) as place, open_site(plan.study, plan.access, place) as site:
+    plan = _plan(experiment, params, address)
+    with target_at(plan.study.target) as link, open_for(plan, link) as target:
+        workspace, builder = target.workspace, Builder(target)
 
         def shell(script: str) -> str:
-            return site.workspace.run_scripts([script])[0].stdout
+            return workspace.run_scripts([script])[0].stdout
 
         # The workspace cannot be listed, so only the traced processes learn this name.
-        arena = f"{site.root}/counts-{secrets.token_hex(12)}"
-        cell = _prepare(site, plan, arena)
-        read = shlex.join([f"{site.root}/{TALLY}", "read", arena])
-        kind = kind_named(cell.experiment.kind)
-        trial, load = kind.trial(site, cell), cell.kept.get("load_step")
+        arena = f"{target.root}/counts-{secrets.token_hex(12)}"
+        cells = _prepare(builder, plan, _tracing_wall(builder, plan, arena))
+        (cell,) = cells.ready
+        read = shlex.join([f"{target.root}/{TALLY}", "read", arena])
+        kind = kind_of(cell.experiment, plan.study, builder)
+        trial, load = kind.trial(cell, target.slot), kind.load_step()
         if load is not None:
-            trial = _with_window(trial, load, read, site.root)
-        (made,) = site.workspace.run_scripts([shlex.join([TALLY, "create", arena])])
+            trial = _with_window(trial, load, read, target.root)
+
+        (made,) = workspace.run_scripts([shlex.join([TALLY, "create", arena])])
         if made.failed_step:
             raise MeasurementError(f"cannot keep the counters: {made.failed_step.complaint}")
-        (result,) = site.workspace.run([trial])
+        (result,) = workspace.run([trial])
         if result.failed_step:
             record = failure(cell, result, kind.explain(cell, result))
         else:
-            record = kind.judge(site, cell, result)
+            record = kind.judge(cell, result)
         if record.status != "ok":
             raise MeasurementError(f"{cell.label} failed: {record.detail}")
+
         scripts = (read, "true") if load is None else ("cat state/end", "cat state/begin")
         entries, before = (tally.parse_tally(shell(script)) for script in scripts)
-        architecture = None if place.is_remote else site.host.arch
+        architecture = None if link.is_remote else target.host.arch
         subject = point_label(cell.experiment.name, cell.params)
         trace = tally.assemble(entries, before, shell, architecture, subject)
         trace.system_call_pairs = list(map(float, shell(f"{TALLY} cost").split()))
+
     if load is None:
         trace.cpu = tally.program_time(result.cpu, entries, before)
     elif record.iterations:
@@ -111,4 +126,4 @@ def trace_experiment(
         trace.units, trace.unit = record.iterations, "request"
         cpu = record.values.get("cpu_per_request", 0) * record.iterations
         trace.cpu = tally.program_time(cpu, entries, before)
-    return trace, [*site.cautions, *record.warnings]
+    return trace, [*target.host.concerns(), *cells.cautions, *record.warnings]

@@ -15,6 +15,7 @@ from pathlib import Path
 from compartbench.errors import InputError, MeasurementError
 from compartbench.results.crossings import Trace
 from compartbench.tracing import tally
+from compartbench.tracing.tracer import FLAGS, SOURCES, tally_build, tracer_environment
 from compartbench.tracing.watching import run_to_end
 from compartbench.units import show_seconds
 
@@ -46,11 +47,11 @@ class Tracer:
         return path
 
     def launch(
-        self, argv: Sequence[str], environment: Mapping[str, str], **ours: str
+        self, argv: Sequence[str], environment: Mapping[str, str], arena: Path, **ours: str
     ) -> tuple[list[str], dict[str, str]]:
         """The command line and environment that run `argv` with the tracer preloaded."""
         preloads = [str(self.folder / "tracer.so"), *filter(None, [environment.get("LD_PRELOAD")])]
-        ours["LD_PRELOAD"] = ":".join(preloads)
+        ours |= tracer_environment(":".join(preloads), str(arena))
         # AddressSanitizer refuses to start behind any other preloaded library.
         ours["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{environment.get('ASAN_OPTIONS', '')}"
         if self.architecture == platform.machine():
@@ -81,8 +82,8 @@ def built_tracer(architecture: str) -> Iterator[Tracer]:
         folder = Path(name)
         folder.chmod(0o711)
         for command in (
-            [*compiler, "-O2", *tally.FLAGS, "-o", folder / "tracer.so", *tally.SOURCES],
-            [*own, "-O1", "-o", folder / "tally", tally.FOLDER / "tally.c"],
+            [*compiler, "-O2", *FLAGS, "-o", folder / "tracer.so", *SOURCES],
+            [*own, *tally_build(str(folder / "tally"))],
         ):
             words = list(map(str, command))
             done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True)
@@ -122,11 +123,10 @@ def record(
 ) -> tuple[Trace, int]:
     """The trace and the command's exit status."""
     program, arena = find_program(argv[0]), tracer.new_arena()
-    ours = {"COMPARTBENCH_TRACE": str(arena)}
-    ours |= {"COMPARTBENCH_SKIP_LOADING": "1"} if skip_loading else {}
+    ours = {"COMPARTBENCH_SKIP_LOADING": "1"} if skip_loading else {}
     is_emulated = tracer.architecture != platform.machine()
     words = [program, *argv[1:]] if is_emulated else argv
-    command, environment = tracer.launch(words, _given_environment(), **ours)
+    command, environment = tracer.launch(words, _given_environment(), arena, **ours)
     marks: list[str] = []
     try:
         ending = run_to_end(

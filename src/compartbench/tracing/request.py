@@ -1,8 +1,8 @@
 """What `compartbench trace` does."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from compartbench.errors import InputError
@@ -18,7 +18,7 @@ from compartbench.units import parse_count
 class Request:
     command: Sequence[str] = ()
     experiment: str | None = None
-    params: Sequence[str] = ()
+    params: Mapping[str, Sequence[str]] = field(default_factory=dict)
     target: str | None = None
     skip: str | None = None
     stop_after: str | None = None

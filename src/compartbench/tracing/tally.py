@@ -1,4 +1,4 @@
-"""What the tracer is built from, and how to turn what `tally read` prints into a trace."""
+"""Turns what `tally read` prints into a trace."""
 
 import os
 import stat
@@ -10,15 +10,9 @@ from urllib.parse import unquote
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
-from compartbench.definitions import PACKAGE
 from compartbench.policy.families import Shell, source_packages
 from compartbench.results.crossings import LoadedObject, Trace, Unseen, calls_from
 
-FOLDER = PACKAGE / "native/tracer"
-_PARTS = ("count", "arena", "objects", "sites", "memory", "own_libc")
-_MACHINES = ("x86_64", "x86_64_flow", "aarch64")
-SOURCES = [FOLDER / f"{part}.c" for part in (*_PARTS, *_MACHINES)]
-FLAGS = ["-shared", "-fPIC", "-mgeneral-regs-only", "-Wl,-z,initfirst,-z,now,-z,norelro"]
 ARCHITECTURES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 # The number of strings that follow each kind of entry (native/tracer/count.c).
 _FIELDS = {"call": 3, "library": 4, "started": 4, "exec": 4, "unseen": 4, "own-time": 0}

@@ -13,7 +13,6 @@ BEYOND_CACHES = 64 << 20
 # Far less than any machine copies within its memory, after a millisecond to get going.
 SLOWEST = 1e7
 LATENCY = 1e6
-IN_MEMORY = ("memory", "pipe")
 # Units lie a thousand apart.
 UNIT_APART = 300
 
@@ -32,7 +31,8 @@ def _rate(analysis: Analysis, cell: Cell) -> str | None:
         return None
     rate = size * 1e9 / cell.median
     slowed = {"emulated", "modelled"} & set(analysis.labels(cell.mechanism))
-    too_slow = cell.experiment in IN_MEMORY and cell.median > LATENCY + size * 1e9 / SLOWEST
+    in_memory = analysis.shows(cell, "copy-in-memory")
+    too_slow = in_memory and cell.median > LATENCY + size * 1e9 / SLOWEST
     too_fast = rate > (FASTEST_BEYOND_CACHES if size >= BEYOND_CACHES else FASTEST)
     if too_fast or (too_slow and not slowed):
         return f"moves {show(rate, 'B/s')}, which is implausibly {'fast' if too_fast else 'slow'}"
@@ -42,7 +42,7 @@ def _rate(analysis: Analysis, cell: Cell) -> str | None:
 def _scale(analysis: Analysis, cell: Cell) -> str | None:
     """Needs no size: a factor of about a thousand between files is itself the sign."""
     files, base = _files(analysis, cell), analysis.figures[cell.figure][0]
-    if not files or not analysis.is_headline(cell) or cell.experiment == "memory":
+    if not files or not analysis.is_headline(cell) or analysis.shows(cell, "allocation"):
         return None
     low, high = sorted((cell.median, base.median))
     if high > UNIT_APART * low > 0 and not _rate(analysis, base):

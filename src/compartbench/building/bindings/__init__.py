@@ -1,35 +1,43 @@
 """Ways to join a library to a program. A mechanism names one of these modules as `bind`.
 
 Each has `bind(job: Job) -> Bound`. All paths are relative to the workspace. A module may also have
-`set_up(site, setup)`, which may set the mechanism's `problem`, and `refusal(name, library)`, which
-says why it cannot bind a library.
+`set_up(installed)`, which gives a `Batch` of that one mechanism, and `refusal(name, library)`,
+which says why it cannot bind a library.
 """
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 
+from compartbench.batch import Batch
+from compartbench.building.builder import Builder
+from compartbench.building.installed import Installed
+from compartbench.building.sources import on_target
 from compartbench.experiments.model import Library
-from compartbench.mechanisms.template import Values
+from compartbench.mechanisms.model import Mechanism
 from compartbench.plugins import module_in
-from compartbench.study.site import Setup, Site
 
 
 @dataclass(frozen=True)
 class Job:
     name: str
     library: Library
-    sources: list[str]
+    # The library's sources, where they lie on the controller.
+    origins: list[Path]
     # Where the program and all that belongs to it is built. libNAME.h is there already.
     folder: str
-    # The compiler, and apart from it the flags that every file of the program gets.
-    compiler: list[str]
+    # What every file of the program gets.
     flags: list[str]
-    values: Values
-    site: Site
-    setup: Setup
-    # The sources where they lie on the controller.
-    origins: list[Path]
+    installed: Installed
+    builder: Builder
+
+    @property
+    def sources(self) -> list[str]:
+        return list(map(on_target, self.origins))
+
+    @property
+    def compiler(self) -> list[str]:
+        return self.installed.compiler
 
     def path(self, pattern: str) -> str:
         return f"{self.folder}/{pattern.format(self.name)}"
@@ -47,10 +55,15 @@ class Bound:
     problem: str | None = None
 
 
-def binding_of(setup: Setup) -> ModuleType:
-    return module_in(__name__, setup.mechanism.build.bind, "binding")
+def binding_of(mechanism: Mechanism) -> ModuleType:
+    return module_in(__name__, mechanism.build.bind, "binding")
 
 
-def set_up_binding(site: Site, setup: Setup) -> None:
-    if not setup.problem and hasattr(binding := binding_of(setup), "set_up"):
-        binding.set_up(site, setup)
+def set_up_binding(installed: Installed) -> Batch[Installed, str]:
+    set_up = getattr(binding_of(installed.mechanism), "set_up", None)
+    return set_up(installed) if set_up else Batch([installed])
+
+
+def refusal_of(mechanism: Mechanism, name: str, library: Library) -> str | None:
+    refusal = getattr(binding_of(mechanism), "refusal", None)
+    return refusal(name, library) if refusal else None

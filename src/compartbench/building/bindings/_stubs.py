@@ -6,8 +6,9 @@ from compartbench.building.bindings import Job
 from compartbench.interfaces.functions import Function
 
 
-def stub_prototype(function: Function) -> str:
-    return replace(function, name=f"cb_stub_{function.name}").prototype
+def stub_definition(function: Function, body: list[str]) -> str:
+    prototype = replace(function, name=f"cb_stub_{function.name}").prototype
+    return "\n    ".join([f"{prototype} {{", *body]) + "\n}\n"
 
 
 def redirection(job: Job) -> tuple[dict[str, str], list[str]]:

@@ -1,51 +1,45 @@
 """The library in a confined process of its own, called through shared memory."""
 
-from collections.abc import Iterator
-
 from compartbench.building.bindings import Bound, Job
-from compartbench.building.bindings._stubs import redirection, stub_prototype
-from compartbench.interfaces.functions import BUFFERS, Function
+from compartbench.building.bindings._stubs import redirection, stub_definition
+from compartbench.interfaces.copying import argument_list, copy_plan
+from compartbench.interfaces.functions import Function
 
 NATIVE = "src/native/compartment"
 
 
-def _slots(function: Function) -> Iterator[tuple[int, str, int]]:
-    """Each parameter's index, its kind and its first slot."""
-    slot = 0
-    for index, kind in enumerate(function.parameters):
-        yield index, kind, slot
-        slot += 2 if kind in BUFFERS else 1
-
-
 def _stub(number: int, function: Function) -> str:
     before, after = [], []
-    for index, kind, slot in _slots(function):
-        if kind not in BUFFERS:
-            before.append(f"slots[{slot}].{kind} = a{index};")
-            continue
-        put = f"compartment_put(&library, slots + {slot}, a{index}, n{index});"
-        before.append(f"void *copy{index} = {put}" if kind == "out" else put)
-        after += [f"memcpy(a{index}, copy{index}, n{index});"] * (kind == "out")
-    gives = function.result != "void"
+    for each in copy_plan(function):
+        put = f"compartment_put(&library, slots + {each.word}, {each.value}, {each.size});"
+        if not each.is_buffer:
+            before.append(f"slots[{each.word}].{each.kind} = {each.value};")
+        elif each.comes_back:
+            before.append(f"void *copy{each.index} = {put}")
+            after.append(f"memcpy({each.value}, copy{each.index}, {each.size});")
+        else:
+            before.append(put)
+    give_up, finish = "return;", "(void)slots;"
+    if function.returns_value:
+        give_up, finish = "return 0;", f"return slots[0].{function.result};"
     body = [
         f"union slot *slots = compartment_begin(&library, {number});",
         *before,
-        f"if (!compartment_call(&library)) return{' 0' * gives};",
+        f"if (!compartment_call(&library)) {give_up}",
         *after,
-        f"return slots[0].{function.result};" if gives else "(void)slots;",
+        finish,
     ]
-    return "\n    ".join([f"{stub_prototype(function)} {{", *body]) + "\n}\n"
+    return stub_definition(function, body)
 
 
 def _case(number: int, function: Function) -> str:
-    arguments = [
-        f"channel->buffers + slots[{slot}].u64, (size_t)slots[{slot + 1}].u64"
-        if kind in BUFFERS
-        else f"slots[{slot}].{kind}"
-        for _, kind, slot in _slots(function)
-    ]
-    keep = f"slots[0].{function.result} = " if function.result != "void" else ""
-    return f"    case {number}: {keep}{function.name}({', '.join(arguments)}); break;\n"
+    arguments = argument_list(
+        function,
+        scalar=lambda a: f"slots[{a.word}].{a.kind}",
+        buffer=lambda a: f"channel->buffers + slots[{a.word}].u64, (size_t)slots[{a.word + 1}].u64",
+    )
+    keep = f"slots[0].{function.result} = " if function.returns_value else ""
+    return f"    case {number}: {keep}{function.name}({arguments}); break;\n"
 
 
 def bind(job: Job) -> Bound:

@@ -3,19 +3,30 @@
 from types import TracebackType
 from typing import Self
 
+from compartbench.batch import Batch
 from compartbench.experiments.params import Value
+from compartbench.measure.model import AnyCell
+from compartbench.measure.progress import Progress
 from compartbench.plugins import module_in
-from compartbench.results.model import Manifest, MetricInfo, Record
-from compartbench.study.site import Cell, Site
+from compartbench.results.model import Caution, CellKey, Fact, MetricInfo, Record
+from compartbench.targets.opened import OpenTarget
 from compartbench.targets.trial import Trial, TrialResult
 
 
 class Instrument:
     """Entered before the first trial and left after the last, however the run ends."""
 
-    def __init__(self, site: Site, setting: str) -> None:
-        self.site = site
+    def __init__(self, target: OpenTarget, setting: str) -> None:
+        self.target = target
         self.setting = setting
+        # What it finds out as it is entered, for the manifest.
+        self.facts: list[Fact] = []
+        self.cautions: list[Caution] = []
+        # For an instrument that needs longer samples than the study asks for.
+        self.least_sample_time = 0.0
+
+    def warn(self, code: str, message: str) -> None:
+        self.cautions.append(Caution(code=code, message=message))
 
     def __enter__(self) -> Self:
         return self
@@ -29,21 +40,22 @@ class Instrument:
         """More dimensions of the study. They join the parameters of every cell."""
         return {}
 
-    def metrics(self, cell: Cell) -> dict[str, MetricInfo]:
+    def metrics(self) -> dict[str, MetricInfo]:
         return {}
 
-    def wrap(self, cell: Cell, trial: Trial) -> Trial:
+    def wrap(self, cell: AnyCell, trial: Trial) -> Trial:
         return trial
 
-    def unwrap(self, cell: Cell, result: TrialResult) -> TrialResult:
+    def unwrap(self, cell: AnyCell, result: TrialResult) -> TrialResult:
         """The result without the steps that `wrap` added."""
         return result
 
-    def read(self, cell: Cell, result: TrialResult, record: Record) -> None:
+    def read(self, cell: AnyCell, result: TrialResult, record: Record) -> None:
         """Adds to a good record, from the result as `unwrap` got it."""
 
-    def finish(self, manifest: Manifest) -> None:
-        """Called after the last round."""
+    def before_rounds(self, progress: Progress) -> Batch[tuple[CellKey, dict[str, float]], CellKey]:
+        """Counts for cells, from a pass of its own. Called after `wrap`, once in a run."""
+        return Batch()
 
 
 def instrument_named(name: str) -> type[Instrument]:

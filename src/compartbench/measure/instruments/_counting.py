@@ -1,14 +1,21 @@
 """Counts taken in a pass of their own before the first round, so that they slow no timed sample."""
 
+import math
 import statistics
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Self
 
+from compartbench.batch import Batch
 from compartbench.measure.instruments import Instrument
-from compartbench.results.model import Caution, Manifest, params_key
-from compartbench.study.site import Cell
+from compartbench.measure.model import AnyCell
+from compartbench.measure.progress import Progress
+from compartbench.results.model import Caution, CellKey
 from compartbench.targets.trial import Step, Trial, TrialResult
+
+
+def round_up(number: int, multiple: int) -> int:
+    return math.ceil(number / multiple) * multiple
 
 
 class Counting(Instrument, ABC):
@@ -17,29 +24,29 @@ class Counting(Instrument, ABC):
     repeats = 1
 
     def __enter__(self) -> Self:
-        self._trials: dict[Cell, Trial] = {}
+        self._trials: dict[AnyCell, Trial] = {}
         return self
 
     @abstractmethod
-    def counted(self, cell: Cell, step: Step) -> list[Step]:
+    def counted(self, cell: AnyCell, step: Step) -> list[Step]:
         """The steps that run `step` and print its counts, or none if it has nothing to count."""
 
     @abstractmethod
     def counts(self, result: TrialResult) -> dict[str, float]:
         """Raises ValueError if they are not there."""
 
-    def iterations(self, cell: Cell) -> int:
+    def iterations(self, cell: AnyCell) -> int:
         return cell.iterations or 1
 
-    def wrap(self, cell: Cell, trial: Trial) -> Trial:
+    def wrap(self, cell: AnyCell, trial: Trial) -> Trial:
         if len(trial.steps) == 1 and self.counted(cell, trial.steps[0]):
             self._trials[cell] = trial
         return trial
 
-    def _passes(self, cell: Cell) -> list[Trial]:
+    def _passes(self, cell: AnyCell) -> list[Trial]:
         trial, passes = self._trials[cell], []
         # The harness warms up for 1 + n/8 iterations, so n is a multiple of 8.
-        short = -(-self.iterations(cell) // 8) * 8
+        short = round_up(self.iterations(cell), multiple=8)
         for length in (short, 2 * short) if cell.iterations else (0,):
             frozen, step = f"iterations={cell.iterations}", trial.steps[0]
             argv = [f"iterations={length}" if word == frozen else word for word in step.argv]
@@ -48,7 +55,7 @@ class Counting(Instrument, ABC):
             passes.append(replace(trial, steps=steps, name=name, timeout=trial.timeout * 16))
         return passes
 
-    def _read(self, cell: Cell, results: list[TrialResult]) -> dict[str, float]:
+    def _read(self, cell: AnyCell, results: list[TrialResult]) -> dict[str, float]:
         for result in results:
             if step := result.failed_step:
                 raise ValueError(step.complaint)
@@ -61,20 +68,20 @@ class Counting(Instrument, ABC):
         operations = int(lines[0][2]) * 9 / 8
         return {f"{name} per operation": (long[name] - short[name]) / operations for name in short}
 
-    def count(self, manifest: Manifest) -> None:
-        planned = {(c.experiment, params_key(c.params), c.mechanism): c for c in manifest.cells}
+    def before_rounds(self, progress: Progress) -> Batch[tuple[CellKey, dict[str, float]], CellKey]:
+        progress.stage("Counting")
         passes = {cell: self._passes(cell) for cell in self._trials}
         trials = [trial for each in passes.values() for trial in each * self.repeats]
-        results = iter(self.site.workspace.run(trials))
+        results = iter(self.target.workspace.run(trials))
+        counted, cautions = [], []
         for cell, own in passes.items():
             repeats = [[next(results) for _ in own] for _ in range(self.repeats)]
             try:
                 readings = [self._read(cell, each) for each in repeats]
             except ValueError as error:
                 message = f"Nothing was counted for {cell.label}: {error}"
-                manifest.warnings.append(Caution(code="not-counted", message=message))
+                cautions.append(Caution(code="not-counted", message=message))
                 continue
-            if stored := planned.get(
-                (cell.experiment.name, params_key(cell.params), cell.setup.name)
-            ):
-                stored.counts |= {n: statistics.median(r[n] for r in readings) for n in readings[0]}
+            medians = {name: statistics.median(r[name] for r in readings) for name in readings[0]}
+            counted.append((cell.key, medians))
+        return Batch(counted, cautions=cautions)

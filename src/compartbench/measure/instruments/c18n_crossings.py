@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from compartbench.measure.instruments._counting import Counting
-from compartbench.study.site import Cell
+from compartbench.measure.model import AnyCell
 from compartbench.targets.trial import Step, TrialResult
 
 _STATISTICS = "COMPARTMENT_STATS"
@@ -11,11 +11,11 @@ _SWITCHES = 6  # the field of the statistics file, in units of 64 bits
 
 
 class Crossings(Counting):
-    def iterations(self, cell: Cell) -> int:
+    def iterations(self, cell: AnyCell) -> int:
         # The count is exact, and some linkers keep only 32 bits of it.
         return 8
 
-    def counted(self, cell: Cell, step: Step) -> list[Step]:
+    def counted(self, cell: AnyCell, step: Step) -> list[Step]:
         for variable, path in step.environment.items():
             prefix = variable.removesuffix(_STATISTICS)
             if prefix != variable and f"{prefix}COMPARTMENT_ENABLE" in step.environment:

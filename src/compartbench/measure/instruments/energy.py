@@ -7,11 +7,11 @@ from typing import Self
 
 from compartbench.errors import InputError, unknown
 from compartbench.measure.instruments._watching import Watcher, mark
+from compartbench.measure.model import AnyCell
 from compartbench.results.model import Fact, MetricInfo, Record
 from compartbench.sensors.energy import METRICS, SENSOR_FACT, add_energy
 from compartbench.sensors.power import FEWEST_PERIODS, PowerLog
 from compartbench.sensors.sysfs import ASSUMED_PERIOD, EnergySensor, read_sysfs
-from compartbench.study.site import Cell
 from compartbench.targets.trial import Trial, TrialResult, Watch
 from compartbench.units import parse_seconds
 
@@ -26,12 +26,12 @@ class Energy(Watcher):
     def _choose(self, name: str) -> EnergySensor | None:
         if name == METER:
             return EnergySensor(METER, {}, False, ASSUMED_PERIOD)
-        sysfs = read_sysfs(self.site.workspace)
+        sysfs = read_sysfs(self.target.workspace)
         found = sysfs.energy_sensors()
         if not found:
             why = "only root may read RAPL" if sysfs.hides_rapl() else "the target has no sensor"
             advice = "For an external meter, use --measure energy=meter."
-            self.site.warn("sensor-absent", f"Energy is absent: {why}. {advice}")
+            self.warn("sensor-absent", f"Energy is absent: {why}. {advice}")
             return None
         if name and name not in found:
             raise InputError(f"--measure energy: {unknown('sensor', name, [*found, METER])}")
@@ -44,7 +44,7 @@ class Energy(Watcher):
         trips = []
         for _ in range(5):
             sent = time.time_ns()
-            (step,) = self.site.workspace.run_scripts([":"])[0].steps
+            (step,) = self.target.workspace.run_scripts([":"])[0].steps
             trip = time.time_ns() - sent
             trips.append((trip, step.started + step.wall // 2 - (sent + trip // 2)))
         return min(trips)[1]
@@ -63,30 +63,30 @@ class Energy(Watcher):
             return self
         self.sensor = replace(sensor, period=period or sensor.period)
         # Calibration is rough, and a span that falls short is wasted.
-        self.site.least_sample_time = 2 * FEWEST_PERIODS * self.sensor.period
+        self.least_sample_time = 2 * FEWEST_PERIODS * self.sensor.period
         if sensor.files:
             command = f"cat {' '.join(sensor.files)}"
-            self.site.host.facts.append(Fact(name=SENSOR_FACT, value=sensor.name, command=command))
+            self.facts.append(Fact(name=SENSOR_FACT, value=sensor.name, command=command))
         else:
             self._clock_ahead = self._compare_clocks()
             advice = "Add its log with: compartbench energy RUN LOG.csv --out NEW"
-            self.site.warn("meter-log-wanted", f"The run is marked for a power meter. {advice}")
+            self.warn("meter-log-wanted", f"The run is marked for a power meter. {advice}")
         return self
 
-    def metrics(self, cell: Cell) -> dict[str, MetricInfo]:
+    def metrics(self) -> dict[str, MetricInfo]:
         return METRICS if self.sensor and self.sensor.files else {}
 
-    def wrap(self, cell: Cell, trial: Trial) -> Trial:
+    def wrap(self, cell: AnyCell, trial: Trial) -> Trial:
         if not self.sensor:
             return trial
         rest = 1.2 * FEWEST_PERIODS * self.sensor.period
         interval = self.sensor.period if self.sensor.files else rest
         return self.watching(cell, trial, Watch(list(self.sensor.files), interval, rest))
 
-    def read(self, cell: Cell, result: TrialResult, record: Record) -> None:
+    def read(self, cell: AnyCell, result: TrialResult, record: Record) -> None:
         if not self.sensor:
             return
-        mark(result, record)
+        mark(cell, result, record)
         if self._clock_ahead is not None:
             record.markers["clock_ahead"] = self._clock_ahead
             return

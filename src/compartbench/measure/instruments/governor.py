@@ -7,9 +7,8 @@ from typing import Self
 from compartbench.errors import InputError, MeasurementError, unknown
 from compartbench.experiments.params import Value
 from compartbench.measure.instruments._watching import Watcher
+from compartbench.measure.model import AnyCell
 from compartbench.sensors.sysfs import Sysfs, read_sysfs
-from compartbench.study.site import Cell
-from compartbench.targets.slurm import SlurmTarget
 from compartbench.targets.trial import Trial, Watch
 
 USUAL = ("powersave", "ondemand", "schedutil", "performance")
@@ -40,14 +39,14 @@ class Governor(Watcher):
         return wanted or [name for name in USUAL if name in offered] or offered
 
     def __enter__(self) -> Self:
-        workspace = self.site.workspace
-        if isinstance(workspace.target, SlurmTarget):
+        workspace = self.target.workspace
+        if not workspace.target.restores_settings:
             raise InputError("--measure governor: it could not be restored on a cluster's nodes")
         sysfs = read_sysfs(workspace)
         self._files = [sysfs.path(file) for file in sysfs.governors()]
         self._names = self._wanted(sysfs) if self._files else []
         if not self._names:
-            self.site.warn("sensor-absent", "Governors are absent: the target has no cpufreq.")
+            self.warn("sensor-absent", "Governors are absent: the target has no cpufreq.")
             return self
         # The target runs this as it removes the workspace, so also when we are killed or cut off.
         workspace.upload({"undo/governor": _restoring(sysfs).encode()})
@@ -66,7 +65,7 @@ class Governor(Watcher):
     def factors(self) -> dict[str, list[Value]]:
         return {"governor": list(self._names)} if self._names else {}
 
-    def wrap(self, cell: Cell, trial: Trial) -> Trial:
+    def wrap(self, cell: AnyCell, trial: Trial) -> Trial:
         if not self._names:
             return trial
         settled = self.watching(cell, trial, Watch(interval=3600, rest=SETTLING_SECONDS))

@@ -7,7 +7,7 @@ from typing import Self
 
 from compartbench.errors import InputError
 from compartbench.measure.instruments._counting import Counting
-from compartbench.study.site import Cell
+from compartbench.measure.model import AnyCell
 from compartbench.targets.trial import Step, TrialResult
 
 USUAL = ("instructions", "cycles", "cache-misses", "branch-misses")
@@ -41,10 +41,10 @@ class Perf(Counting):
                 f"--measure perf: '{event[:80]}' is no name of an event; see perf list"
             )
         scripts = [shlex.join([*_stat([event]), "true"]) for event in wanted]
-        found, *results = self.site.workspace.run_scripts(["command -v perf", *scripts])
+        found, *results = self.target.workspace.run_scripts(["command -v perf", *scripts])
         self._events: list[str] = []
         if found.failed_step:
-            self.site.warn("sensor-absent", "Counters are absent: the target has no perf.")
+            self.warn("sensor-absent", "Counters are absent: the target has no perf.")
             return super().__enter__()
         for event, result in zip(wanted, results, strict=True):
             complaint = result.steps[0].stderr
@@ -53,14 +53,14 @@ class Perf(Counting):
             if counts_in(complaint, [event]):
                 self._events.append(event)
                 if ":u;" in complaint and ":" not in event:
-                    self.site.warn("perf-user-only", f"perf may count {event} in user code only.")
+                    self.warn("perf-user-only", f"perf may count {event} in user code only.")
             else:
                 why = "perf may not count it; see kernel.perf_event_paranoid"
                 why = why if result.failed_step else "the target has no such counter"
-                self.site.warn("sensor-absent", f"The count of {event} is absent: {why}.")
+                self.warn("sensor-absent", f"The count of {event} is absent: {why}.")
         return super().__enter__()
 
-    def counted(self, cell: Cell, step: Step) -> list[Step]:
+    def counted(self, cell: AnyCell, step: Step) -> list[Step]:
         return [replace(step, argv=[*_stat(self._events), *step.argv])] if self._events else []
 
     def counts(self, result: TrialResult) -> dict[str, float]:

@@ -6,7 +6,7 @@ from typing import Self
 
 from compartbench.errors import InputError, MeasurementError
 from compartbench.measure.instruments._counting import Counting
-from compartbench.study.site import Cell
+from compartbench.measure.model import AnyCell
 from compartbench.targets.trial import Step, Trial, TrialResult
 
 DEFAULT_EVENTS = "CPU_CYCLES,INST_RETIRED"
@@ -31,7 +31,7 @@ class Pmcstat(Counting):
             raise InputError(
                 "--measure pmcstat takes events, as in pmcstat=CPU_CYCLES,INST_RETIRED"
             )
-        (tried,) = self.site.workspace.run([Trial(self._around(Step(["true"])))])
+        (tried,) = self.target.workspace.run([Trial(self._around(Step(["true"])))])
         if step := tried.failed_step:
             raise MeasurementError(
                 f"pmcstat cannot count here: {step.complaint}. It needs FreeBSD, after "
@@ -40,14 +40,14 @@ class Pmcstat(Counting):
         return super().__enter__()
 
     def _around(self, step: Step) -> list[Step]:
-        table = f"{self.site.root}/state/pmcstat"
+        table = f"{self.target.root}/state/pmcstat"
         events = [word for event in self._events for word in ("-p", event)]
         # Only the program gets the mechanism's variables: pmcstat is a capability program too.
         variables = [f"{name}={value}" for name, value in step.environment.items()]
         argv = ["pmcstat", "-d", *events, "-o", table, "env", *variables, *step.argv]
         return [replace(step, argv=argv, environment={}), Step(["cat", table])]
 
-    def counted(self, cell: Cell, step: Step) -> list[Step]:
+    def counted(self, cell: AnyCell, step: Step) -> list[Step]:
         return self._around(step)
 
     def counts(self, result: TrialResult) -> dict[str, float]:

@@ -5,9 +5,9 @@ from typing import Self
 
 from compartbench.errors import InputError
 from compartbench.measure.instruments._watching import Watcher, mark
+from compartbench.measure.model import AnyCell
 from compartbench.results.model import READING_INTERVAL, Caution, Fact, Record
 from compartbench.sensors.sysfs import read_sysfs
-from compartbench.study.site import Cell
 from compartbench.targets.trial import Trial, TrialResult, Watch
 
 
@@ -15,7 +15,7 @@ class Thermal(Watcher):
     def __enter__(self) -> Self:
         if self.setting:
             raise InputError("--measure thermal takes no value")
-        sysfs = read_sysfs(self.site.workspace)
+        sysfs = read_sysfs(self.target.workspace)
         named = sysfs.thermometers()
         self._limits = {sysfs.path(file): sysfs.passive_limit(file) for file in named}
         self._frequencies = {sysfs.path(f): cores for f, cores in sysfs.frequencies().items()}
@@ -23,17 +23,17 @@ class Thermal(Watcher):
         self._coolers = [sysfs.path(file) for file in sysfs.processor_coolers()]
         for what, files in (("Temperature", self._limits), ("Frequency", self._frequencies)):
             if not files:
-                self.site.warn("sensor-absent", f"{what} is absent: the target has no sensor.")
+                self.warn("sensor-absent", f"{what} is absent: the target has no sensor.")
         if named:
             names, command = ", ".join(sorted(set(named.values()))), f"cat {' '.join(self._limits)}"
-            self.site.host.facts.append(Fact(name="Thermometers", value=names, command=command))
+            self.facts.append(Fact(name="Thermometers", value=names, command=command))
         return self
 
-    def _clocks_of(self, cell: Cell) -> list[str]:
-        used = set(map(str, self.site.cores(cell.experiment.placement_for(cell.params))))
+    def _clocks_of(self, cell: AnyCell) -> list[str]:
+        used = set(map(str, self.target.cores(cell.experiment.placement_for(cell.params))))
         return [file for file, cores in self._frequencies.items() if not used or used & cores]
 
-    def wrap(self, cell: Cell, trial: Trial) -> Trial:
+    def wrap(self, cell: AnyCell, trial: Trial) -> Trial:
         files = [*self._limits, *self._clocks_of(cell), *self._counts, *self._coolers]
         return self.watching(cell, trial, Watch(files, READING_INTERVAL / 1e9)) if files else trial
 
@@ -47,10 +47,10 @@ class Thermal(Watcher):
                 return f"it reached {limit / 1000:g} °C, from which the kernel slows it"
         return None
 
-    def read(self, cell: Cell, result: TrialResult, record: Record) -> None:
+    def read(self, cell: AnyCell, result: TrialResult, record: Record) -> None:
         if cell not in self._columns:
             return
-        mark(result, record)
+        mark(cell, result, record)
         rows, clocks, due = list(self.rows(cell, result)), self._clocks_of(cell), 0.0
         for at, numbers in rows:
             # Another instrument may have the files read more often.

@@ -2,25 +2,25 @@
 
 import math
 
-from compartbench.confine.proving import objection
+from compartbench.confine.evidence import objection
 from compartbench.measure.kinds import failure
+from compartbench.measure.model import AnyCell
 from compartbench.results.model import Record
-from compartbench.study.site import Cell
 from compartbench.targets.trial import TrialResult
 
 
-def unproven(cell: Cell, result: TrialResult) -> Record | None:
+def unproven(cell: AnyCell, result: TrialResult) -> Record | None:
     """A failure if a confined role's own evidence does not show the mechanism."""
     roles = cell.experiment.roles_for(cell.params).values()
     for role, step in zip(roles, result.steps, strict=False):
-        if role.inside and (doubt := objection(cell.setup, step)):
+        if role.inside and (doubt := objection(cell.wall, step)):
             return failure(cell, result, f"the mechanism is not in force: {doubt}", "unproven")
     return None
 
 
-def sample(cell: Cell, result: TrialResult, given: dict[str, float] | None = None) -> Record:
+def sample(cell: AnyCell, result: TrialResult, given: dict[str, float] | None = None) -> Record:
     """The metrics that the programs reported, and those that the supervisor measured."""
-    info, last = cell.setup.info, result.steps[-1]
+    last = result.steps[-1]
     reported, spans = {}, {}
     try:
         clock = [float(word) for line in result.said("clock")[-1:] for word in line.split()]
@@ -37,7 +37,7 @@ def sample(cell: Cell, result: TrialResult, given: dict[str, float] | None = Non
     denied = {name: why for name, _, why in (x.partition(" ") for x in result.said("denied"))}
     values = {}
     for name, metric in cell.experiment.metrics.items():
-        if metric.rate_of or metric.source in info.unavailable or name in denied:
+        if metric.rate_of or metric.source in cell.wall.unavailable or name in denied:
             continue
         value = reported.get(name) if metric.source == "program" else sources.get(metric.source)
         if value is not None and math.isfinite(value):
@@ -46,7 +46,7 @@ def sample(cell: Cell, result: TrialResult, given: dict[str, float] | None = Non
             return failure(cell, result, f"the program did not report the metric '{name}'")
     return cell.record(
         values=values,
-        proof="in-process" if info.verified else "none",
+        proof="in-process" if cell.verified and cell.wall.mechanism.proof.see else "none",
         iterations=cell.iterations,
         clock_cost=clock[0] if clock else None,
         clock_step=clock[-1] if clock else None,

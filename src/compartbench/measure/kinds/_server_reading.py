@@ -1,13 +1,14 @@
-"""Turns what a client and the attendant printed into metrics, warnings and proof."""
+"""Turns what a client and the control program printed into metrics, warnings and proof."""
 
 import math
 import re
 from collections import defaultdict
 
+from compartbench.confine.wall import Wall
+from compartbench.experiments.params import Params
 from compartbench.experiments.server import Client
 from compartbench.mechanisms.proof import Proof
 from compartbench.results.model import Caution, Record
-from compartbench.study.site import Cell, Setup
 from compartbench.targets.trial import StepResult
 from compartbench.units import parse_seconds
 
@@ -68,8 +69,10 @@ def metrics(readings: dict[str, float], reply_size: int | None, server_ns: int) 
     )
 
 
-def cautions(cell: Cell, record: Record, server_busy: float, client_busy: float) -> list[Caution]:
-    connections = cell.params.get("connections", 1)
+def cautions(
+    params: Params, record: Record, server_busy: float, client_busy: float
+) -> list[Caution]:
+    connections = params.get("connections", 1)
     several = isinstance(connections, int) and connections > 1
     found = {
         "client-bound": client_busy >= SATURATED > server_busy,
@@ -86,21 +89,21 @@ def last_words(server: StepResult) -> str:
     return f"{server.ending}: {said}" if said else server.ending
 
 
-def visible_sights(setup: Setup) -> list[int]:
+def visible_sights(wall: Wall) -> list[int]:
     """Which of a proof's sights can be read in another process."""
-    see = setup.mechanism.proof.see
+    see = wall.mechanism.proof.see
     return [index for index, sight in enumerate(see) if sight.what.startswith(_SEEN_FROM_OUTSIDE)]
 
 
-def judge_workers(setup: Setup, look: StepResult) -> tuple[bool, str | None]:
+def judge_workers(wall: Wall, look: StepResult) -> tuple[bool, str | None]:
     """Whether any process of the server showed the mechanism, and why one does not."""
-    indices = visible_sights(setup)
+    indices = visible_sights(wall)
     seen: dict[str, list[str]] = defaultdict(list)
     for line in look.said("worker"):
         process, _, text = line.split(" ", 2)
         seen[process].append(text)
-    proof = Proof(see=[setup.mechanism.proof.see[index] for index in indices])
+    proof = Proof(see=[wall.mechanism.proof.see[index] for index in indices])
     # One that ended while we looked has shown only a part.
     whole = [texts for texts in seen.values() if len(texts) == len(indices)]
-    doubts = (proof.objection(texts, [setup.outside[i] for i in indices]) for texts in whole)
+    doubts = (proof.objection(texts, [wall.outside[i] for i in indices]) for texts in whole)
     return bool(whole), next(filter(None, doubts), None)

@@ -4,30 +4,32 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import median
 
+from compartbench.batch import Batch
 from compartbench.building.programs import program_path
-from compartbench.confine.launch import Launch, compose, confine, launch_roles, proof_arguments
-from compartbench.confine.proving import objection
-from compartbench.confine.user_program import allow_command, program_for, working_directory
+from compartbench.building.user_program import command_paths, user_program
+from compartbench.confine.evidence import objection
+from compartbench.confine.launch import (
+    ConfinedStep,
+    compose,
+    confine,
+    confine_roles,
+    proof_arguments,
+)
+from compartbench.experiments.kinds import replica_count
 from compartbench.experiments.model import Experiment
-from compartbench.experiments.params import Params
-from compartbench.measure.kinds import Kind, failure
-from compartbench.results.model import Caution, Record
-from compartbench.study.model import Study
-from compartbench.study.site import Cell, Site
+from compartbench.measure.kinds import Grant, Kind, failure
+from compartbench.measure.kinds._user_program import with_program
+from compartbench.measure.model import ReadyCell, WantedCell
+from compartbench.results.model import Caution, CellKey, Record
+from compartbench.targets.opened import Slot
 from compartbench.targets.trial import Mode, Step, Trial, TrialResult
 
-USUAL_COUNT = 20
 USUAL_SHARE = 0.5
-MOST_COUNT = 100_000
 # A larger fill takes long, and is itself a mean over many replicas.
 MOST_TO_REPEAT = 200
 # Below this, the fall in the machine's available memory is mostly other programs' doing.
 CLEAR_FALL = 512 << 20
 Point = dict[str, float]
-
-
-def _count(params: Params) -> int:
-    return int(params.get("count", MOST_COUNT if "memory" in params else USUAL_COUNT))
 
 
 def _per_replica(weighed: Sequence[Point]) -> float | None:
@@ -62,51 +64,55 @@ def _values(points: Sequence[Point], weighed: Sequence[Point], result: TrialResu
     return values
 
 
-class Capacity(Kind):
+def _limited(cell: WantedCell) -> WantedCell:
+    is_large = replica_count(cell.params) > MOST_TO_REPEAT
+    return replace(cell, most_rounds=cell.most_rounds or 1) if is_large else cell
+
+
+class Capacity(Kind[str]):
+    """A cell's state is the path of the program that is replicated."""
+
     is_foreign = True
 
-    def grant(self, site: Site, experiment: Experiment) -> None:
-        if site.study.command:
-            allow_command(site)
+    def grant(self, experiment: Experiment) -> Grant:
+        return Grant(command_paths(self.target, self.study) if self.study.command else ())
 
-    def prepare(self, site: Site, cells: Sequence[Cell]) -> None:
-        for cell in cells:
-            if _count(cell.params) > MOST_TO_REPEAT:
-                cell.most_rounds = cell.most_rounds or 1
-            if site.study.command:
-                cell.kept["program"], cell.skip = program_for(
-                    site, cell.setup, site.study.command[0]
-                )
-            else:
-                cell.kept["proven_inside"] = True
+    def prepare(self, cells: Sequence[WantedCell]) -> Batch[ReadyCell[str], CellKey]:
+        cells = list(map(_limited, cells))
+        if self.study.command:
+            return with_program(self.builder, cells, user_program(self.target, self.study))
+        return Batch(
+            [c.ready(program_path(c.wall.installed, c.experiment, "replica")) for c in cells]
+        )
 
-    def _replica(self, site: Site, cell: Cell) -> Launch:
-        if site.study.command:
-            step = Step([cell.kept["program"], *site.study.command[1:]], working_directory(site))
+    def _replica(self, cell: ReadyCell[str], slot: Slot) -> ConfinedStep:
+        if self.study.command:
+            directory = self.target.working_directory(self.study.directory)
+            step = Step([cell.state, *self.study.command[1:]], directory)
         else:
-            program = f"{site.root}/{program_path(site, cell.setup, cell.experiment, 'replica')}"
-            step = Step([program, f"scratch={site.scratch}", *proof_arguments(site, cell.setup)])
-        return confine(site, cell.setup, step, suffix="-NUMBERED")
+            step = Step([cell.state, f"scratch={slot.scratch}", *proof_arguments(cell.wall, slot)])
+        return confine(cell.wall, step, replace(slot, suffix="-NUMBERED"))
 
-    def trial(self, site: Site, cell: Cell) -> Trial:
-        replica, hold = self._replica(site, cell), int(cell.params.get("hold", 0))
-        seconds = site.study.timeout + min(_count(cell.params), 20_000) * 0.5
-        given = {"memory": USUAL_SHARE, **cell.params, "count": _count(cell.params), "hold": hold}
+    def trial(self, cell: ReadyCell[str], slot: Slot) -> Trial:
+        replica, count = self._replica(cell, slot), replica_count(cell.params)
+        hold = int(cell.params.get("hold", 0))
+        seconds = self.study.timeout + min(count, 20_000) * 0.5
+        given = {"memory": USUAL_SHARE, **cell.params, "count": count, "hold": hold}
         given["deadline"] = round(seconds * 1e9)
-        if not site.study.command:
+        if not self.study.command:
             given["ready"] = "@cb ready"
-        *before, driver = launch_roles(site, site.unconfined, cell.experiment, given)
+        *before, driver = confine_roles(cell.wall.unconfined, cell.experiment, given, slot)
         variables = [f"env={name}={value}" for name, value in replica.step.environment.items()]
         argv = [*driver.step.argv, *variables, "--", *replica.step.argv]
         step = replace(driver.step, argv=argv, directory=replica.step.directory)
         # The driver kills them itself, so what a killed sandbox leaves is always cleaned up.
-        tidy = [Launch(replace(each, mode=Mode.RUN)) for each in replica.cleanup]
-        launches = [*before[:1], replace(replica, step=step), *tidy]
-        return compose(site, launches, cell.label, timeout=2 * seconds + hold / 1e9)
+        tidy = [ConfinedStep(replace(each, mode=Mode.RUN)) for each in replica.cleanup]
+        steps = [*before[:1], replace(replica, step=step), *tidy]
+        return compose(steps, slot, cell.label, 2 * seconds + hold / 1e9)
 
-    def judge(self, site: Site, cell: Cell, result: TrialResult) -> Record:
+    def judge(self, cell: ReadyCell[str], result: TrialResult) -> Record:
         driver = next(step for step in result.steps if step.said("limit"))
-        if not site.study.command and (doubt := objection(cell.setup, driver)):
+        if not self.study.command and (doubt := objection(cell.wall, driver)):
             return failure(cell, result, f"the mechanism is not in force: {doubt}", "unproven")
         points = [
             {
@@ -119,14 +125,15 @@ class Capacity(Kind):
         if not end["ready"] or not weighed:
             return failure(cell, result, "no replica was still alive at the end")
         values = _values(points, weighed, result)
-        if "peak_rss" in cell.setup.info.unavailable:
+        if "peak_rss" in cell.wall.unavailable:
             # Their memory lies in processes that are not ours.
             values = {name: values[name] for name in ("start", "replicas", "wipe")}
         record = cell.record(values=values, series=points, wall=driver.wall)
         record.detail = f"the fill ended at the limit of {driver.said('limit')[0]}"
-        if site.study.command and "ready" not in cell.params:
+        if self.study.command and "ready" not in cell.params:
             record.detail += "; a replica was taken as ready once it stopped growing (see `ready`)"
-        record.proof = "in-process" if cell.setup.info.verified else "none"
+        if cell.verified and not self.study.command:
+            record.proof = "in-process"
         if died := int(end["started"] - end["alive"]):
             message = f"{died} of {end['started']:.0f} replicas died; only the living are counted."
             record.warnings.append(Caution(code="replicas-died", message=message))
@@ -134,8 +141,5 @@ class Capacity(Kind):
             record.warnings.append(Caution(code="swapping", message="swap grew during the fill."))
         return record
 
-    def estimate(self, study: Study, experiment: Experiment, params: Params) -> float:
-        return min(_count(params), 10_000) * experiment.estimate.iteration
 
-
-KIND = Capacity()
+KIND = Capacity

@@ -1,58 +1,69 @@
 """The user's own command, timed from outside by the supervisor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
+from compartbench.batch import Batch
+from compartbench.building.user_program import command_paths, user_program
 from compartbench.confine.launch import compose, confine
-from compartbench.confine.user_program import allow_command, program_for, working_directory
+from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Experiment
-from compartbench.measure.kinds import Kind, failure
+from compartbench.measure.kinds import Grant, Kind, failure
 from compartbench.measure.kinds._harness import sample
-from compartbench.results.model import Record
-from compartbench.study.site import Cell, Site
+from compartbench.measure.kinds._user_program import with_program
+from compartbench.measure.model import ReadyCell, WantedCell
+from compartbench.results.model import Caution, CellKey, Record
+from compartbench.targets.opened import Slot
 from compartbench.targets.trial import KEEP_TAIL, Step, Trial, TrialResult
 
 
-class Command(Kind):
+def _differences(outputs: Mapping[Wall, str]) -> Iterator[Caution]:
+    """Only an output that the baseline and its control agree on can accuse a mechanism."""
+    by_name = {wall.name: text for wall, text in outputs.items()}
+    for control in (wall for wall in outputs if wall.control):
+        baseline = control.mechanism.name
+        if by_name.get(baseline) != outputs[control]:
+            continue
+        for name in (name for name, text in by_name.items() if text != outputs[control]):
+            message = f"Under {name} the command prints something else than under {baseline}"
+            yield Caution(code="output-differs", message=f"{message}: it may do other work.")
+
+
+class Command(Kind[str]):
     is_foreign = True
 
-    def complete(self, experiment: Experiment, path: Path) -> Experiment:
-        return experiment
+    def grant(self, experiment: Experiment) -> Grant:
+        return Grant(command_paths(self.target, self.study))
 
-    def grant(self, site: Site, experiment: Experiment) -> None:
-        allow_command(site)
+    def prepare(self, cells: Sequence[WantedCell]) -> Batch[ReadyCell[str], CellKey]:
+        program = user_program(self.target, self.study)
+        return with_program(self.builder, cells, program).then(self._try_once)
 
-    def prepare(self, site: Site, cells: Sequence[Cell]) -> None:
-        for cell in cells:
-            cell.kept["program"], cell.skip = program_for(site, cell.setup, site.study.command[0])
-        runnable = [cell for cell in cells if not cell.skip]
-        # This run warms the caches, and is the only look that we get at the command's work.
-        results = site.workspace.run([self.trial(site, c) for c in runnable]) if runnable else []
-        outputs = {}
-        for cell, result in zip(runnable, results, strict=True):
+    def _try_once(self, cells: Sequence[ReadyCell[str]]) -> Batch[ReadyCell[str], CellKey]:
+        """This run warms the caches, and is the only look that we get at the command's work."""
+        results = self.target.workspace.run([self.trial(c, self.target.slot) for c in cells])
+        ready, failures, outputs = [], [], {}
+        for cell, result in zip(cells, results, strict=True):
             if result.steps[0].end == "timeout":
-                cell.failure = failure(cell, result)
-            elif not result.failed_step:
-                outputs[cell.setup] = result.stdout[-KEEP_TAIL:]
-        for control in (setup for setup in outputs if setup.mirrors):
-            stable = any(
-                s.name == control.mirrors and outputs[s] == outputs[control] for s in outputs
-            )
-            for setup in (s for s in outputs if stable and outputs[s] != outputs[control]):
-                message = f"Under {setup.name} the command prints something else than under"
-                site.warn("output-differs", f"{message} {control.mirrors}: it may do other work.")
+                failures.append(failure(cell, result))
+                continue
+            ready.append(cell)
+            if not result.failed_step:
+                outputs[cell.wall] = result.stdout[-KEEP_TAIL:]
+        return Batch(ready, failures=failures, cautions=list(_differences(outputs)))
 
-    def trial(self, site: Site, cell: Cell) -> Trial:
-        argv = [cell.kept["program"], *site.study.command[1:]]
-        step = Step(argv, working_directory(site), keep=KEEP_TAIL)
-        return compose(site, [confine(site, cell.setup, step)], cell.label, track_memory=True)
+    def trial(self, cell: ReadyCell[str], slot: Slot) -> Trial:
+        directory = self.target.working_directory(self.study.directory)
+        step = Step([cell.state, *self.study.command[1:]], directory, keep=KEEP_TAIL)
+        confined = confine(cell.wall, step, slot)
+        return compose([confined], slot, cell.label, self.study.timeout, track_memory=True)
 
-    def judge(self, site: Site, cell: Cell, result: TrialResult) -> Record:
+    def judge(self, cell: ReadyCell[str], result: TrialResult) -> Record:
         if result.killed:
             return failure(cell, result, "it left a process running, whose work was cut short")
         # Its output is the user's, and is not read as the harness's.
-        return sample(cell, replace(result, steps=[replace(result.steps[0], stdout="")]))
+        silent = replace(result, steps=[replace(result.steps[0], stdout="")])
+        return sample(cell, silent).model_copy(update={"proof": "none"})
 
 
-KIND = Command()
+KIND = Command

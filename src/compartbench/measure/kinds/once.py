@@ -1,20 +1,27 @@
 """A program that runs once in each sample, such as one whose start is timed."""
 
-from compartbench.confine.launch import compose, launch_roles
+from collections.abc import Sequence
+
+from compartbench.batch import Batch
+from compartbench.confine.launch import compose, confine_roles
 from compartbench.measure.kinds import Kind, failure
 from compartbench.measure.kinds._harness import sample, unproven
-from compartbench.results.model import Record
-from compartbench.study.site import Cell, Site
+from compartbench.measure.model import ReadyCell, WantedCell
+from compartbench.results.model import CellKey, Record
+from compartbench.targets.opened import Slot
 from compartbench.targets.trial import Trial, TrialResult
 
 
-class Once(Kind):
-    def trial(self, site: Site, cell: Cell) -> Trial:
-        launches = launch_roles(site, cell.setup, cell.experiment, cell.params)
-        tracked = any(metric.source == "peak_rss" for metric in cell.experiment.metrics.values())
-        return compose(site, launches, cell.label, track_memory=tracked)
+class Once(Kind[None]):
+    def prepare(self, cells: Sequence[WantedCell]) -> Batch[ReadyCell[None], CellKey]:
+        return Batch([cell.ready(None) for cell in cells])
 
-    def judge(self, site: Site, cell: Cell, result: TrialResult) -> Record:
+    def trial(self, cell: ReadyCell[None], slot: Slot) -> Trial:
+        steps = confine_roles(cell.wall, cell.experiment, cell.params, slot)
+        tracked = cell.experiment.measures("peak_rss")
+        return compose(steps, slot, cell.label, self.study.timeout, track_memory=tracked)
+
+    def judge(self, cell: ReadyCell[None], result: TrialResult) -> Record:
         step, given = result.steps[-1], {}
         stamps = [*step.said("entered")[:1], *step.said("leaving")[:1]]
         if len(stamps) == 2 and all(map(str.isdigit, stamps)):
@@ -25,4 +32,4 @@ class Once(Kind):
         return unproven(cell, result) or sample(cell, result, given)
 
 
-KIND = Once()
+KIND = Once

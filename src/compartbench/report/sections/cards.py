@@ -1,9 +1,10 @@
 """One page for each mechanism: what it costs and what it contains."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from compartbench.analysis.model import Analysis, Cell
+from compartbench.experiments.topics import built_in_experiments
 from compartbench.report import phrases
 from compartbench.report.document import Block, Heading, Paragraph, Table, Tone, Toned
 from compartbench.results.run import short_names
@@ -20,21 +21,35 @@ _OUTCOMES: dict[str, Tone] = {
 }
 
 
-def _is_crossing(cell: Cell, scope: str) -> bool:
-    """A wall round a library is crossed by a call, and one round a process by way of the kernel."""
-    if scope == "library":
-        return cell.experiment == "call"
-    empty_call = (cell.params.get("call"), cell.metric) == ("getppid", "time")
-    return empty_call or (cell.experiment, cell.metric) == ("pipe", "round_trip")
-
-
-# For each cost: the cells that show it, and the experiments to run for it.
-_COSTS: dict[str, tuple[Callable[[Cell, str], bool], str]] = {
-    "A crossing": (_is_crossing, "call, syscalls or pipe"),
-    "Creation": (lambda cell, _: cell.metric in ("launch", "start"), "startup or capacity"),
-    "Memory per compartment": (lambda cell, _: cell.metric == "per_replica", "capacity"),
-    "Server overhead": (lambda cell, _: cell.metric == "throughput", "nginx, redis or postgres"),
+# Each cost, and the metrics that show it. A crossing is a topic, which experiments declare.
+_CROSSING = "A crossing"
+_COSTS = {
+    _CROSSING: (),
+    "Creation": ("launch", "start"),
+    "Memory per compartment": ("per_replica",),
+    "Server overhead": ("throughput",),
 }
+
+
+def _crossing_topic(scope: str) -> str:
+    """A wall round a library is crossed by a call, and one round a process by way of the kernel."""
+    return f"{scope}-crossing"
+
+
+def _shows(analysis: Analysis, cell: Cell, cost: str) -> bool:
+    if cost == _CROSSING:
+        return analysis.shows(cell, _crossing_topic(analysis.mechanisms[cell.mechanism].scope))
+    return cell.metric in _COSTS[cost]
+
+
+def _to_run(cost: str, scope: str) -> str:
+    names = [
+        name
+        for name, experiment in built_in_experiments().items()
+        if set(_COSTS[cost]) & set(experiment.metrics)
+        or (cost == _CROSSING and _crossing_topic(scope) in experiment.shows)
+    ]
+    return phrases.listing(names, "or")
 
 
 def _cost_row(analysis: Analysis, cell: Cell) -> list[str | Toned]:
@@ -54,15 +69,16 @@ def _costs(name: str, members: Sequence[Member]) -> tuple[list[list[str | Toned]
     """The rows, and the costs that no run measured."""
     rows: list[list[str | Toned]] = []
     missing = []
-    for cost, (shows, experiments) in _COSTS.items():
+    scope = members[0][0].mechanisms[name].scope
+    for cost in _COSTS:
         found = [
             [cost, *_cost_row(analysis, cell)]
             for analysis, _ in members
             for cell in analysis.cells
-            if cell.mechanism == name and shows(cell, analysis.mechanisms[name].scope)
+            if cell.mechanism == name and _shows(analysis, cell, cost)
         ]
         rows += found[:MOST_ROWS]
-        missing += [] if found else [f"{cost.lower()} (run {experiments})"]
+        missing += [] if found else [f"{cost.lower()} (run {_to_run(cost, scope)})"]
     return rows, missing
 
 

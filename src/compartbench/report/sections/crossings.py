@@ -5,7 +5,7 @@ from functools import partial
 
 from compartbench.analysis.model import Analysis
 from compartbench.policy.advice import explain
-from compartbench.policy.constraints import Wishes
+from compartbench.policy.constraints import Constraints
 from compartbench.policy.grammar import Policy, render
 from compartbench.policy.placement import Placement
 from compartbench.policy.prediction import (
@@ -78,7 +78,7 @@ def _trace_blocks(trace: Trace, costs: Mapping[str, Cost]) -> Iterator[Block]:
     yield from (Paragraph(caution.message, "unsure") for caution in trace.cautions())
     if not trace.total:
         return
-    proposal = propose(trace, Wishes())
+    proposal = propose(trace, Constraints())
     placement = Placement(proposal.policy)
     yield from _predictions(trace, proposal.policy, costs)
     among = f"between the {MOST_LIBRARIES} busiest callers and callees at most."
@@ -105,10 +105,10 @@ def _trace_blocks(trace: Trace, costs: Mapping[str, Cost]) -> Iterator[Block]:
 
 
 def joined(analyses: Sequence[Analysis]) -> Iterator[Block]:
-    """Any run of `call` in the same report lends its costs to the predictions."""
+    """Any run of an empty call in the same report lends its costs to the predictions."""
     folders = [each.run.folder for each in analyses if has_trace(each.run.folder)]
     costs: dict[str, Cost] = {}
-    for run in (each.run for each in analyses if folders and "call" in each.manifest.experiments):
+    for run in (each.run for each in analyses if folders):
         for name, cost in measured_costs(run.folder).items():
             costs[f"{name} ({run.folder.name})" if name in costs else name] = cost
     for folder in folders:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
 from compartbench.analysis.model import Analysis
+from compartbench.probes.model import shows
 from compartbench.report import phrases
 from compartbench.report.canvas import COLOURS, GREY, looks, new_canvas
 from compartbench.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, Toned
@@ -65,8 +66,10 @@ def trust_sentence(results: Sequence[ProbeResult]) -> str:
 
 def _trust(analysis: Analysis) -> Iterator[Block]:
     sentences = []
+    probes = {result.probe for result in analysis.probes}
+    telling = {probe for probe in probes if shows(analysis.manifest, "trust-model", probe)}
     for name in _probed(analysis):
-        own = [p for p in analysis.probes if p.mechanism == name and p.probe == "memory-visibility"]
+        own = [p for p in analysis.probes if p.mechanism == name and p.probe in telling]
         sentences += [f"{analysis.titled(name)}: {trust_sentence(own)}"] if own else []
     if sentences:
         yield Heading("Trust model", 3)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from compartbench.analysis.model import Analysis
 from compartbench.analysis.thermal import Point, burn_of, points, span_of, watched, with_gaps
+from compartbench.experiments.topics import topics_of
 from compartbench.report import phrases
 from compartbench.report.canvas import COLOURS, GREY, new_canvas
 from compartbench.report.document import Block, Figure, Heading, Paragraph, Table, Toned
@@ -124,7 +125,9 @@ def _thermal(analysis: Analysis) -> Iterator[Block]:
     whole: Line = ("", {quantity: sorted(series) for quantity, series in timeline.items()})
     caption = "The processor over the whole run. The line breaks where readings lack."
     yield Figure(caption, partial(_draw, [whole], "the first trial"))
-    yield from _burns(analysis, [first for first, _, _ in ordered if first.experiment == "burn"])
+    firsts = [first for first, _, _ in ordered]
+    burns = [each for each in firsts if "heating" in topics_of(analysis.manifest, each.experiment)]
+    yield from _burns(analysis, burns)
 
 
 def blocks(analysis: Analysis) -> Iterator[Block]:

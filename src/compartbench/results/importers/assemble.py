@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from compartbench import __version__
 from compartbench.errors import InputError
 from compartbench.results.folder import SAMPLES, RunWriter
-from compartbench.results.importers import files
+from compartbench.results.importers import files, hyperfine
 from compartbench.results.importers.model import UNNAMED, Imported, Sample
 from compartbench.results.kdump import import_kdump, looks_like_kdump
 from compartbench.results.model import (
@@ -22,6 +21,7 @@ from compartbench.results.model import (
     params_key,
 )
 from compartbench.tables import read_text
+from compartbench.version import __version__
 
 MAX_MECHANISMS = 200
 MAX_EXPERIMENTS = 200
@@ -53,7 +53,7 @@ class _Assembly:
             known = self.experiments.setdefault(name, experiment)
             kind = self.kinds.setdefault(name, imported.kind)
             # The study's cpu times a whole loop and ours one step, under the same names.
-            if kind != imported.kind and name != "command":
+            if kind != imported.kind and name != hyperfine.EXPERIMENT:
                 raise InputError(
                     f"{path}: its experiment '{name}' ({imported.kind}) is not the same work as "
                     f"an earlier file's ({kind}). Import them apart, and report on both folders"

@@ -21,6 +21,9 @@ from compartbench.results.model import (
     params_key,
 )
 
+# Its times are those of a whole command, like ours of the same name.
+EXPERIMENT = "command"
+
 
 class _Result(Stored):
     command: str
@@ -59,7 +62,7 @@ def _records(path: Path, result: _Result, mechanism: str) -> list[Sample]:
     origin = f"the command {result.command!r}"
     return [
         Sample(
-            experiment="command",
+            experiment=EXPERIMENT,
             params=params,
             mechanism=mechanism,
             status="ok" if code == 0 else "failed",
@@ -93,4 +96,4 @@ def read(path: Path, text: str) -> Imported:
         description="A command, timed by hyperfine.",
         metrics={"wall": MetricInfo(unit="ns", description="elapsed time")},
     )
-    return Imported("hyperfine", {"command": experiment}, records, mechanisms)
+    return Imported("hyperfine", {EXPERIMENT: experiment}, records, mechanisms)

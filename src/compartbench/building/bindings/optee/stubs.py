@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from compartbench.interfaces.functions import BUFFERS, SCALARS, Function
+from compartbench.interfaces.copying import argument_list, copy_plan
+from compartbench.interfaces.functions import SCALARS, Function
 
 
 def c_uuid(uuid: UUID) -> str:
@@ -24,8 +25,8 @@ def _from_word(kind: str, word: str) -> str:
 
 
 def _entry(function: Function, run: str) -> str:
-    shape = "".join(kind[0] if kind in BUFFERS else "s" for kind in function.parameters)
-    return f'    {{"{shape}", {int(function.result != "void")}, {run}}},'
+    shape = "".join(each.kind[0] if each.is_buffer else "s" for each in copy_plan(function))
+    return f'    {{"{shape}", {int(function.returns_value)}, {run}}},'
 
 
 def normal_side(
@@ -46,15 +47,14 @@ def normal_side(
         "}",
     ]
     for command, function in enumerate(functions):
-        arguments = ", ".join(
-            f"{{n{index}, (void *)a{index}}}"
-            if kind in BUFFERS
-            else f"{{{_to_word(kind, f'a{index}')}, NULL}}"
-            for index, kind in enumerate(function.parameters)
+        arguments = argument_list(
+            function,
+            scalar=lambda a: f"{{{_to_word(a.kind, a.value)}, NULL}}",
+            buffer=lambda a: f"{{{a.size}, (void *){a.value}}}",
         )
         listed = f"(struct cb_ta_argument[]){{{arguments}}}" if arguments else "NULL"
         call = f"cb_ta_call(&cb_ta_{library}, {command}, {listed})"
-        body = call if function.result == "void" else f"return {_from_word(function.result, call)}"
+        body = f"return {_from_word(function.result, call)}" if function.returns_value else call
         lines.append(f"{function.prototype} {{ {body}; }}")
     return "\n".join(lines) + "\n"
 
@@ -62,15 +62,15 @@ def normal_side(
 def trusted_side(library: str, functions: Sequence[Function]) -> str:
     lines = [f'#include "lib{library}.h"', '#include "protocol.h"']
     for function in functions:
-        arguments = ", ".join(
-            f"cb_in[{index}].buffer, (size_t)cb_in[{index}].word"
-            if kind in BUFFERS
-            else _from_word(kind, f"cb_in[{index}].word")
-            for index, kind in enumerate(function.parameters)
+        arguments = argument_list(
+            function,
+            scalar=lambda a: _from_word(a.kind, f"cb_in[{a.index}].word"),
+            buffer=lambda a: f"cb_in[{a.index}].buffer, (size_t)cb_in[{a.index}].word",
         )
         call = f"{function.name}({arguments})"
-        void = function.result == "void"
-        body = f"{call}; return 0" if void else f"return {_to_word(function.result, call)}"
+        body = f"{call}; return 0"
+        if function.returns_value:
+            body = f"return {_to_word(function.result, call)}"
         head = f"static uint64_t cb_run_{function.name}(const struct cb_ta_argument *cb_in)"
         lines.append(f"{head} {{ (void)cb_in; {body}; }}")
     lines += [

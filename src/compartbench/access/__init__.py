@@ -1,0 +1,1 @@
+"""What a confined program may use: the request, the grants, and the final `Profile`."""

@@ -1,0 +1,76 @@
+"""A mechanism as it is set up on one target, under one access profile."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from compartbench.access.model import Profile
+from compartbench.mechanisms.model import UNCONFINED, Mechanism
+from compartbench.mechanisms.template import Values, expand
+from compartbench.targets.opened import OpenTarget, Slot
+from compartbench.targets.workspace import CANARY
+
+# Fused multiply-add would change the checksum of floating-point work between architectures.
+FLAGS = ("-O2", "-std=gnu11", "-ffp-contract=off")
+
+
+@dataclass(frozen=True, eq=False)
+class Installed:
+    mechanism: Mechanism
+    target: OpenTarget
+    profile: Profile
+    # Its own tools, settings and launcher.
+    placeholders: Mapping[str, str] = field(default_factory=dict)
+    version: str = ""
+    # Beyond those in its file.
+    labels: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    launcher_build: str = ""
+    # The tools that lie on the controller, and so must be copied to the target.
+    our_files: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        return self.mechanism.name
+
+    @property
+    def unconfined(self) -> "Installed":
+        """No mechanism at all, in the same place."""
+        return Installed(UNCONFINED, self.target, self.profile)
+
+    def knowing(self, placeholders: Mapping[str, str]) -> "Installed":
+        return replace(self, placeholders={**self.placeholders, **placeholders})
+
+    def readable(self) -> list[str]:
+        return [*self.target.host.system_paths, f"{self.target.root}/bin", *self.profile.read]
+
+    def writable(self, slot: Slot) -> list[str]:
+        return [slot.scratch, *self.profile.write]
+
+    def values(self, slot: Slot | None = None, **overrides: str) -> Values:
+        """Everything that the mechanism's templates can name."""
+        root, place = self.target.root, slot or self.target.slot
+        return {
+            "arch": self.target.host.arch,
+            "root": root,
+            "bin": f"{root}/bin",
+            "canary": f"{root}/{CANARY}",
+            "scratch": place.scratch,
+            "directory": place.scratch,
+            "state": place.state,
+            "id": slot.id if slot else "ID",
+            "read": self.readable(),
+            "write": self.writable(place),
+            **self.profile.placeholders(),
+            **self.placeholders,
+            **overrides,
+        }
+
+    @property
+    def compiler(self) -> list[str]:
+        own = expand(self.mechanism.build.compiler, self.values())
+        return own or shlex.split(self.target.compiler)
+
+    @property
+    def flags(self) -> list[str]:
+        return [*FLAGS, *expand(self.mechanism.build.flags, self.values())]

@@ -1,0 +1,28 @@
+"""Builds the C program that a mechanism's file names as its launcher."""
+
+import shlex
+from pathlib import Path
+
+from compartbench.building.builder import Recipe
+from compartbench.building.installed import Installed
+from compartbench.building.sources import digest, on_target
+from compartbench.mechanisms.model import Launcher
+from compartbench.mechanisms.template import expand, fill
+
+
+def launcher_recipe(installed: Installed, launcher: Launcher) -> Recipe:
+    values, target = installed.values(), installed.target
+    sources, flags = [*map(on_target, launcher.sources)], expand(launcher.flags, values)
+    folder = f"bin/launcher-{digest(sources, [flag.replace(target.root, '') for flag in flags])}"
+    product = f"{folder}/{launcher.sources[0].stem}"
+    commands, files = [], {}
+    for name, template in launcher.beside.items():
+        origin = fill(template, values)
+        if origin in installed.our_files:
+            files[f"{folder}/{name}"] = Path(origin).read_bytes()
+        else:
+            commands.append(["cp", origin, f"{folder}/{name}"])
+    nearby = [f"-L{folder}", "-Wl,-rpath,$ORIGIN"] if launcher.beside else []
+    options = ["-O2", "-Isrc/native/harness", "-o", product, *sources, *nearby, *flags]
+    commands.append([*shlex.split(target.compiler), *options])
+    return Recipe(product, commands, list(launcher.sources), files)

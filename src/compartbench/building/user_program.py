@@ -1,0 +1,75 @@
+"""A user's own program, and its forms that are built for one mechanism."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from compartbench.access.grants import program_paths
+from compartbench.building.builder import Builder, Recipe
+from compartbench.building.installed import Installed
+from compartbench.building.programs import finishing
+from compartbench.building.sources import digest
+from compartbench.errors import InputError
+from compartbench.mechanisms.template import expand
+from compartbench.study.model import Study
+from compartbench.targets.opened import OpenTarget
+from compartbench.targets.tools import locate
+
+_WAS_WRITTEN = '[ -f "$0" ] || { echo "nothing was written to \\$OUT"; exit 1; }'
+
+
+@dataclass(frozen=True)
+class UserProgram:
+    name: str
+    # On the target.
+    directory: str
+    # By mechanism: a binary that was built for it, or a command that builds one.
+    binaries: Mapping[str, str] = field(default_factory=dict)
+    builds: Mapping[str, str] = field(default_factory=dict)
+
+
+def user_program(target: OpenTarget, study: Study) -> UserProgram:
+    if not study.command:
+        raise InputError("give the command after --, as in: compartbench run -- gzip -c FILE")
+    directory = target.working_directory(study.directory)
+    return UserProgram(study.command[0], directory, study.binary, study.build)
+
+
+def command_paths(target: OpenTarget, study: Study) -> list[str]:
+    """What the user's command must be allowed to read."""
+    program = user_program(target, study)
+    paths = [program.directory]
+    for name in (program.name, *program.binaries.values()):
+        paths += program_paths(target, program.directory, name)
+    return paths
+
+
+def _build_command(installed: Installed, directory: str, script: str, output: str) -> list[str]:
+    variables = {
+        "CC": " ".join(installed.compiler),
+        "CFLAGS": " ".join(installed.flags),
+        "LDFLAGS": " ".join(expand(installed.mechanism.build.link, installed.values())),
+        "OUT": f"{installed.target.root}/{output}",
+    }
+    assignments = [f"{name}={text}" for name, text in variables.items()]
+    return ["env", *assignments, "sh", "-c", f"cd {shlex.quote(directory)} && {script}"]
+
+
+def binary_for(builder: Builder, installed: Installed, program: UserProgram) -> str:
+    """The path of the file to run under a mechanism."""
+    script, binary = program.builds.get(installed.name), program.binaries.get(installed.name)
+    path = None
+    if binary or not script:
+        path = locate(builder.target.workspace, program.directory, binary or program.name)[0]
+    if script or installed.mechanism.build.finish:
+        product = f"bin/user-{digest(installed.name, script, path)}/program"
+        linked, finish = finishing(installed, product)
+        first = ["cp", str(path), linked]
+        if script:
+            first = _build_command(installed, program.directory, script, linked)
+        builder.make([Recipe(product, [first, ["sh", "-c", _WAS_WRITTEN, linked], *finish])])
+        if problem := builder.problem(product):
+            raise InputError(f"the program for {installed.name} {problem}")
+        path = f"{builder.target.root}/{product}"
+    builder.hash_files(shlex.quote(str(path)))
+    return str(path)

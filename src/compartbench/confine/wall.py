@@ -1,0 +1,61 @@
+"""A wall: a mechanism that has been shown to work on a target."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from compartbench.building.installed import Installed
+from compartbench.mechanisms.model import Mechanism
+from compartbench.mechanisms.template import expand, fill
+from compartbench.results.model import MechanismInfo
+
+
+def info_of(mechanism: Mechanism) -> MechanismInfo:
+    shown = {"name", "description", "parent", "scope", "labels", "notes"}
+    return MechanismInfo(**mechanism.model_dump(include=shown))
+
+
+@dataclass(frozen=True, eq=False)
+class Wall:
+    installed: Installed
+    evidence: Sequence[str] = ()
+    # What the proof's sights show with no mechanism.
+    outside: Sequence[str] = ()
+    # Whether its proof tells inside from outside.
+    verified: bool = False
+    # The sources of metrics that cannot be seen through it.
+    unavailable: Sequence[str] = ()
+    # Set where this is the baseline's wall under the control's name.
+    control: Mechanism | None = None
+
+    @property
+    def name(self) -> str:
+        return (self.control or self.mechanism).name
+
+    @property
+    def mechanism(self) -> Mechanism:
+        return self.installed.mechanism
+
+    @property
+    def unconfined(self) -> "Wall":
+        return Wall(self.installed.unconfined)
+
+    def info(self) -> MechanismInfo:
+        installed, launch = self.installed, self.mechanism.launch
+        values, hide_root = installed.values(), installed.target.hide_root
+        variables = [fill(f"{name}={text}", values) for name, text in launch.env.items()]
+        found = {
+            "verified": self.verified,
+            "labels": [*self.mechanism.labels, *installed.labels],
+            "notes": [*self.mechanism.notes, *installed.notes],
+            "evidence": list(self.evidence),
+            "version": installed.version,
+            "compiler": hide_root(shlex.join([*installed.compiler, *installed.flags])),
+            "launcher": hide_root(installed.launcher_build),
+            "launch": hide_root(shlex.join([*variables, *expand(launch.prefix, values)])),
+            "unavailable": list(self.unavailable),
+        }
+        if self.control:
+            found |= {"name": self.name, "description": self.control.description}
+            found |= {"is_control": True, "parent": None, "notes": []}
+        return info_of(self.mechanism).model_copy(update=found)

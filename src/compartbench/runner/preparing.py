@@ -1,0 +1,75 @@
+"""The stages before any probe or round: a target, a profile, and proven walls."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from compartbench.access.grants import check_paths, with_reading
+from compartbench.access.model import Profile
+from compartbench.batch import Batch
+from compartbench.building.builder import Builder
+from compartbench.building.install import install
+from compartbench.building.user_program import command_paths
+from compartbench.confine.proving import check_accounting, prove
+from compartbench.confine.wall import Wall
+from compartbench.errors import MeasurementError
+from compartbench.measure.kinds import kind_of
+from compartbench.results.model import Caution, Fact
+from compartbench.study.plan import Plan
+from compartbench.targets.base import Target
+from compartbench.targets.opened import OpenTarget, open_target
+
+
+@contextmanager
+def open_for(plan: Plan, target: Target) -> Iterator[OpenTarget]:
+    study, profile = plan.study, plan.profile
+    granted = [*profile.read, *profile.write]
+    if study.directory and study.directory != "/" and not target.is_remote:
+        granted.append(study.directory)
+    with open_target(target, study.compiler, granted) as opened:
+        check_paths(opened, profile)
+        yield opened
+
+
+def final_profile(builder: Builder, plan: Plan) -> tuple[Profile, list[Fact]]:
+    """The plan's, with what its workloads must read; and facts that turned up on the way."""
+    study, target = plan.study, builder.target
+    paths = command_paths(target, study) if study.marker is not None else []
+    facts: list[Fact] = []
+    for experiment in {point.workload.name: point.workload for point in plan.experiments}.values():
+        grant = kind_of(experiment, study, builder).grant(experiment)
+        paths += grant.paths
+        facts += grant.facts
+    return with_reading(target, plan.profile, paths), facts
+
+
+def _unverified(walls: Sequence[Wall]) -> list[Caution]:
+    return [
+        Caution(
+            code="unverified",
+            message=f"{wall.name} is unverified: nothing shows that it isolates anything. "
+            f"Give it a check: --check '{wall.name}=COMMAND'.",
+        )
+        for wall in walls
+        if not wall.verified
+    ]
+
+
+def raise_walls(builder: Builder, plan: Plan, profile: Profile) -> Batch[Wall, str]:
+    """The baseline comes first, which is the first that works here, and then its control."""
+    timeout = plan.study.timeout
+    own = [mechanism for mechanism in plan.mechanisms if not mechanism.mirrors_baseline]
+    installed = install(builder, profile, own, plan.settings)
+    walls = installed.then(lambda ready: prove(builder, ready, timeout))
+    walls += Batch(cautions=_unverified(walls.ready))
+    if not plan.experiments:
+        return walls
+
+    first = own[0].name
+    if not walls.ready or (first in walls.skipped and first in plan.named):
+        raise MeasurementError(f"the baseline '{first}' cannot run: {walls.skipped[first]}")
+    ready = walls.ready
+    if any(point.workload.measures("cpu", "peak_rss") for point in plan.experiments):
+        ready = check_accounting(builder.target, ready, timeout)
+    controls = [replace(ready[0], control=m) for m in plan.mechanisms if m.mirrors_baseline]
+    return replace(walls, ready=[ready[0], *controls, *ready[1:]])

@@ -1,0 +1,79 @@
+"""A target that is ready for work: it has a workspace, and we know its facts."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from compartbench.targets.base import Target
+from compartbench.targets.host import Host, survey
+from compartbench.targets.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Slot:
+    """The folders and the name of one confined process. No two live ones share a slot."""
+
+    root: str
+    # Which of its trial's programs it is.
+    step: int = 0
+    suffix: str = ""
+
+    @property
+    def scratch(self) -> str:
+        """The programs of one trial share this folder, which starts empty."""
+        return f"{self.root}/scratch"
+
+    @property
+    def state(self) -> str:
+        """For the mechanism's own files."""
+        return f"{self.root}/state/{self.step}"
+
+    @property
+    def id(self) -> str:
+        return f"{self.root.rpartition('/')[2]}-{self.step}{self.suffix}"
+
+
+@dataclass(frozen=True)
+class OpenTarget:
+    workspace: Workspace
+    host: Host
+    compiler: str
+
+    @property
+    def root(self) -> str:
+        return self.workspace.root
+
+    @property
+    def slot(self) -> Slot:
+        """For a trial that runs alone."""
+        return Slot(self.root)
+
+    @property
+    def is_remote(self) -> bool:
+        return self.workspace.target.is_remote
+
+    def cores(self, placement: str) -> list[int]:
+        """The last ones, because interrupts and daemons favour the first."""
+        cores = self.host.cores
+        return {"one-core": cores[-1:], "two-cores": cores[-2:]}.get(placement, [])
+
+    def working_directory(self, ours: str | None) -> str:
+        """A remote target lacks our folders, so there a command starts at home."""
+        return ours if ours and not self.is_remote else self.host.environment.get("HOME", "/")
+
+    def hide_root(self, text: str) -> str:
+        """For text that is stored: the workspace has another name in every run."""
+        return text.replace(self.root, "$WORKSPACE")
+
+
+@contextmanager
+def open_target(
+    target: Target, compiler: str | None = None, granted: Sequence[str] = ()
+) -> Iterator[OpenTarget]:
+    """The workspace is made outside the `granted` paths, and removed on leaving."""
+    usual = "cc" if target.is_remote else os.environ.get("CC") or "cc"
+    compiler = compiler or target.cross_compiler or usual
+    with Workspace(target, compiler, granted) as workspace:
+        host = survey(workspace, compiler)
+        yield OpenTarget(workspace, host, " ".join([compiler, *host.unprotected_flags]))
