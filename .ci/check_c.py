@@ -1,7 +1,7 @@
 """Compiles each C and C++ file with warnings as errors, and checks it with clang-tidy.
 
 A folder's compile_flags.txt adds flags, one to a line. What needs OP-TEE's headers is checked by
-tests/optee/test_guest.py, which has them.
+tests/targets/optee/test_guest.py, which has them.
 """
 
 import os

@@ -11,7 +11,7 @@ from threading import Thread
 from common import compartbench, show
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from remote.loopback import Sshd, free_port
+from targets.loopback import Sshd, free_port
 
 DELAY = 0.150
 SECONDS = 30

@@ -1,4 +1,4 @@
-# Starts a real one-node Slurm on loopback, for tests/remote/test_slurm.py. Source it as root;
+# Starts a real one-node Slurm on loopback, for tests/targets/test_slurm.py. Source it as root;
 # `stop_slurm` ends it. The tests use no cluster but the one that this variable names.
 slurm=$(mktemp -d /tmp/slurm-XXXXXX)
 export COMPARTBENCH_TEST_SLURM_CONF="$slurm/slurm.conf"

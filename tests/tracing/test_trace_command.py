@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from remote.loopback import Sshd
 from support import COMPARTBENCH, cli, need, need_root, processes_naming, report_json
+from targets.loopback import Sshd
 from tracing.traces import counts_in
 
 from compartbench.results.crossings import read_trace

@@ -5,14 +5,14 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from remote.runs import (
+from support import lacking, wait_until
+from targets.runs import (
     finish,
     rounds_of,
     run,
     samples_under,
     start,
 )
-from support import lacking, wait_until
 
 from compartbench.errors import InputError
 from compartbench.targets.address import target_at

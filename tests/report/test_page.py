@@ -1,13 +1,11 @@
-from pathlib import Path
-
 from browser import browser
-from support import cli, need
+from support import ROOT, cli, need
 
 
 def test_the_page_needs_no_network_and_fits_a_phone_and_a_desktop(tmp_path):
     need("chromium")
     report = tmp_path / "report.html"
-    cli("report", Path(__file__).parent / "format-1", "-o", report)
+    cli("report", ROOT / "tests/results/format-1", "-o", report)
     with browser(tmp_path / "profile") as page:
         for width in (400, 1400):
             page.open(report, width)

@@ -4,7 +4,8 @@ import signal
 import time
 
 import pytest
-from remote.runs import (
+from support import need_root, processes_naming, report_json, wait_until
+from targets.runs import (
     finish,
     rounds_of,
     run,
@@ -12,7 +13,6 @@ from remote.runs import (
     start,
     warnings_of,
 )
-from support import need_root, processes_naming, report_json, wait_until
 
 BOARD = ("--target", "ssh://board")
 # All of the default study takes a minute. Set WHOLE_STUDY=1 to spend it.

@@ -1,7 +1,7 @@
 import json
 
-from remote.runs import finish, start
 from support import need_root
+from targets.runs import finish, start
 
 # The kernel's part is played by a signal that the program sends itself, with a cause.
 FAULTING = """

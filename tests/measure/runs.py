@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from remote.runs import start
 from support import ROOT
+from targets.runs import start
 
 from compartbench.results.model import Manifest, Record
 from compartbench.results.run import open_run

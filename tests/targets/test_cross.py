@@ -4,9 +4,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
-from remote.loopback import Sshd
-from remote.runs import rounds_of, run, samples_under
 from support import ROOT, lacking, need
+from targets.loopback import Sshd
+from targets.runs import rounds_of, run, samples_under
 
 from compartbench.definitions import PACKAGE, read_toml
 from compartbench.errors import InputError

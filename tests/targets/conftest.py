@@ -3,9 +3,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from remote import standin
-from remote.loopback import Sshd
 from support import need
+from targets import standin
+from targets.loopback import Sshd
 
 
 @pytest.fixture

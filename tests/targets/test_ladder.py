@@ -1,9 +1,9 @@
 import subprocess
 
 import pytest
-from remote.loopback import Sshd
-from remote.runs import manifest_of, rounds_of, run
 from support import cli, report_json
+from targets.loopback import Sshd
+from targets.runs import manifest_of, rounds_of, run
 
 from compartbench.errors import InputError
 from compartbench.measure.instruments.pmcstat import add_up

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from servers.runs import one_round
+from measure.runs import one_round
 from support import cli, need, report_json
 
 STAND_IN = Path(__file__).parent / "citadel"

@@ -1,3 +1,8 @@
+"""Fixtures that the tests of several packages use."""
+
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -42,3 +47,11 @@ def make_run(tmp_path):
         return tmp_path / name
 
     return make
+
+
+@pytest.fixture
+def open_folder():
+    """Unlike tmp_path, within reach of the user that root runs servers as."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        Path(name).chmod(0o755)
+        yield Path(name)

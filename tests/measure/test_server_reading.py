@@ -1,7 +1,7 @@
 """From a client's output to metrics and warnings, and the errors of a server's file."""
 
 import pytest
-from servers.runs import variant
+from measure.runs import variant
 
 from compartbench.errors import InputError
 from compartbench.experiments.kinds import load_experiment

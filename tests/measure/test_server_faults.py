@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from servers.runs import one_round, segments, variant
+from measure.runs import one_round, segments, variant
 from support import COMPARTBENCH, cli, need, processes_naming
 
 

@@ -121,7 +121,7 @@ def test_the_manifest_says_what_ran_and_the_seed_fixes_the_order(tmp_path):
 
 
 def test_a_run_of_format_1_opens_whole():
-    folder = Path(__file__).parent / "format-1"
+    folder = ROOT / "tests/results/format-1"
     expected = json.loads((folder / "expected.json").read_text())
     report = report_json(folder)
     for name in ("cells", "probes", "skipped"):

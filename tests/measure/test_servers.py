@@ -6,9 +6,9 @@ import shutil
 import sys
 
 import pytest
-from remote.loopback import Sshd
-from servers.runs import one_round, variant
+from measure.runs import one_round, variant
 from support import ROOT, cli, need
+from targets.loopback import Sshd
 
 MECHANISMS = ["native", "seccomp", "landlock", "bubblewrap", "gvisor", "trampoline-syscall"]
 REPLY_SIZES = {"nginx": 1024, "redis": 100, "postgres": None, "grpc": 8}
