@@ -1,18 +1,27 @@
 """A probe: one harmless attempt to cross a boundary and reach a planted marker."""
 
-from typing import Literal
+import re
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
 
 from compartbench.definitions import PACKAGE, Catalogue, OneOrMore, validate
+from compartbench.errors import unknown
 from compartbench.experiments.model import Condition, Workload, read_workload, with_programs
 from compartbench.experiments.params import Params
 from compartbench.results.model import Manifest
 
 PROBES = Catalogue("probe", PACKAGE / "probes", "probe.toml")
+PARAMETER_IN_ROUTE = re.compile(r"\{(\w+)\}")
 
 
 class Probe(Workload):
     group: str = "Other"
     cwe: OneOrMore[int] = []
+    # The question that this probe is a route to: a built-in one, or a name of the user's own.
+    capability: str = Field(default="", pattern=r"^([a-z][a-z0-9-]{0,39})?$")
+    # The route's name, with {PARAMETER} for a value. By default the probe's name and parameters.
+    route: str = Field(default="", max_length=80)
     placement: Literal["one-core", "two-cores", "any"] = "any"
     # Added to the arguments of every role.
     args: list[str] = []
@@ -24,6 +33,12 @@ class Probe(Workload):
     unprivileged_when: Condition | None = None
     # For each system where this has crashed machines: why.
     crash_risk: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _route_names_parameters(self) -> Self:
+        for name in set(PARAMETER_IN_ROUTE.findall(self.route)) - set(self.params):
+            raise ValueError(f"route: {unknown('parameter', name, self.params)}")
+        return self
 
 
 def load_probe(reference: str) -> Probe:

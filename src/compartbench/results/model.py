@@ -148,6 +148,9 @@ class ProbeInfo(Stored):
     description: str = ""
     group: str = ""
     cwe: list[int] = []
+    # Empty for a probe that is no route to a capability. Early runs store neither field.
+    capability: str | None = None
+    route: str = ""
     shows: dict[str, TopicInfo] | None = None
 
 
