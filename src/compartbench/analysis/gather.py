@@ -8,7 +8,7 @@ import numpy as np
 
 from compartbench.analysis.model import Analysis, Cell, Denial
 from compartbench.errors import InputError
-from compartbench.results.model import Caution, Record, point_label
+from compartbench.results.model import Caution, CellKey, Record, point_label
 
 
 @dataclass
@@ -128,3 +128,7 @@ def gather(analysis: Analysis) -> None:
             text = f"{where}, in {count} of {pile.samples} samples: {message}"
             analysis.warnings.append(Caution(code=code, message=text))
     analysis.cells.sort(key=order)
+    planned = {cell.key: cell for cell in manifest.cells}
+    for cell in analysis.cells:
+        if found := planned.get(CellKey(*cell.figure[:2], cell.mechanism)):
+            cell.same_work, cell.differences = found.same_work, found.differences

@@ -11,6 +11,7 @@ from compartbench.analysis.statistics import Comparison, Samples
 from compartbench.experiments.topics import shows
 from compartbench.results.model import (
     Caution,
+    Difference,
     Manifest,
     MechanismInfo,
     MetricInfo,
@@ -41,6 +42,9 @@ class Cell:
     clock: float | None = None
     versus_baseline: Comparison | None = None
     versus_parent: Comparison | None = None
+    # False where it did other work than the baseline: its ratio is then no overhead.
+    same_work: bool | None = None
+    differences: list[Difference] = field(default_factory=list)
 
     @property
     def unit(self) -> str:

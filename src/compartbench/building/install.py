@@ -12,7 +12,7 @@ from compartbench.access.needs import unmet_need
 from compartbench.batch import Batch
 from compartbench.building.bindings import set_up_binding
 from compartbench.building.builder import Builder
-from compartbench.building.installed import Installed
+from compartbench.building.installed import Installed, stacked
 from compartbench.building.launchers import launcher_recipe
 from compartbench.building.sources import MOST_BYTES, digest
 from compartbench.errors import InputError
@@ -139,13 +139,12 @@ def _ask_versions(builder: Builder, candidates: Sequence[Installed]) -> Installa
     return Batch([replace(c, version=v) for c, v in zip(candidates, versions, strict=True)])
 
 
-def install(
+def _install_singly(
     builder: Builder,
     profile: Profile,
     mechanisms: Sequence[Mechanism],
     settings: Mapping[str, Params],
 ) -> Installation:
-    """Those that are skipped are listed by name."""
     batch: Installation = Batch()
     for mechanism in mechanisms:
         own = settings.get(mechanism.name, {})
@@ -157,3 +156,28 @@ def install(
     for step in (_detect, _find_tools, _build_launchers, _ask_versions):
         batch = batch.then(partial(step, builder))
     return batch
+
+
+def install(
+    builder: Builder,
+    profile: Profile,
+    mechanisms: Sequence[Mechanism],
+    settings: Mapping[str, Params],
+) -> Installation:
+    """Those that are skipped are listed by name. Stacks share the layers that they have alike."""
+    single: dict[str, Mechanism] = {}
+    for layer in (layer for each in mechanisms for layer in each.layers or [each]):
+        if single.setdefault(layer.name, layer) != layer:
+            raise InputError(f"two mechanisms are named '{layer.name}'")
+    done = _install_singly(builder, profile, list(single.values()), settings)
+    found, ready, skipped = {each.name: each for each in done.ready}, [], {}
+    for mechanism in mechanisms:
+        names = [layer.name for layer in mechanism.layers or [mechanism]]
+        if missing := next((name for name in names if name in done.skipped), None):
+            which = f"its layer {missing} cannot run: " if mechanism.layers else ""
+            skipped[mechanism.name] = which + done.skipped[missing]
+        elif mechanism.layers:
+            ready.append(stacked(mechanism, [found[name] for name in names]))
+        else:
+            ready.append(found[mechanism.name])
+    return replace(done, ready=ready, skipped=skipped)

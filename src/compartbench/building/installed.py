@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from compartbench.access.model import Profile
 from compartbench.mechanisms.model import UNCONFINED, Mechanism
-from compartbench.mechanisms.template import Values, expand
+from compartbench.mechanisms.template import Values, expand, fill
 from compartbench.targets.opened import OpenTarget, Slot
 from compartbench.targets.workspace import CANARY
 
@@ -28,6 +28,8 @@ class Installed:
     launcher_build: str = ""
     # The tools that lie on the controller, and so must be copied to the target.
     our_files: Sequence[str] = ()
+    # Of a stack, outermost first, each with its own placeholders.
+    layers: Sequence["Installed"] = ()
 
     @property
     def name(self) -> str:
@@ -74,3 +76,22 @@ class Installed:
     @property
     def flags(self) -> list[str]:
         return [*FLAGS, *expand(self.mechanism.build.flags, self.values())]
+
+
+def stacked(stack: Mechanism, layers: Sequence[Installed]) -> Installed:
+    """Programs are built as for the one layer, if any, that has its own way to build them."""
+    built = next((layer for layer in layers if layer.mechanism.rebuilds), layers[0])
+    see = [
+        sight.model_copy(update={"what": fill(sight.what, layer.placeholders)})
+        for layer, proof in zip(layers, stack.layer_proofs, strict=True)
+        for sight in proof.see
+    ]
+    return replace(
+        built,
+        mechanism=stack.model_copy(update={"proof": stack.proof.model_copy(update={"see": see})}),
+        version="; ".join(layer.version for layer in layers if layer.version),
+        labels=[label for layer in layers for label in layer.labels],
+        notes=[note for layer in layers for note in layer.notes],
+        launcher_build="; ".join(each.launcher_build for each in layers if each.launcher_build),
+        layers=layers,
+    )

@@ -10,6 +10,7 @@ from compartbench.building.installed import Installed
 from compartbench.building.programs import finishing
 from compartbench.building.sources import digest
 from compartbench.errors import InputError
+from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import expand
 from compartbench.study.model import Study
 from compartbench.targets.opened import OpenTarget
@@ -26,6 +27,11 @@ class UserProgram:
     # By mechanism: a binary that was built for it, or a command that builds one.
     binaries: Mapping[str, str] = field(default_factory=dict)
     builds: Mapping[str, str] = field(default_factory=dict)
+
+    def form_for(self, mechanism: Mechanism) -> str | None:
+        """The key of its binary or build. A stack takes a layer's, if it has none of its own."""
+        names = (each.name for each in (mechanism, *reversed(mechanism.layers)))
+        return next((name for name in names if name in self.binaries or name in self.builds), None)
 
 
 def user_program(target: OpenTarget, study: Study) -> UserProgram:
@@ -57,7 +63,8 @@ def _build_command(installed: Installed, directory: str, script: str, output: st
 
 def binary_for(builder: Builder, installed: Installed, program: UserProgram) -> str:
     """The path of the file to run under a mechanism."""
-    script, binary = program.builds.get(installed.name), program.binaries.get(installed.name)
+    form = program.form_for(installed.mechanism) or installed.name
+    script, binary = program.builds.get(form), program.binaries.get(form)
     path = None
     if binary or not script:
         path = locate(builder.target.workspace, program.directory, binary or program.name)[0]

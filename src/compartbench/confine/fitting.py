@@ -51,7 +51,7 @@ def _lacks_a_binary(mechanism: Mechanism, program: UserProgram) -> str | None:
         return "it walls off a library whose interface is described, not a whole program"
     if mechanism.build.sources and not mechanism.proof.binary_contains:
         return "a program must call on it, and nothing can show that yours does"
-    if mechanism.rebuilds and name not in program.builds and name not in program.binaries:
+    if mechanism.rebuilds and not program.form_for(mechanism):
         options = f"--binary {name}=PATH or --build '{name}=$CC $CFLAGS -o $OUT SOURCES'"
         return f"it needs a program that is built for it: give {options}"
     return None

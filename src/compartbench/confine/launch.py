@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from compartbench.building.installed import Installed
 from compartbench.building.programs import program_path
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Workload
@@ -22,11 +23,11 @@ class ConfinedStep:
     cleanup: Sequence[Step] = ()
 
 
-def _bundle(wall: Wall, step: Step, slot: Slot) -> list[Fresh]:
+def _bundle(installed: Installed, step: Step, slot: Slot) -> list[Fresh]:
     """What an OCI runtime reads in place of a command line."""
-    installed, host = wall.installed, wall.installed.target.host
+    host = installed.target.host
     owner = (host.uid, host.gid) if step.user < 0 else (step.user, step.user)
-    maps_user = wall.mechanism.launch.oci == "spec-maps-user" and owner[0] != 0
+    maps_user = installed.mechanism.launch.oci == "spec-maps-user" and owner[0] != 0
     config = oci_config(
         step.argv,
         environment={**host.environment, **step.environment},
@@ -42,29 +43,37 @@ def _bundle(wall: Wall, step: Step, slot: Slot) -> list[Fresh]:
     ]
 
 
-def confine(wall: Wall, step: Step, slot: Slot) -> ConfinedStep:
-    mechanism, launch = wall.mechanism, wall.mechanism.launch
-    directory = slot.scratch if step.directory == "." else step.directory
-    values = wall.installed.values(slot, directory=directory)
-
+def _environment(wall: Wall, step: Step, slot: Slot) -> dict[str, str]:
     gives_evidence = any(word.startswith("cb-see=") for word in step.argv)
-    variables = launch.env | (mechanism.proof.env if gives_evidence else {})
     environment = {"TMPDIR": slot.scratch, **step.environment}
-    environment |= {fill(name, values): fill(text, values) for name, text in variables.items()}
-    step = replace(step, directory=directory, environment=environment)
+    for layer in reversed(wall.layers):
+        mechanism, values = layer.mechanism, layer.values(slot, directory=step.directory)
+        variables = mechanism.launch.env | (mechanism.proof.env if gives_evidence else {})
+        for name, text in variables.items():
+            name, text = fill(name, values), fill(text, values)
+            # A list, to which the user and each layer may add.
+            if name == "LD_PRELOAD" and environment.get(name):
+                text = f"{text}:{environment[name]}"
+            environment[name] = text
+    return environment
 
-    argv = expand(launch.prefix, values)
-    fresh = [Fresh(slot.state, user=step.user)] if mechanism.changes_launch else []
-    if launch.oci:
-        fresh += _bundle(wall, step, slot)
-    else:
-        argv += step.argv
-    cleanup = expand(launch.cleanup, values)
-    return ConfinedStep(
-        replace(step, argv=argv),
-        fresh,
-        [Step(cleanup, mode=Mode.CLEANUP, user=step.user)] if cleanup else [],
-    )
+
+def confine(wall: Wall, step: Step, slot: Slot) -> ConfinedStep:
+    step = replace(step, directory=slot.scratch if step.directory == "." else step.directory)
+    step = replace(step, environment=_environment(wall, step, slot))
+    fresh = [Fresh(slot.state, user=step.user)] if wall.mechanism.changes_launch else []
+    cleanup = []
+    for layer in reversed(wall.layers):
+        launch, values = layer.mechanism.launch, layer.values(slot, directory=step.directory)
+        argv = expand(launch.prefix, values)
+        if launch.oci:
+            fresh += _bundle(layer, step, slot)
+        else:
+            argv += step.argv
+        step = replace(step, argv=argv)
+        if launch.cleanup:
+            cleanup.append(Step(expand(launch.cleanup, values), mode=Mode.CLEANUP, user=step.user))
+    return ConfinedStep(step, fresh, cleanup)
 
 
 def compose(

@@ -9,6 +9,7 @@ from compartbench.building.installed import Installed
 from compartbench.building.programs import build_programs
 from compartbench.confine.evidence import check_trial, objection, sights, witness, witness_trial
 from compartbench.confine.launch import proof_arguments
+from compartbench.confine.layers import with_layers_proven
 from compartbench.confine.wall import Wall
 from compartbench.targets.opened import OpenTarget
 from compartbench.targets.trial import TrialResult
@@ -73,7 +74,8 @@ def _run_witnesses(target: OpenTarget, walls: Sequence[Wall], timeout: float) ->
             continue
         lines = wall.mechanism.proof.summary(sights(inside.steps[0]), wall.installed.placeholders)
         evidence = list(map(target.hide_root, lines))
-        ready.append(replace(wall, evidence=evidence, verified=_is_verified(wall)))
+        wall = replace(wall, evidence=evidence, verified=_is_verified(wall))
+        ready.append(with_layers_proven(wall, timeout))
     return Batch(ready, skipped)
 
 

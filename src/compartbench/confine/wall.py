@@ -37,13 +37,21 @@ class Wall:
         return self.installed.mechanism
 
     @property
+    def layers(self) -> Sequence[Installed]:
+        """Outermost first. A mechanism that is no stack is its own only layer."""
+        return self.installed.layers or [self.installed]
+
+    @property
     def unconfined(self) -> "Wall":
         return Wall(self.installed.unconfined)
 
     def info(self) -> MechanismInfo:
-        installed, launch = self.installed, self.mechanism.launch
-        values, hide_root = installed.values(), installed.target.hide_root
-        variables = [fill(f"{name}={text}", values) for name, text in launch.env.items()]
+        installed, hide_root = self.installed, self.installed.target.hide_root
+        variables, prefix = [], []
+        for layer in self.layers:
+            launch, values = layer.mechanism.launch, layer.values()
+            variables += [fill(f"{name}={text}", values) for name, text in launch.env.items()]
+            prefix += expand(launch.prefix, values)
         found = {
             "verified": self.verified,
             "labels": [*self.mechanism.labels, *installed.labels],
@@ -52,7 +60,8 @@ class Wall:
             "version": installed.version,
             "compiler": hide_root(shlex.join([*installed.compiler, *installed.flags])),
             "launcher": hide_root(installed.launcher_build),
-            "launch": hide_root(shlex.join([*variables, *expand(launch.prefix, values)])),
+            "launch": hide_root(shlex.join([*variables, *prefix])),
+            "layers": [layer.name for layer in installed.layers],
             "unavailable": list(self.unavailable),
         }
         if self.control:

@@ -1,13 +1,20 @@
 """Cells, before and after they are made ready to measure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Experiment
 from compartbench.experiments.params import Params
-from compartbench.results.model import CellKey, PlannedCell, Record, params_key, point_label
+from compartbench.results.model import (
+    CellKey,
+    Difference,
+    PlannedCell,
+    Record,
+    params_key,
+    point_label,
+)
 
 State = TypeVar("State")
 
@@ -48,6 +55,9 @@ class ReadyCell(WantedCell, Generic[State]):
     verified: bool
     # What else its kind needs in every round.
     state: State
+    # Whether it did what the baseline did. None where nothing compared the two.
+    same_work: bool | None = None
+    differences: Sequence[Difference] = ()
 
     def planned(self) -> PlannedCell:
         return PlannedCell(
@@ -56,6 +66,8 @@ class ReadyCell(WantedCell, Generic[State]):
             mechanism=self.wall.name,
             iterations=self.iterations,
             checksum=self.checksum,
+            same_work=self.same_work,
+            differences=list(self.differences),
         )
 
 

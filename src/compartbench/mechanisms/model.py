@@ -2,7 +2,9 @@
 
 import re
 import shlex
+from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,6 +22,7 @@ from compartbench.definitions import (
 from compartbench.errors import InputError, unknown
 from compartbench.experiments.params import Parameter
 from compartbench.mechanisms.proof import Proof
+from compartbench.mechanisms.stacking import LAUNCHERS, Stacking, layer_names
 from compartbench.mechanisms.template import Template, placeholders
 
 MECHANISMS = Catalogue("mechanism", PACKAGE / "mechanisms")
@@ -80,6 +83,18 @@ class Mechanism(Definition):
     launcher: Launcher | None = None
     launch: Launch = Launch()
     proof: Proof = Proof()
+    stack: Stacking = Stacking()
+    # Of a stack, outermost first. No file sets this.
+    layers: list["Mechanism"] = []
+
+    @property
+    def layer_proofs(self) -> list[Proof]:
+        return [
+            layer.proof.model_copy(update={"see": layer.stack.see})
+            if index and layer.stack.see
+            else layer.proof
+            for index, layer in enumerate(self.layers)
+        ]
 
     @property
     def rebuilds(self) -> bool:
@@ -101,11 +116,25 @@ class Mechanism(Definition):
 UNCONFINED = Mechanism(name="no mechanism")
 
 
+def _check_one_launch(path: Path, bases: list[dict[str, Any]], own: dict[str, Any]) -> None:
+    """A later base's launcher would replace an earlier one's, and its wall would be lost."""
+    for part, key in (("launch", "prefix"), ("launcher", "sources")):
+        having = [t for t in (*bases, own) if isinstance(t.get(part), dict) and key in t[part]]
+        names = [str(each["name"]) for each in having if str(each["name"])[:1] != "_"]
+        if len(names) > 1 and having[-1] is not own:
+            raise InputError(
+                f"{path}: extends: {names[-1]} would replace {names[0]}, not run inside it. "
+                f"For both, name the stack: {'+'.join(names)}"
+            )
+
+
 def _read(path: Path, opened: list[Path]) -> dict[str, Any]:
     opened.append(path)
     table = {key.lower(): value for key, value in read_toml(path).items()}
     if not table:
         raise InputError(f"{path}: the file is empty")
+    if "layers" in table:
+        raise InputError(f"{path}: layers: a stack is not a file; name it as A+B")
     table.setdefault("name", MECHANISMS.name_of(path))
     for part in (table.get("build"), table.get("launcher")):
         if isinstance(part, dict) and isinstance(part.get("sources"), list):
@@ -122,6 +151,7 @@ def _read(path: Path, opened: list[Path]) -> dict[str, Any]:
         except InputError as error:
             nested = path is not opened[0]
             raise error if nested else InputError(f"{path}: extends: {error}") from None
+    _check_one_launch(path, bases, table)
     # The first is the parent, unless it is a fragment, whose name starts with an underscore.
     parents = [{"parent": base["name"]} for base in bases[:1] if str(base["name"])[:1] != "_"]
     return reduce(merge_tables, [*bases, *parents, table])
@@ -137,6 +167,7 @@ def _check_references(mechanism: Mechanism, path: Path) -> None:
         "launch": [*launch.prefix, *launch.cleanup, *launch.env, *launch.env.values()],
         "proof.env": [*mechanism.proof.env, *mechanism.proof.env.values()],
         "proof.see": [sight.what for sight in mechanism.proof.see],
+        "stack.see": [sight.what for sight in mechanism.stack.see],
     }
     for key, template in templates.items():
         for name in placeholders(template):
@@ -147,7 +178,81 @@ def _check_references(mechanism: Mechanism, path: Path) -> None:
             raise InputError(f"{path}: sources: {source} does not exist")
 
 
-def load_mechanism(reference: str) -> Mechanism:
+def _conflict(outer: Mechanism, inner: Mechanism) -> str | None:
+    if outer.name == inner.name:
+        return "it is named twice"
+    if outer.rebuilds and inner.rebuilds:
+        return "each needs the program built in its own way"
+    if outer.launch.oci and inner.launch.oci:
+        return "a container runtime cannot start inside a container"
+    for name in outer.launch.env.keys() & inner.launch.env.keys() - {"LD_PRELOAD"}:
+        if outer.launch.env[name] != inner.launch.env[name]:
+            return f"they set {name} differently"
+    needs = [*inner.stack.needs, *([LAUNCHERS] if inner.launch.prefix else [])]
+    return next((outer.stack.denies[need] for need in needs if need in outer.stack.denies), None)
+
+
+def _check_stackable(name: str, layers: Sequence[Mechanism]) -> None:
+    for layer in layers:
+        if not layer.rebuilds and not layer.changes_launch:
+            raise InputError(f"{name}: {layer.name} isolates nothing, so it is no layer")
+    for outer, inner in combinations(layers, 2):
+        if reason := _conflict(outer, inner):
+            advice = "" if _conflict(inner, outer) else f". Try {inner.name}+{outer.name}"
+            raise InputError(
+                f"{name}: {inner.name} cannot run inside {outer.name}: {reason}{advice}"
+            )
+
+
+def stack_of(layers: Sequence[Mechanism]) -> Mechanism:
+    """The layers as one mechanism, whose parent is the stack without its last layer."""
+    if len(layers) == 1:
+        return layers[0]
+    names = [layer.name for layer in layers]
+    name = "+".join(names)
+    _check_stackable(name, layers)
+    built = next((layer for layer in layers if layer.rebuilds), UNCONFINED)
+    table = {
+        "name": name,
+        "description": f"A stack: {', inside '.join(reversed(names))}.",
+        "parent": "+".join(names[:-1]),
+        "scope": "library" if any(each.scope == "library" for each in layers) else "process",
+        "labels": list(dict.fromkeys(label for each in layers for label in each.labels)),
+        "timing_only": next((each.timing_only for each in layers if each.timing_only), None),
+        "offers": [offer for each in layers for offer in each.offers],
+        "lacks": {need: why for each in layers for need, why in each.lacks.items()},
+        "typical_start": sum(each.typical_start for each in layers),
+        "build": built.build,
+        # A summary. Each layer is launched from its own file, with its own placeholders.
+        "launch": Launch(
+            prefix=[word for each in layers for word in each.launch.prefix],
+            env={key: text for each in layers for key, text in each.launch.env.items()},
+            oci=next((each.launch.oci for each in layers if each.launch.oci), None),
+        ),
+        "layers": list(layers),
+    }
+    stack = validate(Mechanism, table, "the stack")
+    checks = [f"( {each.proof.check}\n)" for each in layers if each.proof.check]
+    proof = Proof(
+        see=[sight for each in stack.layer_proofs for sight in each.see],
+        check=" && ".join(checks) or None,
+        binary_contains=built.proof.binary_contains,
+    )
+    return stack.model_copy(update={"proof": proof})
+
+
+def pin_mechanism(reference: str, wrappers: Collection[str] = (), base: Path = Path()) -> str:
+    """A reference, also to a stack, that means the same from any working directory."""
+    names = [reference] if reference in wrappers else layer_names(reference, base)
+    return "+".join(name if name in wrappers else MECHANISMS.pin(name, base) for name in names)
+
+
+def load_mechanism(reference: str, wrappers: Mapping[str, Mechanism] | None = None) -> Mechanism:
+    """A name, a file, one of `wrappers`, or several of these with + between them."""
+    if wrappers and reference in wrappers:
+        return wrappers[reference]
+    if len(names := layer_names(reference)) > 1:
+        return stack_of([load_mechanism(name, wrappers) for name in names])
     path = MECHANISMS.find(reference)
     mechanism = validate(Mechanism, _read(path, []), path)
     _check_references(mechanism, path)

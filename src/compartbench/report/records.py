@@ -39,6 +39,8 @@ def cell_record(analysis: Analysis, cell: Cell) -> Plain:
         **_comparison(cell.versus_baseline),
         "parent": analysis.mechanisms[cell.mechanism].parent,
         **{f"parent_{name}": value for name, value in _comparison(cell.versus_parent).items()},
+        "same_work": cell.same_work,
+        "differences": [each.model_dump() for each in cell.differences],
         "paired": analysis.manifest.paired,
         "labels": analysis.labels(cell.mechanism),
     }

@@ -53,6 +53,14 @@ class Caution(Stored):
     message: str
 
 
+class Difference(Stored):
+    """One way in which a command's work inside a wall was not its work outside."""
+
+    what: str
+    # The options that mend it, where there are any.
+    remedy: str = ""
+
+
 class MetricInfo(Stored):
     unit: str
     better: Literal["lower", "higher"] = "lower"
@@ -90,6 +98,8 @@ class MechanismInfo(Stored):
     compiler: str = ""
     launcher: str = ""
     launch: str = ""
+    # Of a stack, outermost first.
+    layers: list[str] = []
     unavailable: list[str] = []
 
 
@@ -108,6 +118,9 @@ class PlannedCell(_OfCell):
     checksum: int | None = None
     # From a separate, untimed pass.
     counts: dict[str, float] = {}
+    # Whether it did what the baseline did. None where nothing compared the two.
+    same_work: bool | None = None
+    differences: list[Difference] = []
 
 
 class Record(_OfCell):

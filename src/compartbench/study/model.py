@@ -20,7 +20,7 @@ from compartbench.definitions import (
 from compartbench.errors import InputError
 from compartbench.experiments.model import EXPERIMENTS
 from compartbench.experiments.params import Value
-from compartbench.mechanisms.model import MECHANISMS
+from compartbench.mechanisms.model import pin_mechanism
 from compartbench.probes.model import PROBES
 
 STUDIES = Catalogue("study", PACKAGE / "studies")
@@ -77,7 +77,15 @@ class Study(Definition):
     binary: dict[Name, str] = {}
     build: dict[Name, str] = {}
     measure: dict[str, str] = {}
-    command: list[str] = []
+    command: OneOrMore[str] = []
+    # Whether the command is a line for the shell. Options turn it into one that starts the shell.
+    shell: bool = False
+    # A file for its standard input, and a line for the shell that runs untimed before each run.
+    input: Annotated[str, Field(min_length=1)] | None = None
+    prepare: Annotated[str, Field(min_length=1)] | None = None
+    expect_exit: Annotated[int, Field(ge=0, le=255)] = 0
+    # Where the command, which is then a server, is loaded.
+    serve: str | None = None
     directory: str | None = None
     marker: Annotated[str, Field(min_length=4, max_length=1000)] | None = None
     rounds: Rounds | None = None
@@ -103,14 +111,16 @@ class Study(Definition):
 def _pinned(study: Study, base: Path) -> Study:
     """Files that the study names are relative to it."""
 
-    def pin(key: str, catalogue: Catalogue, reference: str) -> str:
+    def pin(key: str, catalogue: Catalogue | None, reference: str) -> str:
         try:
-            return catalogue.pin(reference, base)
+            if catalogue:
+                return catalogue.pin(reference, base)
+            return pin_mechanism(reference, study.wrap, base)
         except InputError as error:
             raise InputError(f"{key}: {error}") from None
 
     changes: dict[str, object] = {
-        key: [name if name in study.wrap else pin(key, MECHANISMS, name) for name in names]
+        key: [pin(key, None, name) for name in names]
         for key in ("mechanisms", "optional_mechanisms")
         if (names := getattr(study, key))
     }
@@ -119,6 +129,8 @@ def _pinned(study: Study, base: Path) -> Study:
             entry.model_copy(update={"name": pin(key, catalogue, entry.name)})
             for entry in getattr(study, key)
         ]
+    if study.input:
+        changes["input"] = str(base / study.input)
     return study.model_copy(update=changes)
 
 

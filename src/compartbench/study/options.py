@@ -10,7 +10,7 @@ from compartbench.definitions import Catalogue
 from compartbench.errors import InputError
 from compartbench.experiments.kinds import load_experiment
 from compartbench.experiments.model import EXPERIMENTS
-from compartbench.mechanisms.model import MECHANISMS
+from compartbench.mechanisms.model import pin_mechanism
 from compartbench.probes.model import PROBES, load_probe
 from compartbench.study.defaults import DEFAULTS
 from compartbench.study.model import FEWEST_ROUNDS, Entry, Study, load_study
@@ -40,6 +40,11 @@ class Options:
     measure: Mapping[str, str] = field(default_factory=dict)
     params: Mapping[str, Sequence[str]] = field(default_factory=dict)
     command: Sequence[str] = ()
+    shell: bool = False
+    input: str | None = None
+    prepare: str | None = None
+    expect_exit: int | None = None
+    serve: str | None = None
     marker: str | None = None
     allow_read: Sequence[str] = ()
     allow_write: Sequence[str] = ()
@@ -67,11 +72,12 @@ class Options:
     def _mechanisms(self, base: Study) -> dict[str, Any]:
         wraps = dict(self.wrap)
         known = base.wrap | wraps
-        named = [name if name in known else MECHANISMS.pin(name) for name in self.mechanisms]
+        named = [pin_mechanism(name, known) for name in self.mechanisms]
         if not named and wraps and not self.study:
             named = [DEFAULTS.baseline]
         chosen = {"mechanisms": named, "optional_mechanisms": []} if named else {}
-        kept = {name: prefix for name, prefix in base.wrap.items() if name in named or not named}
+        used = {layer for name in named for layer in (name, *name.split("+"))}
+        kept = {name: prefix for name, prefix in base.wrap.items() if name in used or not named}
         return chosen | {"wrap": kept | wraps}
 
     def _workloads(self, base: Study) -> dict[str, Any]:
@@ -88,6 +94,20 @@ class Options:
             "probes": _entries(probes, PROBES, base.probes if self.study else []),
         }
 
+    def _command(self, base: Study) -> dict[str, Any]:
+        command = list(self.command or base.command)
+        given = {key: getattr(self, key) for key in ("input", "prepare", "expect_exit", "serve")}
+        changes = {key: value for key, value in given.items() if value is not None}
+        if not command and (changes or self.shell):
+            flag = next(iter(changes), "shell").replace("_", "-")
+            raise InputError(f"--{flag} needs your command, after --")
+        if self.input:
+            nothing = self.input == "null" and not Path(self.input).exists()
+            changes["input"] = None if nothing else str(Path(self.input).absolute())
+        if command and (self.shell or base.shell):
+            command = ["/bin/sh", "-c", " ".join(command)]
+        return changes | {"command": command, "shell": False}
+
     def apply_to(self, base: Study) -> Study:
         changes = self._mechanisms(base) | self._workloads(base)
         for key in ("check", "binary", "build", "measure", "params"):
@@ -95,8 +115,7 @@ class Options:
         for key in ("target", "timeout", "margin", "seed", "marker"):
             if getattr(self, key) is not None:
                 changes[key] = getattr(self, key)
-        if self.command:
-            changes["command"] = list(self.command)
+        changes |= self._command(base)
         if (self.command or base.command) and not base.directory:
             changes["directory"] = str(Path.cwd())
         changes["access"] = dict(base.access) | {
@@ -113,6 +132,12 @@ class Options:
 
     def to_study(self) -> Study:
         base = load_study(self.study or DEFAULTS.study)
+        takes_it = base.marker or any(
+            load_experiment(entry.name).command_params or entry.name == DEFAULTS.command_experiment
+            for entry in (base.experiments if base.command else ())
+        )
+        if base.command and not takes_it:
+            base = base.changed(experiments=[*base.experiments, DEFAULTS.command_experiment])
         if self.study and (base.experiments or base.probes):
             # Alone, so that a fault of the file's own is reported with the file's name.
             try:

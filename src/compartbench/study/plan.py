@@ -11,7 +11,7 @@ from compartbench.errors import InputError, unknown
 from compartbench.experiments.kinds import load_experiment
 from compartbench.experiments.model import AnyWorkload, Experiment, Workload
 from compartbench.experiments.params import Parameter, Params, Value
-from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism, wrapper
+from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism, stack_of, wrapper
 from compartbench.probes.model import Probe, load_probe
 from compartbench.results.model import params_key
 from compartbench.study.defaults import DEFAULTS
@@ -45,19 +45,33 @@ class Plan:
         return self.study.access.decided(needs | {"programs"} if self.study.command else needs)
 
 
-def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
-    def load(reference: str) -> Mechanism:
-        if reference in study.wrap:
-            return wrapper(reference, study.wrap[reference], study.check.get(reference))
-        return load_mechanism(reference)
+def _with_parents(mechanisms: Sequence[Mechanism]) -> list[Mechanism]:
+    """A layer's cost is a stack's against the stack without it, so that is measured too."""
+    names, listed = {mechanism.name for mechanism in mechanisms}, list(mechanisms[:1])
+    for index, mechanism in enumerate(mechanisms):
+        for count in range(1, len(mechanism.layers)):
+            if (parent := stack_of(mechanism.layers[:count])).name not in names:
+                names.add(parent.name)
+                listed.append(parent)
+        listed += [mechanism] if index else []
+    return listed
 
+
+def _and_layers(mechanisms: Sequence[Mechanism]) -> list[Mechanism]:
+    return [each for mechanism in mechanisms for each in (mechanism, *mechanism.layers)]
+
+
+def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
     for name in study.wrap.keys() & MECHANISMS.built_in().keys():
         raise InputError(f"--wrap {name}: a built-in mechanism has that name; choose another")
     for name in study.check.keys() - study.wrap.keys():
         raise InputError(f"--check: {unknown('wrapper', name, study.wrap)}")
     listed = [*study.mechanisms, *study.optional_mechanisms] or [DEFAULTS.baseline]
-    loaded = {reference: load(reference) for reference in (*listed, *study.wrap)}
+    wrappers = {n: wrapper(n, prefix, study.check.get(n)) for n, prefix in study.wrap.items()}
+    loaded = {each: load_mechanism(each, wrappers) for each in (*listed, *study.wrap)}
     mechanisms = list(loaded.values())
+    if study.experiments:
+        mechanisms = _with_parents(mechanisms)
     if mechanisms[0].mirrors_baseline:
         raise InputError(f"'{mechanisms[0].name}' repeats the baseline, so it cannot come first")
     if not any(mechanism.mirrors_baseline for mechanism in mechanisms):
@@ -65,7 +79,8 @@ def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
     names = [mechanism.name for mechanism in mechanisms]
     for name in {name for name in names if names.count(name) > 1}:
         raise InputError(f"two mechanisms are named '{name}'")
-    for name in (study.binary.keys() | study.build.keys()) - set(names):
+    layers = {each.name for each in _and_layers(mechanisms)}
+    for name in (study.binary.keys() | study.build.keys()) - layers:
         raise InputError(f"--binary, --build: {unknown('mechanism', name, names)}")
     return mechanisms, frozenset(loaded[each].name for each in (*study.mechanisms, *study.wrap))
 
@@ -133,7 +148,7 @@ def make_plan(study: Study) -> Plan:
         raise InputError("the study has no experiments and no probes")
     workloads: list[Workload] = [*experiments.values(), *probes.values()]
     owned = [(each.name, name) for each in workloads for name in each.parameters]
-    owned += [(each.name, name) for each in mechanisms for name in each.settings]
+    owned += [(each.name, name) for each in _and_layers(mechanisms) for name in each.settings]
     known = {key for owner, name in owned for key in (name, f"{owner}.{name}")}
     for key in study.params.keys() - known:
         raise InputError(unknown("parameter", key, known))
@@ -141,7 +156,7 @@ def make_plan(study: Study) -> Plan:
         study,
         mechanisms,
         named,
-        {mechanism.name: _settings(study, mechanism) for mechanism in mechanisms},
+        {mechanism.name: _settings(study, mechanism) for mechanism in _and_layers(mechanisms)},
         _points(study, study.experiments, experiments),
         _points(study, study.probes, probes),
     )
