@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "tree.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,18 @@ void tree_visit_children(pid_t parent, tree_visitor *visit, void *context) {
             if (all[index].ki_ppid == parent)
                 visit(all[index].ki_pid, parent, context);
     free(all);
+}
+
+unsigned tree_runnable_threads(pid_t process) {
+    static struct kinfo_proc threads[64];
+    int name[] = {CTL_KERN, KERN_PROC, KERN_PROC_PID | KERN_PROC_INC_THREAD, process};
+    size_t size = sizeof threads;
+    unsigned runnable = 0;
+    if (sysctl(name, 4, threads, &size, NULL, 0) < 0 && errno != ENOMEM)
+        return 0;
+    for (size_t index = 0; index < size / sizeof *threads; index++)
+        runnable += threads[index].ki_stat == SRUN;
+    return runnable;
 }
 
 uint64_t tree_resident_bytes(pid_t process) {
@@ -99,6 +112,26 @@ void tree_visit_children(pid_t parent, tree_visitor *visit, void *context) {
     }
     free(word);
     closedir(threads);
+}
+
+unsigned tree_runnable_threads(pid_t process) {
+    char text[320];
+    unsigned runnable = 0;
+    snprintf(text, sizeof text, "/proc/%d/task", (int)process);
+    DIR *threads = opendir(text);
+    if (!threads)
+        return 0;
+    for (const struct dirent *thread; (thread = readdir(threads));) {
+        snprintf(text, sizeof text, "/proc/%d/task/%s/stat", (int)process, thread->d_name);
+        FILE *file = thread->d_name[0] == '.' ? NULL : fopen(text, "re");
+        if (!file)
+            continue;
+        const char *name_end = fgets(text, sizeof text, file) ? strrchr(text, ')') : NULL;
+        runnable += name_end && strncmp(name_end, ") R", 3) == 0;
+        fclose(file);
+    }
+    closedir(threads);
+    return runnable;
 }
 
 uint64_t tree_resident_bytes(pid_t process) {

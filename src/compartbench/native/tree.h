@@ -20,6 +20,8 @@ void tree_kill_children(void);
 uint64_t tree_resident_bytes(pid_t process);
 /* Its own pages and its share of shared ones. Returns 0 if that cannot be read. */
 int tree_proportional_bytes(pid_t process, uint64_t *bytes);
+/* How many of its threads run, or wait only for a processor. */
+unsigned tree_runnable_threads(pid_t process);
 /* Whether the two are in one address space. */
 int tree_share_memory(pid_t process, pid_t parent);
 

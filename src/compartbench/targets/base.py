@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from compartbench.errors import InputError, MeasurementError, unknown
 from compartbench.results.model import Fact
-from compartbench.targets.trial import RoundResult, Trial
+from compartbench.targets.trial import RoundResult, Task
 
 if TYPE_CHECKING:
     from compartbench.targets.workspace import Workspace
@@ -38,7 +38,7 @@ class JobArrays(Protocol):
     def take_over(self, workspace: "Workspace") -> None: ...
 
     def run(
-        self, plans: Sequence[Sequence[Sequence[Trial]]]
+        self, plans: Sequence[Sequence[Sequence[Task]]]
     ) -> Generator[tuple[int, int, RoundResult], None, None]: ...
 
     def close(self) -> None: ...

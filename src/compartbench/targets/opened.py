@@ -18,20 +18,38 @@ class Slot:
     # Which of its trial's programs it is.
     step: int = 0
     suffix: str = ""
+    # Which of the trials that are alive together it belongs to. A trial that runs alone has 0.
+    seat: int = 0
+    # Bytes by which a round moves the stack and the heap, alike for all its mechanisms.
+    stack_shift: int = 0
+    heap_shift: int = 0
+
+    @property
+    def _seat_name(self) -> str:
+        # Of one length, since the length of a path can itself change a time.
+        return f"-{self.seat:02x}" if self.seat else ""
+
+    def folder(self, name: str) -> str:
+        return f"{self.root}/{name}{self._seat_name}"
 
     @property
     def scratch(self) -> str:
         """The programs of one trial share this folder, which starts empty."""
-        return f"{self.root}/scratch"
+        return self.folder("scratch")
 
     @property
     def state(self) -> str:
         """For the mechanism's own files."""
-        return f"{self.root}/state/{self.step}"
+        return self.folder(f"state/{self.step}")
 
     @property
     def id(self) -> str:
-        return f"{self.root.rpartition('/')[2]}-{self.step}{self.suffix}"
+        return f"{self.root.rpartition('/')[2]}-{self.step}{self._seat_name}{self.suffix}"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        padding = {"COMPARTBENCH_PADDING": "x" * self.stack_shift} if self.stack_shift else {}
+        return {"TMPDIR": self.scratch, **padding}
 
 
 @dataclass(frozen=True)

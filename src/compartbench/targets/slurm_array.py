@@ -11,7 +11,7 @@ from typing import IO, cast
 from compartbench.errors import MeasurementError
 from compartbench.targets.base import start
 from compartbench.targets.supervisor import Dialogue, hang_up
-from compartbench.targets.trial import RoundResult, Trial
+from compartbench.targets.trial import RoundResult, Task
 from compartbench.targets.workspace import TIDY, Workspace
 
 ARCHIVE = "workspace.tar"
@@ -42,8 +42,8 @@ def ask_slurm(*command: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True, errors="replace")
 
 
-class _Task:
-    def __init__(self, path: Path, rounds: Sequence[Sequence[Trial]]) -> None:
+class _ArrayTask:
+    def __init__(self, path: Path, rounds: Sequence[Sequence[Task]]) -> None:
         self._path, self._dialogue, self._read = path, Dialogue(), 0
         path.with_suffix(".plan").write_bytes(b"".join(map(self._dialogue.ask, rounds)))
         self.finished = 0
@@ -104,14 +104,14 @@ class Staging:
         self._release()
 
     def run(
-        self, plans: Sequence[Sequence[Sequence[Trial]]]
+        self, plans: Sequence[Sequence[Sequence[Task]]]
     ) -> Generator[tuple[int, int, RoundResult], None, None]:
         """Gives the task, the round's place in its plan, and the result, as each round ends."""
         self._arrays += 1
         folder = self._folder / str(self._arrays)
         folder.mkdir()
         (folder / "task.sh").write_text(self._script)
-        tasks = [_Task(folder / str(index), plan) for index, plan in enumerate(plans)]
+        tasks = [_ArrayTask(folder / str(index), plan) for index, plan in enumerate(plans)]
         # A task that Slurm started again would run its rounds twice.
         options = [f"--array=0-{len(tasks) - 1}", "--no-requeue", "--output=%a.log"]
         options += [f"--chdir={folder}", *self._request, str(folder / "task.sh")]

@@ -5,13 +5,23 @@ import shlex
 import subprocess
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from queue import SimpleQueue
 from threading import Thread
 from types import TracebackType
 from typing import IO, Self, cast
 
 from compartbench.targets.base import Target, TargetLostError
-from compartbench.targets.trial import RoundResult, StepResult, Trial, TrialResult, script_trial
+from compartbench.targets.trial import (
+    Activity,
+    RoundResult,
+    StepResult,
+    Task,
+    Together,
+    Trial,
+    TrialResult,
+    script_trial,
+)
 
 _NOT_AGAIN = "error: not tried again, since the target crashed while it ran (see --retry-crashed)"
 
@@ -38,15 +48,20 @@ class Dialogue:
         """The name of the trial that was announced and has not ended."""
         return "" if self._running is None else list(self._ids)[self._running].name
 
-    def ask(self, trials: Sequence[Trial]) -> bytes:
+    def ask(self, tasks: Sequence[Task]) -> bytes:
         """One round. A trial is described once, however often it runs."""
-        text = ""
-        for trial in trials:
-            if trial not in self._ids:
-                self._ids[trial] = len(self._ids)
-                text += trial.encode()
-        ids = "".join(f" {self._ids[trial]}" for trial in trials)
-        return f"{text}round{ids}\n".encode()
+        text, words = "", ["round"]
+        for task in tasks:
+            trials = task.trials if isinstance(task, Together) else [task]
+            for trial in trials:
+                if trial not in self._ids:
+                    self._ids[trial] = len(self._ids)
+                    text += trial.encode()
+            word = ",".join(str(self._ids[trial]) for trial in trials)
+            if isinstance(task, Together):
+                word = f"{task.seed}/{','.join(map(str, task.cores))}/{word}"
+            words.append(word)
+        return f"{text}{' '.join(words)}\n".encode()
 
     def hear(self, lines: Iterable[bytes]) -> RoundResult | None:
         """Reads up to the end of the next round, if the lines reach that far."""
@@ -59,7 +74,9 @@ class Dialogue:
             if "trial" in message:
                 steps = [StepResult.decode(s) for s in message["steps"][: message["measured"]]]
                 usage = message["cpu"], message["peak_rss"], bool(message["killed"])
-                self._finished.append(TrialResult(steps, *usage, message.get("readings", ())))
+                activity = Activity(*message["activity"]) if "activity" in message else None
+                readings = message.get("readings", ())
+                self._finished.append(TrialResult(steps, *usage, readings, activity))
             elif "round_ns" in message:
                 trials, self._finished = self._finished, []
                 seconds = message["round_ns"] / 1e9
@@ -89,10 +106,17 @@ class Supervisor:
                 pipe.write(text)
                 pipe.flush()
 
-    def send(self, trials: Sequence[Trial]) -> None:
+    def _unless_crashed(self, task: Task) -> Task:
+        if isinstance(task, Trial):
+            return self._excuse if task.name in self._crashed_trials else task
+        # A crash is put down to the first of a group, but any of them may have caused it.
+        if any(trial.name in self._crashed_trials for trial in task.trials):
+            return replace(task, trials=[self._excuse] * len(task.trials))
+        return task
+
+    def send(self, tasks: Sequence[Task]) -> None:
         """Queues one round."""
-        safe = [self._excuse if trial.name in self._crashed_trials else trial for trial in trials]
-        self._outbox.put(self._dialogue.ask(safe))
+        self._outbox.put(self._dialogue.ask(list(map(self._unless_crashed, tasks))))
 
     def receive(self) -> RoundResult:
         """Waits for the oldest round in flight."""

@@ -20,6 +20,9 @@ class Mode(IntEnum):
     SERVE = 1
     START = 2
     CLEANUP = 3
+    PREPARE = 4
+    SLICED = 5
+    BURST = 6
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Step:
     mode: Mode = Mode.RUN
     user: int = -1
     keep: int = KEEP_REPORT
+    # The absolute path of a file to read as standard input.
+    input: str = ""
 
 
 @dataclass(frozen=True)
@@ -65,9 +70,11 @@ class Trial:
     watch: Watch | None = None
     # A value, and the files that it is written to before the steps.
     switches: Sequence[str] = ()
+    track_activity: bool = False
 
     def encode(self) -> str:
-        lines = [_line("trial", round(self.timeout * 1000), int(self.track_memory))]
+        tracked = int(self.track_memory), int(self.track_activity)
+        lines = [_line("trial", round(self.timeout * 1000), *tracked)]
         if self.watch:
             times = (round(self.watch.interval * 1000), round(self.watch.rest * 1000))
             lines.append(_line("watch", *times, *self.watch.files))
@@ -79,9 +86,23 @@ class Trial:
         for step in self.steps:
             cores = ",".join(map(str, step.cores))
             variables = [f"{name}={value}" for name, value in step.environment.items()]
-            settings = (int(step.mode), step.user, step.keep, cores, step.directory)
+            settings = (int(step.mode), step.user, step.keep, cores, step.directory, step.input)
             lines.append(_line("step", *settings, *variables, "--", *step.argv))
         return "".join(lines)
+
+
+@dataclass(frozen=True)
+class Together:
+    """Trials that are alive at the same time, and take turns (native/supervisor/turns.h)."""
+
+    trials: Sequence[Trial]
+    seed: int
+    # Where the turns are handed on. Empty: anywhere.
+    cores: Sequence[int] = ()
+
+
+# What a round is made of. Each trial in it gives one result, in order.
+Task = Trial | Together
 
 
 def script_trial(script: str, directory: str = ".", timeout: float = 600) -> Trial:
@@ -138,6 +159,16 @@ class StepResult:
 
 
 @dataclass(frozen=True)
+class Activity:
+    """What the supervisor saw in looking at a trial's threads every millisecond."""
+
+    looks: int
+    looks_with_work: int
+    runnable_threads: int
+    machine_memory: int
+
+
+@dataclass(frozen=True)
 class TrialResult:
     steps: list[StepResult]
     cpu: int
@@ -145,6 +176,7 @@ class TrialResult:
     killed: bool
     # For a trial with a watch: rows of the wall-clock time, and each file's number or None.
     readings: Sequence[Sequence[Any]] = ()
+    activity: Activity | None = None
 
     @property
     def failed_step(self) -> StepResult | None:

@@ -5,15 +5,20 @@
 #include "pin.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { MAX_METRICS = 64, WARM_UP_DIVISOR = 8 };
+enum { MAX_METRICS = 64, MAX_SLICES = 64, WARM_UP_DIVISOR = 8 };
 
 static struct metric {
     const char *name;
     uint64_t total, operations, spans;
 } metrics[MAX_METRICS];
 static size_t metric_count;
+
+/* The metrics as they stood after each slice. */
+static struct metric after_slice[MAX_SLICES][MAX_METRICS];
 
 static struct metric *add(const char *name, uint64_t amount, uint64_t operations) {
     size_t index = 0;
@@ -65,8 +70,49 @@ static uint64_t calibrate(const struct cb_workload *workload, uint64_t target) {
     cb_fail("the workload's time does not grow with its iterations: its loop is empty");
 }
 
+/* Hands the turn on to the other mechanisms' programs, and waits until it comes back. */
+static void take_turn(void) {
+    char token;
+    cb_say("turn", "wanted");
+    if (read(STDIN_FILENO, &token, 1) != 1)
+        cb_fail("its turn did not arrive on standard input");
+}
+
+static uint64_t run_in_slices(const struct cb_workload *workload, uint64_t iterations,
+                              uint64_t slices) {
+    uint64_t checksum = 0;
+    if (slices > MAX_SLICES || iterations % slices)
+        cb_fail("the iterations cannot be cut into these slices");
+    for (uint64_t slice = 0; slice < slices; slice++) {
+        take_turn();
+        checksum += workload->run(iterations / slices);
+        memcpy(after_slice[slice], metrics, metric_count * sizeof *metrics);
+    }
+    /* So that no program ends, which may be slow, while another has a slice left. */
+    take_turn();
+    for (size_t index = 0; index < metric_count; index++) {
+        struct metric before = {0};
+        printf("@cb slices %s", metrics[index].name);
+        for (uint64_t slice = 0; slice < slices; slice++) {
+            struct metric now = after_slice[slice][index];
+            printf(" %" PRIu64 ",%" PRIu64 ",%" PRIu64, now.total - before.total,
+                   now.operations - before.operations, now.spans - before.spans);
+            before = now;
+        }
+        putchar('\n');
+    }
+    return checksum;
+}
+
+/* Moves all later blocks, so that no mechanism keeps a lucky or unlucky alignment. */
+static void shift_heap(void) {
+    if (cb_text_or("cb-shift", NULL))
+        cb_keep(cb_allocate((size_t)cb_number("cb-shift")));
+}
+
 int cb_main(int argc, char **argv, const struct cb_workload *workload) {
     cb_begin(argc, argv);
+    shift_heap();
     cb_pin(0);
     cb_choose_clock();
     if (workload->set_up)
@@ -77,7 +123,9 @@ int cb_main(int argc, char **argv, const struct cb_workload *workload) {
     workload->run(1 + iterations / WARM_UP_DIVISOR);
     metric_count = 0;
     uint64_t began = cb_wall_clock();
-    uint64_t checksum = workload->run(iterations);
+    uint64_t slices = cb_text_or("cb-slices", NULL) ? cb_number("cb-slices") : 0;
+    uint64_t checksum =
+        slices ? run_in_slices(workload, iterations, slices) : workload->run(iterations);
     cb_say("span", "%" PRIu64 " %" PRIu64, began, cb_wall_clock());
     cb_prove();
     if (workload->tear_down)

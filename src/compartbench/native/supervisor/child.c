@@ -30,14 +30,17 @@ static void or_give_up(int ok, const char *step, const char *subject) {
     _exit(CANNOT_START);
 }
 
-static __attribute__((noreturn)) void become(const struct step *step, const int outputs[2],
-                                             struct start *start) {
+static __attribute__((noreturn)) void become(const struct step *step, int input,
+                                             const int outputs[2], struct start *start) {
     const struct rlimit no_core_files = {0, 0};
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    const char *file = *step->input ? step->input : "/dev/null";
+    input = input < 0 ? open(file, O_RDONLY | O_CLOEXEC) : input;
+    int error = errno;
     or_give_up(dup2(outputs[0], STDOUT_FILENO) >= 0 && dup2(outputs[1], STDERR_FILENO) >= 0 &&
-                   nothing >= 0 && dup2(nothing, STDIN_FILENO) >= 0 && setpgid(0, 0) == 0 &&
-                   setrlimit(RLIMIT_CORE, &no_core_files) == 0,
+                   setpgid(0, 0) == 0 && setrlimit(RLIMIT_CORE, &no_core_files) == 0,
                "set up", step->argv[0]);
+    errno = error;
+    or_give_up(input >= 0 && dup2(input, STDIN_FILENO) >= 0, "read", file);
     if (*step->cores)
         or_give_up(pin_to_cores(step->cores, -1) == 0, "pin to cores", step->cores);
     if (step->user >= 0) {
@@ -65,13 +68,20 @@ static size_t slot_of(const struct child *child) {
     return slot;
 }
 
+void child_forget_all(void) {
+    starts = NULL;
+}
+
 void child_start(struct child *child, const struct step *step) {
     if (!starts)
         starts = mmap(NULL, MAX_STEPS * sizeof *starts, PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANON, -1, 0);
     if (starts == MAP_FAILED)
         die("map memory");
-    *child = (struct child){.running = 1};
+    int turns[2] = {-1, -1};
+    if (step->mode == STEP_SLICED && pipe2(turns, O_CLOEXEC) < 0)
+        die("make a pipe");
+    *child = (struct child){.running = 1, .turns = turns[1]};
     int outputs[2];
     for (int index = 0; index < 2; index++) {
         int ends[2];
@@ -86,11 +96,13 @@ void child_start(struct child *child, const struct step *step) {
     starts[slot] = (struct start){.wall_clock = wall_clock_ns(), .monotonic = now_ns()};
     child->process = fork();
     if (child->process == 0)
-        become(step, outputs, &starts[slot]);
+        become(step, turns[0], outputs, &starts[slot]);
     if (child->process < 0)
         die("fork");
     close(outputs[0]);
     close(outputs[1]);
+    if (turns[0] >= 0)
+        close(turns[0]);
 }
 
 void child_ended(struct child *child, int status) {
@@ -184,5 +196,7 @@ void child_finish(struct child *child) {
         free(stream->text);
     }
     putchar('}');
+    if (child->turns >= 0)
+        close(child->turns);
     owners[slot_of(child)] = NULL;
 }

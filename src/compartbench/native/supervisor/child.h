@@ -16,8 +16,12 @@ struct child {
     int timed_out, stopped; /* stopped: still running when the trial was over */
     uint64_t start_ns, end_ns, start_wall_clock;
     struct stream streams[2];
+    int turns;       /* for STEP_SLICED: our end of its input. Otherwise -1 */
+    size_t answered; /* how much of its output has been searched for requests of a turn */
 };
 
+/* For a copy of the supervisor, which must not share its notes on children. */
+void child_forget_all(void);
 void child_start(struct child *child, const struct step *step);
 void child_ended(struct child *child, int status);
 /* Returns whether there may be more to read. */

@@ -1,5 +1,6 @@
 #define _GNU_SOURCE
 #include "supervisor.h"
+#include "turns.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,7 +17,7 @@ static int open_lock(void) {
     return lock;
 }
 
-static void join_workspace(void) {
+void join_workspace(void) {
     struct flock shared = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
     if (fcntl(open_lock(), F_SETLKW, &shared) < 0)
         die("lock the workspace");
@@ -43,12 +44,13 @@ static int run_round(char **ids, int announce) {
     uint64_t swapped = pages_swapped();
     double stolen = seconds_stolen();
     for (; *ids; ids++) {
-        const struct trial *trial = plan_trial(*ids);
+        const char *group_ids = strrchr(*ids, '/');
+        const struct trial *first = plan_trial(group_ids ? group_ids + 1 : *ids);
         if (announce) {
-            printf("{\"begin\":%ld}\n", trial->id);
+            printf("{\"begin\":%ld}\n", first->id);
             fflush(stdout);
         }
-        if (!trial_run(trial))
+        if (!(group_ids ? turns_run(*ids) : trial_run(first)))
             return 0;
     }
     double runnable = other_runnable_tasks();

@@ -63,7 +63,8 @@ static void add_trial(char **words) {
     struct trial *trial = resize(NULL, sizeof *trial);
     *trial = (struct trial){.id = (long)trial_count,
                             .timeout_ns = (uint64_t)number(words[1]) * 1000000U,
-                            .track_memory = number(words[2]) != 0};
+                            .track_memory = number(words[2]) != 0,
+                            .track_activity = number(words[3]) != 0};
     trials = resize(trials, (trial_count + 1) * sizeof(struct trial *));
     trials[trial_count++] = trial;
 }
@@ -76,10 +77,10 @@ static void add_preparation(char **words) {
     **last = (struct preparation){.user = number(words[1]), .path = words[2], .content = words[3]};
 }
 
-/* step MODE USER KEEP CORES DIRECTORY [NAME=VALUE...] -- ARGV... */
+/* step MODE USER KEEP CORES DIRECTORY INPUT [NAME=VALUE...] -- ARGV... */
 static void add_step(char **words) {
     struct trial *trial = current_trial();
-    char **separator = words + 6;
+    char **separator = words + 7;
     while (*separator && strcmp(*separator, "--") != 0)
         separator++;
     if (trial->step_count == MAX_STEPS || !*separator || !separator[1])
@@ -90,7 +91,8 @@ static void add_step(char **words) {
                                                       .keep = (size_t)number(words[3]),
                                                       .cores = words[4],
                                                       .directory = words[5],
-                                                      .environment = words + 6,
+                                                      .input = words[6],
+                                                      .environment = words + 7,
                                                       .argv = separator + 1};
 }
 
@@ -103,11 +105,11 @@ char **plan_next_round(void) {
     while ((round = read_words(&count))) {
         if (strcmp(round[0], "round") == 0)
             return round + 1;
-        if (strcmp(round[0], "trial") == 0 && count == 3)
+        if (strcmp(round[0], "trial") == 0 && count == 4)
             add_trial(round);
         else if (strcmp(round[0], "prepare") == 0 && count >= 3)
             add_preparation(round);
-        else if (strcmp(round[0], "step") == 0 && count >= 8)
+        else if (strcmp(round[0], "step") == 0 && count >= 9)
             add_step(round);
         else if (strcmp(round[0], "watch") == 0 && count >= 3)
             current_trial()->watch = round + 1;

@@ -39,6 +39,10 @@ uint64_t wall_clock_ns(void) {
     return read_clock(CLOCK_REALTIME);
 }
 
+uint64_t physical_memory(void) {
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+}
+
 void print_usable_cores(void) {
     core_set set;
     if (GET_CORES(&set) < 0)

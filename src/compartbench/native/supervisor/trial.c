@@ -3,6 +3,8 @@
 #include "../segments.h"
 #include "../tree.h"
 #include "child.h"
+#include "sampling.h"
+#include "turns.h"
 #include "watch.h"
 
 #include <errno.h>
@@ -40,8 +42,9 @@ static volatile sig_atomic_t abandoned, in_trial;
 static struct state {
     struct child children[MAX_STEPS];
     size_t count;
-    int any_process, track_memory;
-    uint64_t cpu_ns, peak_bytes, next_memory_sample;
+    int any_process, track_memory, track_activity;
+    struct activity activity;
+    uint64_t cpu_ns, peak_bytes, next_sample;
     time_t began;
 } state;
 
@@ -57,6 +60,11 @@ static void on_signal(int number) {
 }
 
 void trial_init(void) {
+    /* A seat must not share its supervisor's pipe. */
+    if (wake_up[1]) {
+        close(wake_up[0]);
+        close(wake_up[1]);
+    }
     if (pipe2(wake_up, O_CLOEXEC | O_NONBLOCK) < 0)
         die("make a pipe");
     if (tree_adopt_orphans() < 0)
@@ -93,42 +101,16 @@ static void reap(void) {
     state.any_process = process == 0;
 }
 
-struct tally {
-    uint64_t bytes;
-    size_t processes;
-};
-
-static void add_resident(pid_t process, pid_t parent, void *context) {
-    (void)parent;
-    struct tally *tally = context;
-    uint64_t bytes = tree_resident_bytes(process);
-    note_memory(bytes);
-    tally->bytes += bytes;
-    tally->processes++;
-}
-
-static void add_share(pid_t process, pid_t parent, void *total) {
-    uint64_t bytes;
-    /* Between vfork and exec a child shows its parent's memory, which is counted already. */
-    if (!tree_share_memory(process, parent))
-        *(uint64_t *)total += tree_proportional_bytes(process, &bytes) ? bytes
-                                                                       : tree_resident_bytes(process);
-}
-
-/* The kernel keeps the peak of each process, but not the peak of their sum. Pages that they share
- * must count once, which is slow to find out, and so is done only where it could be a new peak. */
-static void sample_memory(void) {
+static void sample(void) {
     uint64_t start = now_ns();
-    struct tally resident = {0};
-    tree_visit_descendants(getpid(), add_resident, &resident);
-    if (resident.processes > 1 && resident.bytes > state.peak_bytes) {
-        uint64_t total = 0;
-        tree_visit_descendants(getpid(), add_share, &total);
-        note_memory(total);
-    }
+    if (state.track_memory)
+        state.peak_bytes = sample_memory(state.peak_bytes);
+    if (state.track_activity)
+        sample_activity(&state.activity);
     /* A large tree is sampled less often, to keep us near 2% of one core. */
     uint64_t pause = 50 * (now_ns() - start);
-    state.next_memory_sample = start + (pause > MEMORY_INTERVAL ? pause : MEMORY_INTERVAL);
+    pause = pause > MEMORY_INTERVAL ? pause : MEMORY_INTERVAL;
+    state.next_sample = start + (state.track_activity ? MILLISECOND : pause);
 }
 
 static void wait_for_news(uint64_t deadline) {
@@ -141,8 +123,9 @@ static void wait_for_news(uint64_t deadline) {
     for (size_t index = 0; index < streams; index++)
         watched[3 + index] = (struct pollfd){
             .fd = state.children[index / 2].streams[index % 2].descriptor, .events = POLLIN};
-    if (state.track_memory && state.next_memory_sample < deadline)
-        deadline = state.next_memory_sample;
+    int samples = state.track_memory || state.track_activity;
+    if (samples && state.next_sample < deadline)
+        deadline = state.next_sample;
     uint64_t next_reading = watch_poll();
     if (next_reading < deadline)
         deadline = next_reading;
@@ -157,8 +140,8 @@ static void wait_for_news(uint64_t deadline) {
     for (size_t index = 0; index < streams; index++)
         if (watched[3 + index].revents)
             stream_read(&state.children[index / 2].streams[index % 2]);
-    if (state.track_memory && state.any_process && now_ns() >= state.next_memory_sample)
-        sample_memory();
+    if (samples && state.any_process && now_ns() >= state.next_sample)
+        sample();
 }
 
 static int is_ready(const struct child *child) {
@@ -166,14 +149,35 @@ static int is_ready(const struct child *child) {
     return text && strstr(text, "@cb ready");
 }
 
+static void take_turn(void) {
+    if (!turn_wait())
+        abandoned = 1;
+}
+
+static void answer_request_for_turn(struct child *child) {
+    static const char request[] = "@cb turn wanted\n";
+    const struct stream *output = &child->streams[0];
+    if (child->turns < 0 || child->answered >= output->length)
+        return;
+    const char *found = strstr(output->text + child->answered, request);
+    if (!found)
+        return;
+    child->answered = (size_t)(found - output->text) + strlen(request);
+    take_turn();
+    (void)!write(child->turns, "t", 1);
+}
+
 /* Returns whether the trial can go on. */
 static int run_step(const struct step *step, uint64_t deadline) {
+    if (step->mode == STEP_BURST)
+        take_turn();
     struct child *child = &state.children[state.count++];
     child_start(child, step);
     state.any_process = 1;
     while (step->mode != STEP_START && child->running) {
         if (step->mode == STEP_SERVE && is_ready(child))
             return 1;
+        answer_request_for_turn(child);
         if (abandoned && step->mode != STEP_CLEANUP)
             return 0;
         if (now_ns() >= deadline) {
@@ -226,15 +230,23 @@ int trial_run(const struct trial *trial) {
         if (abandoned)
             return 0;
     }
+    if (!turn_wait())
+        return 0;
     in_trial = 1;
     uint64_t start = now_ns();
     state = (struct state){.track_memory = trial->track_memory,
+                           .track_activity = trial->track_activity,
                            .began = time(NULL),
-                           .next_memory_sample = start + MEMORY_INTERVAL};
+                           .next_sample = start + MEMORY_INTERVAL};
     const struct step *end = trial->steps + trial->step_count;
-    for (const struct step *step = trial->steps; step < end; step++)
+    for (const struct step *step = trial->steps; step < end; step++) {
         if (step->mode != STEP_CLEANUP && !run_step(step, start + trial->timeout_ns))
             break;
+        if (step->mode == STEP_PREPARE) {
+            state.cpu_ns = state.peak_bytes = 0;
+            state.activity = (struct activity){0};
+        }
+    }
     int killed = end_all_processes();
     size_t measured = state.count;
     uint64_t cpu_ns = state.cpu_ns;
@@ -246,11 +258,16 @@ int trial_run(const struct trial *trial) {
         }
     }
     in_trial = 0;
+    turn_leave();
     if (abandoned)
         return 0;
     printf("{\"trial\":%ld,\"cpu\":%" PRIu64 ",\"peak_rss\":%" PRIu64
            ",\"killed\":%d,\"measured\":%zu,",
            trial->id, cpu_ns, peak_bytes, killed, measured);
+    if (trial->track_activity)
+        printf("\"activity\":[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "],",
+               state.activity.looks, state.activity.looks_with_work,
+               state.activity.runnable_threads, physical_memory());
     watch_print();
     fputs("\"steps\":[", stdout);
     for (size_t index = 0; index < state.count; index++) {
