@@ -55,6 +55,8 @@ class ReadyCell(WantedCell, Generic[State]):
     verified: bool
     # What else its kind needs in every round.
     state: State
+    # Why it cannot take turns, such as that two copies would write one file.
+    must_run_apart: str | None = None
     # Whether it did what the baseline did. None where nothing compared the two.
     same_work: bool | None = None
     differences: Sequence[Difference] = ()
