@@ -41,7 +41,10 @@ def _application() -> typer.Typer:
     for module in pkgutil.iter_modules(__path__):
         if not module.name.startswith("_"):
             name = module.name.rstrip("_").replace("_", "-")
-            app.command(name)(importlib.import_module(f"{__name__}.{module.name}").command)
+            command = importlib.import_module(f"{__name__}.{module.name}").command
+            # A summary that is given is wrapped, where one that is derived would be cut off.
+            summary = " ".join((command.__doc__ or "").partition("\n\n")[0].split())
+            app.command(name, short_help=summary)(command)
     return app
 
 

@@ -10,7 +10,7 @@ from compartbench.analysis.summary import analyse
 from compartbench.errors import InputError, unknown
 from compartbench.report.document import Block, Bullets, Paragraph, Table
 from compartbench.report.output import format_names, prepare_output, render
-from compartbench.report.terminal import console_for, print_table
+from compartbench.report.terminal import console_for, print_table, print_text
 from compartbench.results.assessments import store
 from compartbench.results.model import Stored
 from compartbench.results.run import open_run
@@ -23,9 +23,9 @@ def print_blocks(blocks: Iterable[Block]) -> None:
             case Table():
                 print_table(console, block)
             case Paragraph():
-                console.print(block.text, soft_wrap=not console.is_terminal)
+                print_text(console, block.text)
             case Bullets():
-                console.print("\n".join(f"  {item}" for item in block.items), soft_wrap=True)
+                print_text(console, "\n".join(block.items), indent=2)
 
 
 def emit(text: str, output: Path | None) -> None:

@@ -1,43 +1,43 @@
 """The summary that a run prints."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rich import box
 from rich.console import Console
-from rich.table import Table as Grid
 from rich.text import Text
 
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.report import phrases
 from compartbench.report.document import Table, Toned
+from compartbench.report.grid import table_lines, wrapped
 from compartbench.report.skipped import by_reason
 from compartbench.results.model import point_label
 from compartbench.units import show
 
-_STYLES = {"good": "blue", "bad": "dark_orange3", "unsure": "dim", "muted": "dim", "": ""}
+_USUAL_WIDTH = 80
+_LEAST_WIDTH = 20
 _OUTCOMES = ("contained", "exposed", "not_applicable", "error")
 
 
 def console_for(errors: bool = False) -> Console:
-    """Takes no text for markup, and does not wrap what goes into a pipe."""
+    """Takes no text for markup. It is as wide as COLUMNS says, or the terminal is, or else 80."""
     console = Console(stderr=errors, markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 160
+    asked = os.environ.get("COLUMNS", "")
+    if asked.isdecimal() and int(asked) > 0:
+        console.width = max(int(asked), _LEAST_WIDTH)
+    elif not console.is_terminal or console.width < _LEAST_WIDTH:
+        console.width = _USUAL_WIDTH
     return console
 
 
 def print_table(console: Console, table: Table) -> None:
-    grid = Grid(
-        title=table.caption or None, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False
-    )
-    for index, column in enumerate(table.columns):
-        grid.add_column(
-            column, justify="right" if index in table.numeric else "left", overflow="fold"
-        )
-    for row in table.rows:
-        grid.add_row(*(Text(str(c), _STYLES[c.tone] if isinstance(c, Toned) else "") for c in row))
-    console.print(grid)
+    console.print(Text("\n").join(table_lines(console, table)), soft_wrap=True)
+
+
+def print_text(console: Console, text: str, indent: int = 0) -> None:
+    for line in wrapped(console, Text(text), console.width - indent):
+        console.print(Text(" " * indent) + line, soft_wrap=True)
 
 
 def _in_full(analysis: Analysis, group: Sequence[Cell]) -> Table:
