@@ -1,0 +1,1 @@
+"""Runs a step under strace, and folds what it prints into a `Usage`."""

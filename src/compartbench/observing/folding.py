@@ -1,0 +1,124 @@
+"""Folds strace's lines as they come. Memory grows with distinct uses, never with calls."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from compartbench.observing.decoding import absolute, unescape, uses_of
+from compartbench.observing.model import Act, Usage, Use
+
+MOST_USES = 200_000
+_UNFINISHED = " <unfinished ...>"
+_FORKS = frozenset({"clone", "clone3", "fork", "vfork"})
+_OWN_FOLDER = re.compile(r"AT_FDCWD<(/[^>]*)>")
+_DESCRIPTOR = re.compile(r"\d+<(/[^>]*)>")
+# These say "not yet" or "again", and are no failure.
+_PENDING = ("EINPROGRESS", "EAGAIN", "EINTR", "ERESTART")
+
+
+@dataclass
+class _Folder:
+    """A working directory. Threads share one."""
+
+    path: str
+
+
+class Fold:
+    """Counts from the moment that `program` is started, and so leaves its launchers out."""
+
+    def __init__(self, directory: str, program: str | None = None) -> None:
+        self._directory, self._program = directory, program
+        self._began = self._overflowed = False
+        self._launchers: set[str] = set()
+        self._folders: dict[str, _Folder] = {}
+        # For a child that speaks before its parent's fork has returned.
+        self._next_child = _Folder(directory)
+        self._unfinished: dict[str, str] = {}
+        self._calls: Counter[str] = Counter()
+        self._worked: Counter[Use] = Counter()
+        self._failed: dict[Use, frozenset[str]] = {}
+
+    def usage(self) -> Usage:
+        calls = {Use(Act.CALL, name): count for name, count in self._calls.items()}
+        worked, complete = {**self._worked, **calls}, not self._overflowed
+        return Usage(worked, dict(self._failed), self._began, complete)
+
+    def add(self, line: str) -> None:
+        process, _, text = line.rstrip("\n").partition(" ")
+        text = text.lstrip()
+        if text.startswith(("+++", "---")):
+            self._notice(process, text)
+            return
+        if process not in self._folders:
+            self._folders[process] = self._next_child
+        if text.startswith("<..."):
+            text = self._unfinished.pop(process, "") + text.partition("resumed>")[2]
+        elif text.partition("(")[0] in _FORKS:
+            own = self._folders[process]
+            self._next_child = own if "CLONE_FS" in text else _Folder(own.path)
+        if text.endswith(_UNFINISHED):
+            self._unfinished[process] = text.removesuffix(_UNFINISHED)
+        elif text.endswith(" ...>"):
+            # A thread's execve, which goes on as its process: "<pid changed to 12 ...>".
+            start, _, successor = text.rpartition(" <pid changed to ")
+            self._unfinished[successor.partition(" ")[0]] = start
+        else:
+            self._finish(process, text)
+
+    def _notice(self, process: str, text: str) -> None:
+        if text.startswith(("+++ exited", "+++ killed")):
+            self._folders.pop(process, None)
+            self._unfinished.pop(process, None)
+            self._launchers.discard(process)
+
+    def _finish(self, process: str, text: str) -> None:
+        call, _, rest = text.partition("(")
+        arguments, _, result = rest.rpartition(" = ")
+        if not call.isidentifier():
+            return
+        error = result.split(" ")[1] if result.startswith("-1 E") else ""
+        if error.startswith(_PENDING):
+            error = ""
+        folder = self._folders[process]
+        if "AT_FDCWD<" in arguments and (found := _OWN_FOLDER.search(arguments)):
+            folder.path = unescape(found[1]).removesuffix(" (deleted)")
+        uses = [] if arguments.startswith("0") else list(uses_of(call, arguments, folder.path))
+        if not error:
+            self._follow(process, call, arguments, result, uses)
+        if not self._began:
+            self._launchers.add(process)
+        elif process not in self._launchers:
+            self._count(call, uses, error)
+
+    def _follow(
+        self, process: str, call: str, arguments: str, result: str, uses: list[Use]
+    ) -> None:
+        folder = self._folders[process]
+        if call == "chdir" and uses:
+            folder.path = uses[0].subject
+        elif call == "fchdir" and (found := _DESCRIPTOR.match(arguments)):
+            folder.path = unescape(found[1])
+        elif call in _FORKS:
+            # In a namespace the result is not the number that strace shows; then this is unused.
+            if len(self._folders) < MOST_USES // 10:
+                shared = "CLONE_FS" in arguments
+                self._folders.setdefault(result, folder if shared else _Folder(folder.path))
+        elif not self._began and uses and uses[0].act is Act.RUN:
+            wanted = self._program and absolute(self._directory, self._program)
+            if not wanted or uses[0].subject == wanted:
+                self._began = True
+                self._launchers.discard(process)
+
+    def _count(self, call: str, uses: list[Use], error: str) -> None:
+        if error:
+            uses = [*uses, Use(Act.CALL, call)]
+        else:
+            self._calls[call] += 1
+        for use in uses:
+            known = use in (self._failed if error else self._worked) or use.act is Act.CALL
+            if not known and len(self._worked) + len(self._failed) >= MOST_USES:
+                self._overflowed = True
+            elif error:
+                self._failed[use] = self._failed.get(use, frozenset()) | {error}
+            else:
+                self._worked[use] += 1

@@ -1,0 +1,70 @@
+"""Puts strace around a step on this machine, and reads its output from a pipe."""
+
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from compartbench.observing.folding import Fold
+from compartbench.observing.model import Usage
+from compartbench.targets.opened import OpenTarget
+from compartbench.targets.trial import Step
+
+_OPTIONS = (
+    *("-f", "-q", "-y", "-s", "0", "-e", "signal=none"),
+    # Decoding only what we read keeps the lines short.
+    *("-e", "raw=!%file,%network,%process,fchdir", "-e", "verbose=%network,?openat2,?clone3"),
+)
+
+
+def cannot_observe(target: OpenTarget) -> str | None:
+    if target.is_remote or target.host.system != "Linux":
+        return "it can be observed only on this machine, under Linux"
+    if not shutil.which("strace"):
+        return "strace is not installed. To get it: apt install strace"
+    return None
+
+
+class Observer:
+    def __init__(self, pipe: Path, fold: Fold) -> None:
+        self._pipe, self._fold = pipe, fold
+
+    def around(self, step: Step) -> Step:
+        """The step may be a confined one. strace ends as it does, once all its children have."""
+        tracer = [shutil.which("strace") or "strace", *_OPTIONS, "-o", str(self._pipe), "--"]
+        return replace(step, argv=[*tracer, *step.argv])
+
+    @property
+    def usage(self) -> Usage:
+        """Whole once `observing` has been left."""
+        return self._fold.usage()
+
+
+def _drain(descriptor: int, fold: Fold) -> None:
+    with os.fdopen(descriptor, encoding="latin-1", newline="\n") as lines:
+        for line in lines:
+            fold.add(line)
+
+
+@contextmanager
+def observing(directory: str, program: str | None = None) -> Iterator[Observer]:
+    """For one step that starts in `directory`. All before `program` is started is left out."""
+    fold = Fold(directory, program)
+    with tempfile.TemporaryDirectory(prefix="compartbench-") as folder:
+        pipe = Path(folder, "calls")
+        os.mkfifo(pipe)
+        # While we hold it open for writing too, the reader waits for strace and sees no end.
+        holder = os.open(pipe, os.O_RDWR)
+        reader = threading.Thread(
+            target=_drain, args=(os.open(pipe, os.O_RDONLY), fold), daemon=True
+        )
+        reader.start()
+        try:
+            yield Observer(pipe, fold)
+        finally:
+            os.close(holder)
+        reader.join()
