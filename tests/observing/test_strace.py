@@ -2,11 +2,12 @@ import subprocess
 import sys
 import tracemalloc
 
+from support import need
+
 from compartbench.observing.folding import Fold
 from compartbench.observing.model import Act, Use
 from compartbench.observing.strace import observing
 from compartbench.targets.trial import Step
-from support import need
 
 PROGRAM = """
 import os, socket, subprocess, threading
