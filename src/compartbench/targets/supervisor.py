@@ -40,13 +40,14 @@ class Dialogue:
 
     def __init__(self) -> None:
         self._ids: dict[Trial, int] = {}
+        self._trials: list[Trial] = []
         self._finished: list[TrialResult] = []
         self._running: int | None = None
 
     @property
     def running(self) -> str:
         """The name of the trial that was announced and has not ended."""
-        return "" if self._running is None else list(self._ids)[self._running].name
+        return "" if self._running is None else self._trials[self._running].name
 
     def ask(self, tasks: Sequence[Task]) -> bytes:
         """One round. A trial is described once, however often it runs."""
@@ -56,6 +57,7 @@ class Dialogue:
             for trial in trials:
                 if trial not in self._ids:
                     self._ids[trial] = len(self._ids)
+                    self._trials.append(trial)
                     text += trial.encode()
             word = ",".join(str(self._ids[trial]) for trial in trials)
             if isinstance(task, Together):
@@ -72,7 +74,9 @@ class Dialogue:
             message = json.loads(line[start:])
             self._running = message.get("begin")
             if "trial" in message:
-                steps = [StepResult.decode(s) for s in message["steps"][: message["measured"]]]
+                planned = self._trials[message["trial"]].steps
+                measured = message["steps"][: message["measured"]]
+                steps = list(map(StepResult.decode, measured, planned))
                 usage = message["cpu"], message["peak_rss"], bool(message["killed"])
                 activity = Activity(*message["activity"]) if "activity" in message else None
                 readings = message.get("readings", ())

@@ -36,6 +36,10 @@ class Step:
     keep: int = KEEP_REPORT
     # The absolute path of a file to read as standard input.
     input: str = ""
+    # The exit status that is no failure. Another than 0 suits only a trial's last step.
+    expect_exit: int = 0
+    # Whether to take a checksum of all its output, which costs time.
+    digest: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,8 @@ class Trial:
             variables = [f"{name}={value}" for name, value in step.environment.items()]
             settings = (int(step.mode), step.user, step.keep, cores, step.directory, step.input)
             lines.append(_line("step", *settings, *variables, "--", *step.argv))
+            if step.digest:
+                lines.append(_line("digest"))
         return "".join(lines)
 
 
@@ -118,16 +124,19 @@ class StepResult:
     stdout: str
     stderr: str
     signal: str = ""  # as the target names it
+    # For a step that asks for them: of the whole of each stream, however little was kept.
+    digests: Sequence[str] = ()
+    expected: int = 0
 
     @classmethod
-    def decode(cls, table: dict[str, Any]) -> Self:
+    def decode(cls, table: dict[str, Any], step: Step) -> Self:
         for stream in ("stdout", "stderr"):
             table[stream] = table[stream].encode("latin-1").decode(errors="replace")
-        return cls(**table)
+        return cls(**table, expected=step.expect_exit)
 
     @property
     def ok(self) -> bool:
-        return self.end == "stopped" or (self.end == "exit" and self.code == 0)
+        return self.end == "stopped" or (self.end == "exit" and self.code == self.expected)
 
     @cached_property
     def _said(self) -> dict[str, list[str]]:

@@ -11,11 +11,15 @@ from compartbench.measure.instruments import Instrument
 from compartbench.measure.model import AnyCell
 from compartbench.measure.progress import Progress
 from compartbench.results.model import Caution, CellKey
-from compartbench.targets.trial import Step, Trial, TrialResult
+from compartbench.targets.trial import Mode, Step, Trial, TrialResult
 
 
 def round_up(number: int, multiple: int) -> int:
     return math.ceil(number / multiple) * multiple
+
+
+def _preparing(trial: Trial) -> list[Step]:
+    return [step for step in trial.steps if step.mode is Mode.PREPARE]
 
 
 class Counting(Instrument, ABC):
@@ -39,7 +43,7 @@ class Counting(Instrument, ABC):
         return cell.iterations or 1
 
     def wrap(self, cell: AnyCell, trial: Trial) -> Trial:
-        if len(trial.steps) == 1 and self.counted(cell, trial.steps[0]):
+        if len(trial.steps) == len(_preparing(trial)) + 1 and self.counted(cell, trial.steps[-1]):
             self._trials[cell] = trial
         return trial
 
@@ -48,9 +52,9 @@ class Counting(Instrument, ABC):
         # The harness warms up for 1 + n/8 iterations, so n is a multiple of 8.
         short = round_up(self.iterations(cell), multiple=8)
         for length in (short, 2 * short) if cell.iterations else (0,):
-            frozen, step = f"iterations={cell.iterations}", trial.steps[0]
+            frozen, step = f"iterations={cell.iterations}", trial.steps[-1]
             argv = [f"iterations={length}" if word == frozen else word for word in step.argv]
-            steps = self.counted(cell, replace(step, argv=argv))
+            steps = [*_preparing(trial), *self.counted(cell, replace(step, argv=argv))]
             name = f"the counting pass of {cell.label}"
             passes.append(replace(trial, steps=steps, name=name, timeout=trial.timeout * 16))
         return passes
@@ -59,6 +63,8 @@ class Counting(Instrument, ABC):
         for result in results:
             if step := result.failed_step:
                 raise ValueError(step.complaint)
+        first = len(_preparing(self._trials[cell]))
+        results = [replace(result, steps=result.steps[first:]) for result in results]
         if not cell.iterations:
             return {f"{name} per run": count for name, count in self.counts(results[0]).items()}
         short, long = map(self.counts, results)

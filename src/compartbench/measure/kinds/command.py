@@ -5,16 +5,17 @@ from dataclasses import replace
 
 from compartbench.batch import Batch
 from compartbench.building.user_program import command_paths, user_program
-from compartbench.confine.launch import compose, confine
+from compartbench.confine.launch import compose
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Experiment
 from compartbench.measure.kinds import Grant, Kind, failure
+from compartbench.measure.kinds._around_command import command_steps, deliver_input, why_it_failed
 from compartbench.measure.kinds._harness import sample
 from compartbench.measure.kinds._user_program import with_program
 from compartbench.measure.model import ReadyCell, WantedCell
 from compartbench.results.model import Caution, CellKey, Record
 from compartbench.targets.opened import Slot
-from compartbench.targets.trial import KEEP_TAIL, Step, Trial, TrialResult
+from compartbench.targets.trial import KEEP_TAIL, Trial, TrialResult
 
 
 def _differences(outputs: Mapping[Wall, str]) -> Iterator[Caution]:
@@ -33,6 +34,7 @@ class Command(Kind[str]):
     is_foreign = True
 
     def grant(self, experiment: Experiment) -> Grant:
+        deliver_input(self.target, self.study)
         return Grant(command_paths(self.target, self.study))
 
     def prepare(self, cells: Sequence[WantedCell]) -> Batch[ReadyCell[str], CellKey]:
@@ -44,7 +46,7 @@ class Command(Kind[str]):
         results = self.target.workspace.run([self.trial(c, self.target.slot) for c in cells])
         ready, failures, outputs = [], [], {}
         for cell, result in zip(cells, results, strict=True):
-            if result.steps[0].end == "timeout":
+            if result.steps[-1].end == "timeout":
                 failures.append(failure(cell, result))
                 continue
             ready.append(cell)
@@ -53,17 +55,19 @@ class Command(Kind[str]):
         return Batch(ready, failures=failures, cautions=list(_differences(outputs)))
 
     def trial(self, cell: ReadyCell[str], slot: Slot) -> Trial:
-        directory = self.target.working_directory(self.study.directory)
-        step = Step([cell.state, *self.study.command[1:]], directory, keep=KEEP_TAIL)
-        confined = confine(cell.wall, step, slot)
-        return compose([confined], slot, cell.label, self.study.timeout, track_memory=True)
+        steps = command_steps(cell, self.study, slot)
+        return compose(steps, slot, cell.label, self.study.timeout, track_memory=True)
+
+    def explain(self, cell: ReadyCell[str], result: TrialResult) -> str:
+        return why_it_failed(self.study, result)
 
     def judge(self, cell: ReadyCell[str], result: TrialResult) -> Record:
         if result.killed:
             return failure(cell, result, "it left a process running, whose work was cut short")
         # Its output is the user's, and is not read as the harness's.
-        silent = replace(result, steps=[replace(result.steps[0], stdout="")])
-        return sample(cell, silent).model_copy(update={"proof": "none"})
+        silent = replace(result, steps=[replace(result.steps[-1], stdout="")])
+        own = {"proof": "none", "wall": result.steps[-1].wall}
+        return sample(cell, silent).model_copy(update=own)
 
 
 KIND = Command

@@ -16,6 +16,8 @@
 #include <unistd.h>
 
 enum { KEEP_OF_ERRORS = 16384, READ_SIZE = 65536, CANNOT_START = 127 };
+#define FNV_START UINT64_C(0xcbf29ce484222325)
+#define FNV_PRIME UINT64_C(0x100000001b3)
 
 /* The child reads the clock last thing before exec, so our fork is not in its time. */
 static struct start {
@@ -87,8 +89,9 @@ void child_start(struct child *child, const struct step *step) {
         int ends[2];
         if (pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0)
             die("make a pipe");
-        child->streams[index] =
-            (struct stream){.descriptor = ends[0], .keep = index ? KEEP_OF_ERRORS : step->keep};
+        size_t keep = index && !step->digest ? KEEP_OF_ERRORS : step->keep;
+        child->streams[index] = (struct stream){
+            .descriptor = ends[0], .keep = keep, .digested = step->digest, .digest = FNV_START};
         outputs[index] = ends[1];
     }
     size_t slot = slot_of(NULL);
@@ -126,6 +129,8 @@ int stream_read(struct stream *stream) {
         stream->descriptor = -1;
         return 0;
     }
+    for (ssize_t index = 0; stream->digested && index < count; index++)
+        stream->digest = (stream->digest ^ (unsigned char)chunk[index]) * FNV_PRIME;
     size_t added = (size_t)count < stream->keep ? (size_t)count : stream->keep;
     if (stream->length + added > 2 * stream->keep) {
         size_t kept = stream->keep - added;
@@ -195,6 +200,9 @@ void child_finish(struct child *child) {
         print_json_text(stream->text, stream->length);
         free(stream->text);
     }
+    if (child->streams[0].digested)
+        printf(",\"digests\":[\"%" PRIx64 "\",\"%" PRIx64 "\"]", child->streams[0].digest,
+               child->streams[1].digest);
     putchar('}');
     if (child->turns >= 0)
         close(child->turns);

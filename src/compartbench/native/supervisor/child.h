@@ -8,6 +8,8 @@ struct stream {
     int descriptor; /* -1 once closed */
     char *text;
     size_t length, keep;
+    int digested;
+    uint64_t digest; /* FNV-1a of all that was read */
 };
 
 struct child {

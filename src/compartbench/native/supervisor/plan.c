@@ -111,6 +111,8 @@ char **plan_next_round(void) {
             add_preparation(round);
         else if (strcmp(round[0], "step") == 0 && count >= 9)
             add_step(round);
+        else if (strcmp(round[0], "digest") == 0 && current_trial()->step_count)
+            current_trial()->steps[current_trial()->step_count - 1].digest = 1;
         else if (strcmp(round[0], "watch") == 0 && count >= 3)
             current_trial()->watch = round + 1;
         else if (strcmp(round[0], "set") == 0 && count >= 3)

@@ -27,6 +27,7 @@ struct step {
     const char *input;  /* a file; empty: none */
     char **environment; /* NAME=VALUE, added to our own */
     char **argv;
+    int digest; /* whether to take a checksum of each whole stream */
 };
 
 /* A file to write or, without content, a directory to empty before the steps. */
