@@ -11,13 +11,22 @@ __all__ = [
     "InputError",
     "MeasurementError",
     "load",
+    "load_capabilities",
+    "load_decision",
     "load_probes",
     "load_summary",
     "run",
 ]
 
 if TYPE_CHECKING:
-    from compartbench.api import load, load_probes, load_summary, run
+    from compartbench.api import (
+        load,
+        load_capabilities,
+        load_decision,
+        load_probes,
+        load_summary,
+        run,
+    )
 else:
 
     def __getattr__(name):

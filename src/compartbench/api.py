@@ -11,6 +11,7 @@ from compartbench.analysis.gather import gather
 from compartbench.analysis.model import Analysis
 from compartbench.analysis.summary import analyse
 from compartbench.errors import InputError, MeasurementError
+from compartbench.report.decision_records import capability_records, decision_record
 from compartbench.report.records import cell_record
 from compartbench.results.run import open_run
 from compartbench.runner.shortfalls import shortfalls
@@ -34,6 +35,10 @@ _SUMMARY = _CELL | {
 }
 _SAMPLE = {"round": pl.Int64, "value": pl.Float64}
 _PROBE = dict.fromkeys(("probe", "mechanism", "outcome", "evidence"), pl.String)
+_CAPABILITY = {
+    **dict.fromkeys(("capability", "mechanism", "outcome"), pl.String),
+    **dict.fromkeys(("open_routes", "contained_routes", "untried_routes"), pl.List(pl.String)),
+}
 
 
 def _listed(given: Value | PathLike[str] | Sequence[Value | PathLike[str]]) -> list[str]:
@@ -52,6 +57,7 @@ def run(
     mechanisms: str | Sequence[Location] = (),
     experiments: str | Sequence[Location] = (),
     probes: str | Sequence[Location] = (),
+    require: str | Sequence[str] = (),
     wrap: Mapping[str, str] | None = None,
     params: Mapping[str, Value | Sequence[Value]] | None = None,
     command: Sequence[Location] = (),
@@ -74,6 +80,7 @@ def run(
         mechanisms=_listed(mechanisms),
         experiments=_listed(experiments),
         probes=_listed(probes),
+        require=_listed(require),
         wrap=wrap or {},
         params={name: _listed(values) for name, values in (params or {}).items()},
         command=[fspath(word) if isinstance(word, PathLike) else str(word) for word in command],
@@ -126,3 +133,16 @@ def load_summary(folder: Location) -> pl.DataFrame:
 def load_probes(folder: Location) -> pl.DataFrame:
     """One row for each probe and mechanism, with its outcome and evidence."""
     return _frame([probe.model_dump() for probe in open_run(Path(folder)).probes()], _PROBE)
+
+
+def load_capabilities(folder: Location) -> pl.DataFrame:
+    """One row for each capability and mechanism, with its outcome and its open routes."""
+    stored = open_run(Path(folder))
+    records = capability_records(Analysis(stored, probes=stored.probes()))
+    columns = {name: [each[name] for each in records] for name in _CAPABILITY}
+    return pl.DataFrame(columns, _CAPABILITY)
+
+
+def load_decision(folder: Location, require: str | Sequence[str] = ()) -> dict[str, Any]:
+    """The report's `decision`, for `require` or else for what the run required."""
+    return decision_record(analyse(open_run(Path(folder)), require=_listed(require)))

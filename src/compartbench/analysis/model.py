@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from compartbench.analysis.containment import Containment, containment
 from compartbench.analysis.statistics import Comparison, Samples
 from compartbench.experiments.topics import shows
 from compartbench.results.model import (
@@ -108,6 +109,8 @@ class Analysis:
     seconds: float = 0
     stolen: float = 0
     nodes: Counter[str] = field(default_factory=Counter)
+    # The capabilities that must be blocked.
+    required: list[str] = field(default_factory=list)
 
     @property
     def manifest(self) -> Manifest:
@@ -120,6 +123,10 @@ class Analysis:
     @cached_property
     def mechanisms(self) -> dict[str, MechanismInfo]:
         return {each.name: each for each in self.manifest.mechanisms}
+
+    @cached_property
+    def containment(self) -> list[Containment]:
+        return containment(self.manifest, self.probes)
 
     @cached_property
     def figures(self) -> dict[tuple[str, str, str], list[Cell]]:

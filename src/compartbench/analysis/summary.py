@@ -1,5 +1,6 @@
 """Turns a stored run into comparisons, verdicts and warnings."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from compartbench.analysis.statistics import (
 from compartbench.errors import InputError, unknown
 from compartbench.plugins import modules_in
 from compartbench.results.run import Run
+from compartbench.study.requirements import required_capabilities
 
 OUTLIER_RULES = ("iqr", "zscore")
 
@@ -84,10 +86,15 @@ def _compare_all(analysis: Analysis) -> None:
             cell.versus_parent = _inverse(source.versus_parent)
 
 
-def analyse(run: Run, outlier_rule: str = "iqr", drop_outliers: bool = False) -> Analysis:
+def analyse(
+    run: Run, outlier_rule: str = "iqr", drop_outliers: bool = False, require: Sequence[str] = ()
+) -> Analysis:
+    """`require` takes the place of what the run itself required."""
     if outlier_rule not in OUTLIER_RULES:
         raise InputError(unknown("outlier rule", outlier_rule, OUTLIER_RULES))
     analysis = Analysis(run, outlier_rule, drop_outliers, probes=run.probes())
+    own = [probe.capability for probe in run.manifest.probes.values()]
+    analysis.required = required_capabilities(require or run.manifest.study.get("require", []), own)
     analysis.warnings += run.manifest.warnings
     gather(analysis)
     _flag_outliers(analysis)

@@ -22,6 +22,10 @@ Experiments = Annotated[
     Many, _many("-e", "--experiments", metavar="E,..", help="Names or folders.")
 ]
 Probes = Annotated[Many, _many("-p", "--probes", metavar="P,..", help="Names or folders.")]
+Require = Annotated[
+    Many,
+    _many("--require", metavar="CAPABILITY,..", help="Choose the cheapest that blocks these."),
+]
 Wrap = Annotated[
     Many, _many("--wrap", metavar="NAME=PREFIX", help="Add a mechanism that is a command prefix.")
 ]

@@ -9,6 +9,7 @@ def command(
     context: typer.Context,
     mechanisms: shared.Mechanisms = None,
     probes: shared.Probes = None,
+    require: shared.Require = None,
     wrap: shared.Wrap = None,
     check: shared.Check = None,
     param: shared.Param = None,
@@ -33,6 +34,7 @@ def command(
     options = parse_options(
         mechanisms=mechanisms,
         probes=probes,
+        require=require,
         wrap=wrap,
         check=check,
         binary=binary,

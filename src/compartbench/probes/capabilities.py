@@ -24,6 +24,8 @@ QUESTIONS = {
     "control-flow": "Can a library call a function that was not exported to it?",
     "outside-reader": "Can another process read its memory?",
 }
+# How the evidence starts for a route that this machine lacks, under any mechanism.
+ABSENT = "it does not work here even with no protection"
 
 
 class Route(NamedTuple):

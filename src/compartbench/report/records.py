@@ -4,6 +4,11 @@ from typing import Any
 
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import Comparison
+from compartbench.report.decision_records import (
+    capability_records,
+    decision_record,
+    surface_records,
+)
 from compartbench.results.assessments import advisories_in, ports_in
 from compartbench.results.crossings import has_trace, read_trace
 from compartbench.results.model import point_label
@@ -64,6 +69,9 @@ def lists_of(analysis: Analysis) -> dict[str, list[Plain]]:
             | {"cwe": described[each.probe].cwe if each.probe in described else []}
             for each in analysis.probes
         ],
+        "capabilities": capability_records(analysis),
+        "surface": surface_records(analysis),
+        "decisions": [decision_record(analysis)],
         "crossings": [call.model_dump() for call in calls],
         "advisories": [each.model_dump() for each in advisories_in(analysis.run.folder)],
         "port_effort": [each.model_dump() for each in ports_in(analysis.run.folder)],

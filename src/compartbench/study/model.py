@@ -70,6 +70,8 @@ class Study(Definition):
     optional_mechanisms: OneOrMore[str] = []
     experiments: Entries = []
     probes: Entries = []
+    # The capabilities that must be blocked. Their probes join the study.
+    require: OneOrMore[str] = []
     params: Choices = {}
     access: Access = Access()
     wrap: dict[Name, str] = {}

@@ -33,6 +33,7 @@ class Options:
     mechanisms: Sequence[str] = ()
     experiments: Sequence[str] = ()
     probes: Sequence[str] = ()
+    require: Sequence[str] = ()
     wrap: Mapping[str, str] = field(default_factory=dict)
     check: Mapping[str, str] = field(default_factory=dict)
     binary: Mapping[str, str] = field(default_factory=dict)
@@ -115,6 +116,7 @@ class Options:
         for key in ("target", "timeout", "margin", "seed", "marker"):
             if getattr(self, key) is not None:
                 changes[key] = getattr(self, key)
+        changes["require"] = list(self.require or base.require)
         changes |= self._command(base)
         if (self.command or base.command) and not base.directory:
             changes["directory"] = str(Path.cwd())

@@ -12,10 +12,12 @@ from compartbench.experiments.kinds import load_experiment
 from compartbench.experiments.model import AnyWorkload, Experiment, Workload
 from compartbench.experiments.params import Parameter, Params, Value
 from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism, stack_of, wrapper
+from compartbench.probes.capabilities import capabilities
 from compartbench.probes.model import Probe, load_probe
 from compartbench.results.model import params_key
 from compartbench.study.defaults import DEFAULTS
 from compartbench.study.model import Entry, Study
+from compartbench.study.requirements import required_capabilities
 
 MOST_POINTS = 10_000
 
@@ -140,10 +142,20 @@ def _settings(study: Study, mechanism: Mechanism) -> Params:
     return settings
 
 
+def _probe_entries(study: Study) -> list[Entry]:
+    """The study's own, and every route to what it requires."""
+    named = {entry.name: load_probe(entry.name) for entry in study.probes if study.require}
+    required = required_capabilities(study.require, (probe.capability for probe in named.values()))
+    routes = [p for each in capabilities().values() if each.name in required for p in each.probes]
+    present = {probe.name for probe in named.values()}
+    return [*study.probes, *(Entry(name=name) for name in routes if name not in present)]
+
+
 def make_plan(study: Study) -> Plan:
     mechanisms, named = _mechanisms(study)
     experiments = {entry.name: load_experiment(entry.name) for entry in study.experiments}
-    probes = {entry.name: load_probe(entry.name) for entry in study.probes}
+    probe_entries = _probe_entries(study)
+    probes = {entry.name: load_probe(entry.name) for entry in probe_entries}
     if not experiments and not probes:
         raise InputError("the study has no experiments and no probes")
     workloads: list[Workload] = [*experiments.values(), *probes.values()]
@@ -158,5 +170,5 @@ def make_plan(study: Study) -> Plan:
         named,
         {mechanism.name: _settings(study, mechanism) for mechanism in _and_layers(mechanisms)},
         _points(study, study.experiments, experiments),
-        _points(study, study.probes, probes),
+        _points(study, probe_entries, probes),
     )

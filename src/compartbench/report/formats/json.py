@@ -15,4 +15,6 @@ def render(analyses: Sequence[Analysis], output: Path | None) -> str:
     for analysis in analyses:
         for name, entries in lists_of(analysis).items():
             lists.setdefault(name, []).extend(entries)
-    return json.dumps({"format": FORMAT, **lists}, indent=1, allow_nan=False) + "\n"
+    probed = next((index for index, each in enumerate(analyses) if each.containment), 0)
+    report = {"format": FORMAT, "decision": lists["decisions"][probed], **lists}
+    return json.dumps(report, indent=1, allow_nan=False) + "\n"

@@ -1,0 +1,100 @@
+"""The decision and the open routes in words, for every format."""
+
+from collections.abc import Sequence
+
+from compartbench.analysis.containment import Containment
+from compartbench.analysis.decision import Candidate, Decision
+from compartbench.report import phrases
+
+MOST_NAMED = 4
+
+
+def _some(routes: Sequence[str], most: int | None) -> str:
+    if most is None or len(routes) <= most + 1:
+        return ", ".join(routes)
+    return f"{', '.join(routes[:most])} and {len(routes) - most} more"
+
+
+def gaps(each: Containment, most: int | None = None) -> str:
+    """What keeps a capability from being blocked."""
+    kinds = {
+        "open by": each.open_routes,
+        "an error by": each.error_routes,
+        "not tried by": each.untried_routes,
+    }
+    found = [f"{lead} {_some(routes, most)}" for lead, routes in kinds.items() if routes]
+    return "; ".join(found) or "no route works here even with no protection"
+
+
+def shortfall(candidate: Candidate, required: Sequence[str]) -> str:
+    """Why it is not the choice, unless that is its cost."""
+    unmet = candidate.unmet(required)
+    wide_open = [name for name in unmet if candidate.outcome(name) == "open"]
+    parts = [f"leaves {phrases.listing(wide_open)} open"] if wide_open else []
+    for name in (name for name in unmet if name not in wide_open):
+        if not (found := candidate.containment.get(name)):
+            parts.append(f"was not probed for {name}")
+        elif found.outcome == "partly":
+            parts.append(f"leaves {name} open by {_some(found.open_routes, MOST_NAMED)}")
+        else:
+            parts.append(f"is untested for {name} ({gaps(found, MOST_NAMED)})")
+    return "; ".join(parts) or f"blocks it all, but {candidate.objection}"
+
+
+def _names(candidates: Sequence[Candidate]) -> str:
+    return phrases.listing([each.name for each in candidates])
+
+
+def _chosen(decision: Decision, choice: Candidate, baseline: str) -> str:
+    wanted, cost = phrases.listing(decision.required), choice.cost.overall
+    if not cost:
+        return (
+            f"Use {choice.name}: it is the one proven mechanism here that blocks {wanted}. "
+            "This run measured no cost."
+        )
+    price = f", at {phrases.ratio(cost)} the cost of {baseline}" * (choice.name != baseline)
+    text = f"Use {choice.name}: it is the cheapest mechanism here that blocks {wanted}{price}."
+    if decision.ties:
+        text += f" This run cannot tell its cost from that of {_names(decision.ties)}."
+    return text
+
+
+def _unchosen(decision: Decision) -> str:
+    wanted = phrases.listing(decision.required)
+    if eligible := [each for each in decision.sufficient if not each.objection]:
+        return (
+            f"{_names(eligible)} each block {wanted}. This run measured no cost, so it cannot "
+            "name the cheapest: give `run` your command."
+        )
+    if decision.sufficient:
+        doubts = "; ".join(f"{c.name} does, but {c.objection}" for c in decision.sufficient)
+        return f"No mechanism that blocks {wanted} can be recommended: {doubts}."
+    probed = {name for each in decision.candidates for name in each.containment}
+    if unprobed := [name for name in decision.required if name not in probed]:
+        return (
+            f"This run has no probe of {phrases.listing(unprobed, 'or')}, so it cannot choose. "
+            f"Run it again with --require {','.join(decision.required)}."
+        )
+    text = f"No mechanism here is shown to block {wanted}."
+    if decision.closest:
+        first = decision.closest[0]
+        return f"{text} The closest is {first.name}, which {shortfall(first, decision.required)}."
+    return f"{text} None contained any route."
+
+
+def _unrequired(decision: Decision) -> str:
+    advice = "Name what must be blocked with --require, and the report chooses one."
+    if not any(each.containment for each in decision.candidates):
+        return f"No capability was probed. {advice}"
+    if not decision.frontier:
+        return "No mechanism here both contains a route and can be recommended."
+    has_costs = any(each.cost.main for each in decision.frontier)
+    ground = "both cost and containment" if has_costs else "containment"
+    return f"No other mechanism beats {_names(decision.frontier)} on {ground}. {advice}"
+
+
+def reason(decision: Decision, baseline: str) -> str:
+    """The answer, in a sentence or two."""
+    if decision.choice:
+        return _chosen(decision, decision.choice, baseline)
+    return _unchosen(decision) if decision.required else _unrequired(decision)

@@ -1,0 +1,15 @@
+"""The capabilities that a user requires to be blocked."""
+
+from collections.abc import Iterable, Sequence
+
+from compartbench.errors import InputError, unknown
+from compartbench.probes.capabilities import QUESTIONS
+
+
+def required_capabilities(names: Sequence[str], own: Iterable[str | None] = ()) -> list[str]:
+    """`own` are the capabilities that the user's probes declare."""
+    known = {*QUESTIONS, *filter(None, own)}
+    wanted = list(dict.fromkeys(name.strip().lower() for name in names))
+    for name in (name for name in wanted if name not in known):
+        raise InputError(f"--require: {unknown('capability', name, known)}")
+    return wanted
