@@ -122,7 +122,7 @@ def test_a_wall_that_goes_down_in_mid_run_stops_counting(tmp_path):
 def test_doctor_gives_the_install_line_and_a_named_mechanism_must_run(tmp_path):
     absent = tmp_path / "absent.toml"
     absent.write_text('install = "apt install jail"\n[tools]\njail = "no-such-jail"\n')
-    shown = cli("doctor", "-m", f"seccomp,{absent}").stdout
+    shown = cli("doctor", "--verbose", "-m", f"seccomp,{absent}").stdout
     assert "Seccomp: 2" in shown and "apt install jail" in shown
     arguments = ["-m", f"native,{absent}", "-e", "startup", "--rounds", 1]
     done = cli("run", *arguments, "--out", tmp_path / "run", status=1)

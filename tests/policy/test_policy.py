@@ -86,7 +86,7 @@ def answer(folder, **options):
 def test_a_budget_merges_no_more_than_it_must_and_says_what_is_lost(folder):
     found = answer(folder, cost="100ns", most_overhead="2%")
     assert "compartment app+libz\n\t/app\n\tlibz.so.1\n" in found.policy
-    (merge,) = [line for line in found.explanation if line.startswith("Merged")]
+    (merge,) = [line for line in found.explanation if str(line).startswith("Merged")]
     assert "400 crossings" in merge
     assert "/app now reaches libz.so.1" in merge
     assert not found.failures

@@ -1,4 +1,4 @@
-"""How `report`, `compare` and the assessments show their results."""
+"""How `report` and the assessments show their results."""
 
 import json
 import sys
@@ -8,24 +8,12 @@ from pathlib import Path
 
 from compartbench.analysis.summary import analyse
 from compartbench.errors import InputError, unknown
-from compartbench.report.document import Block, Bullets, Paragraph, Table
+from compartbench.report.console import print_blocks
+from compartbench.report.document import Block
 from compartbench.report.output import format_names, prepare_output, render
-from compartbench.report.terminal import console_for, print_table, print_text
 from compartbench.results.assessments import store
 from compartbench.results.model import Stored
 from compartbench.results.run import open_run
-
-
-def print_blocks(blocks: Iterable[Block]) -> None:
-    console = console_for()
-    for block in blocks:
-        match block:
-            case Table():
-                print_table(console, block)
-            case Paragraph():
-                print_text(console, block.text)
-            case Bullets():
-                print_text(console, "\n".join(block.items), indent=2)
 
 
 def emit(text: str, output: Path | None) -> None:

@@ -10,7 +10,8 @@ from rich.progress import Progress as Bar
 
 from compartbench.errors import InputError, MeasurementError
 from compartbench.measure.progress import Progress
-from compartbench.report.terminal import console_for, print_summary
+from compartbench.report.console import console_for
+from compartbench.report.terminal import print_summary
 from compartbench.results.folder import MANIFEST, read_manifest
 from compartbench.results.run import Run
 from compartbench.runner.resume import stored_study

@@ -7,7 +7,7 @@ from compartbench.cli._assessing import Format, Out, Output
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Tables, as CSV.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Tables, as CSV.")],
     probes: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Estimate each mechanism of this run.")
     ] = None,

@@ -17,8 +17,8 @@ def command(
 
     from compartbench.analysis.gate import compare
     from compartbench.analysis.summary import analyse
-    from compartbench.cli._printing import print_blocks
     from compartbench.errors import InputError, MeasurementError, unknown
+    from compartbench.report.console import print_blocks
     from compartbench.report.gate import blocks, record
     from compartbench.results.run import open_run
     from compartbench.units import parse_share

@@ -1,28 +1,34 @@
+from typing import Annotated
+
+import typer
+
 from compartbench.cli import _options as shared
 
 
-def command(target: shared.Target = None, mechanisms: shared.Mechanisms = None) -> None:
+def command(
+    target: shared.Target = None,
+    mechanisms: shared.Mechanisms = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Show each proof, each reason, and the host.")
+    ] = False,
+) -> None:
     """Try each mechanism for real, and say how to get the missing ones."""
     from compartbench.mechanisms.model import MECHANISMS, load_mechanism
-    from compartbench.report.document import Table, Toned
-    from compartbench.report.terminal import console_for, print_table
+    from compartbench.report import availability
+    from compartbench.report.console import console_for, print_blocks, print_text
+    from compartbench.report.document import Table
     from compartbench.runner.doctor import diagnose
     from compartbench.study.model import Study
 
     names = ",".join(mechanisms).split(",") if mechanisms else MECHANISMS.built_in()
     found = diagnose(Study(target=target or "local"), [load_mechanism(name) for name in names])
-    rows: list[list[str | Toned]] = [
-        [info.name, Toned("no", "bad"), problem]
-        if problem
-        else [
-            info.name,
-            Toned("yes", "good"),
-            "; ".join(filter(None, (info.version, *info.evidence))),
-        ]
-        for info, problem in found.mechanisms
-    ]
+    # Someone who names a mechanism or a target may well have the special platform that it needs.
+    entries = found.availability(fold_platforms=not (mechanisms or target))
+    print_blocks(availability.blocks(entries, "Works here", verbose))
     console = console_for()
-    print_table(console, Table("", ["Host", ""], [[fact.name, fact.value] for fact in found.facts]))
-    print_table(console, Table("", ["Mechanism", "Works", "Proof, or what is missing"], rows))
+    if verbose:
+        print_blocks([Table("", ["Host", ""], [[fact.name, fact.value] for fact in found.facts])])
+    else:
+        print_text(console, "--verbose shows each proof, each reason, and the host.")
     for caution in found.cautions:
-        console.print(f"warning ({caution.code}): {caution.message}", soft_wrap=True)
+        print_text(console, f"warning ({caution.code}): {caution.message}")

@@ -8,7 +8,7 @@ def command(
     files: Annotated[
         list[str],
         typer.Argument(
-            metavar="LABEL=FILE...",
+            metavar="LABEL=FILE",
             help="The first label is the baseline. A label may have several files.",
         ),
     ],

@@ -48,6 +48,8 @@ def command(
     """Propose a CheriBSD compartment policy for a trace, and predict its cost."""
     from compartbench.errors import MeasurementError
     from compartbench.policy import advice
+    from compartbench.report.console import console_for, print_message, print_table
+    from compartbench.report.document import Table
 
     question = advice.ask(
         folder,
@@ -61,6 +63,12 @@ def command(
     answer = advice.check(question, check) if check else advice.advise(question)
     sys.stdout.buffer.write(answer.policy.encode())
     sys.stdout.flush()
-    print(*answer.explanation, sep="\n", file=sys.stdout if check else sys.stderr, flush=True)
+    console = console_for(errors=not check)
+    for part in answer.explanation:
+        if isinstance(part, advice.Scores):
+            figures = range(1, len(part.columns))
+            print_table(console, Table("", part.columns, part.rows, numeric=figures))
+        else:
+            print_message(console, part)
     if answer.failures:
         raise MeasurementError("\n".join(answer.failures))

@@ -8,7 +8,7 @@ from compartbench.cli._assessing import Format, Out, Output
 def command(
     ports: Annotated[
         list[str],
-        typer.Argument(metavar="REPO BASE..PORT...", help="A range after each repository."),
+        typer.Argument(metavar="REPO BASE..PORT", help="A range after each repository."),
     ],
     tests: Annotated[
         list[str] | None,

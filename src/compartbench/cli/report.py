@@ -6,7 +6,7 @@ import typer
 
 
 def command(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Run folders.")],
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR", help="Run folders.")],
     format: Annotated[
         str | None,
         typer.Option(metavar="html|md|tex|csv|json", help="Default: as -o ends, or else html."),

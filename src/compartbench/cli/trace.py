@@ -41,12 +41,13 @@ def command(
 ) -> None:
     """Count the calls between the libraries of an experiment, or of the command after --."""
     from compartbench.cli._parsing import parse_params
+    from compartbench.report.trace_summary import print_trace
     from compartbench.tracing.request import Request, make_trace
-    from compartbench.tracing.summary import summary
 
     request = Request(
         context.obj, experiment, parse_params(param or []), target, skip, stop_after, per
     )
     trace, status = make_trace(request, out, shlex.join(["compartbench", *sys.argv[1:]]))
-    print(*summary(trace), f"The trace is in {out}", sep="\n", file=sys.stderr)
+    print_trace(trace)
+    print(f"The trace is in {out}", file=sys.stderr)
     raise typer.Exit(status or int(trace.saw_nothing))

@@ -67,6 +67,8 @@ class Mechanism(Definition):
     labels: OneOrMore[str] = []
     notes: OneOrMore[str] = []
     systems: OneOrMore[str] = []
+    # The special hardware or kernel that it is made for, which few machines have.
+    platform: str | None = None
     tools: dict[str, OneOrMore[str]] = {}
     # Shell commands for the target. Each one's output is a placeholder; a failure says why not.
     detect: dict[str, str] = {}

@@ -45,10 +45,18 @@ class Question:
         return self.most_overhead * self.trace.cpu / max(self.cost.high, 1e-9)
 
 
+@dataclass(frozen=True)
+class Scores:
+    """A table with a policy's name in the first column, and its figures in the others."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
 @dataclass
 class Advice:
     policy: str = ""
-    explanation: list[str] = field(default_factory=list)
+    explanation: list[str | Scores] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
 
@@ -78,18 +86,12 @@ def ask(
     )
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Text in the first column, numbers in the others."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for first, *others in rows:
-        yield "  ".join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])
-
-
-def _prediction(question: Question, name: str, policy: Policy) -> Iterator[str]:
+def _prediction(question: Question, name: str, policy: Policy) -> Iterator[str | Scores]:
     trace, cost = question.trace, question.cost
     title = "Predicted overhead" if trace.cpu else "Predicted added time"
     columns, rows = score_table(trace, scores(trace, {name: policy}), {title: cost} if cost else {})
-    yield from ("", *aligned([columns, *rows]), "")
+    yield ""
+    yield Scores(columns, rows)
     if not cost:
         yield "For a prediction, give the cost of a crossing with --cost."
     else:

@@ -1,43 +1,17 @@
 """The summary that a run prints."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rich.console import Console
-from rich.text import Text
-
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.report import phrases
+from compartbench.report.console import console_for, print_message, print_table
 from compartbench.report.document import Table, Toned
-from compartbench.report.grid import table_lines, wrapped
 from compartbench.report.skipped import by_reason
 from compartbench.results.model import point_label
 from compartbench.units import show
 
-_USUAL_WIDTH = 80
-_LEAST_WIDTH = 20
 _OUTCOMES = ("contained", "exposed", "not_applicable", "error")
-
-
-def console_for(errors: bool = False) -> Console:
-    """Takes no text for markup. It is as wide as COLUMNS says, or the terminal is, or else 80."""
-    console = Console(stderr=errors, markup=False, emoji=False, highlight=False)
-    asked = os.environ.get("COLUMNS", "")
-    if asked.isdecimal() and int(asked) > 0:
-        console.width = max(int(asked), _LEAST_WIDTH)
-    elif not console.is_terminal or console.width < _LEAST_WIDTH:
-        console.width = _USUAL_WIDTH
-    return console
-
-
-def print_table(console: Console, table: Table) -> None:
-    console.print(Text("\n").join(table_lines(console, table)), soft_wrap=True)
-
-
-def print_text(console: Console, text: str, indent: int = 0) -> None:
-    for line in wrapped(console, Text(text), console.width - indent):
-        console.print(Text(" " * indent) + line, soft_wrap=True)
 
 
 def _in_full(analysis: Analysis, group: Sequence[Cell]) -> Table:
@@ -108,7 +82,7 @@ def print_warnings(analysis: Analysis) -> None:
     errors = {(p.mechanism, p.evidence): p.probe for p in analysis.probes if p.outcome == "error"}
     lines += [f"probe error ({probe} under {name}): {why}" for (name, why), probe in errors.items()]
     for line in dict.fromkeys(lines):
-        console.print(line, soft_wrap=True)
+        print_message(console, line)
 
 
 def print_summary(analysis: Analysis) -> None:

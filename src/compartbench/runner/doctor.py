@@ -7,6 +7,7 @@ from compartbench.building.builder import Builder
 from compartbench.building.install import install
 from compartbench.confine.proving import prove
 from compartbench.confine.wall import info_of
+from compartbench.mechanisms.availability import Availability, other_system
 from compartbench.mechanisms.model import Mechanism, load_mechanism
 from compartbench.results.model import Caution, Fact, MechanismInfo
 from compartbench.study.defaults import DEFAULTS
@@ -21,6 +22,27 @@ class Diagnosis:
     # Each mechanism, and why it does not work, or None.
     mechanisms: list[tuple[MechanismInfo, str | None]]
     cautions: list[Caution]
+    definitions: list[Mechanism]
+    system: str
+
+    def availability(self, fold_platforms: bool) -> list[Availability]:
+        """With `fold_platforms`, one that fails is taken to lack its special platform."""
+        entries = []
+        for mechanism, (info, problem) in zip(self.definitions, self.mechanisms, strict=True):
+            if problem:
+                lacking = mechanism.platform if fold_platforms else None
+                needed = other_system(mechanism, self.system) or lacking
+                entries.append(Availability(mechanism, problem, needed))
+            else:
+                entries.append(
+                    Availability(
+                        mechanism,
+                        version=info.version,
+                        evidence=info.evidence,
+                        unverified=not info.verified,
+                    )
+                )
+        return entries
 
 
 def diagnose(study: Study, mechanisms: list[Mechanism]) -> Diagnosis:
@@ -37,4 +59,5 @@ def diagnose(study: Study, mechanisms: list[Mechanism]) -> Diagnosis:
         walls = installed.then(lambda ready: prove(builder, ready, study.timeout))
     infos = {wall.name: wall.info() for wall in walls.ready}
     found = [(infos.get(m.name) or info_of(m), walls.skipped.get(m.name)) for m in own]
-    return Diagnosis(target.host.facts, found, [*target.host.concerns(), *walls.cautions])
+    cautions = [*target.host.concerns(), *walls.cautions]
+    return Diagnosis(target.host.facts, found, cautions, own, target.host.system)

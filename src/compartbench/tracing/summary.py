@@ -1,13 +1,9 @@
 """A trace in a few lines."""
 
 from collections import Counter
-from collections.abc import Iterator
 
-from compartbench.policy.advice import aligned
 from compartbench.results.crossings import Trace
 from compartbench.units import three_digits
-
-BUSIEST = 5
 
 
 def headline(trace: Trace) -> str:
@@ -25,11 +21,3 @@ def calls_by_pair(trace: Trace) -> Counter[tuple[str, str]]:
     for call in trace.calls:
         pairs[call.caller, call.callee] += call.calls
     return pairs
-
-
-def summary(trace: Trace) -> Iterator[str]:
-    yield headline(trace)
-    busiest = calls_by_pair(trace).most_common(BUSIEST)
-    if busiest:
-        yield from aligned([[f"  {a} -> {b}", f"{calls:,}"] for (a, b), calls in busiest])
-    yield from (f"Warning: {caution.message}" for caution in trace.cautions())
