@@ -37,11 +37,18 @@ class Fold:
         self._calls: Counter[str] = Counter()
         self._worked: Counter[Use] = Counter()
         self._failed: dict[Use, frozenset[str]] = {}
+        self._first_process = ""
+        self._first_has_ended = self._leaves_children = self._disowns_children = False
+        self._ignoring_children: set[str] = set()
+
+    def cut_short(self) -> None:
+        self._overflowed = True
 
     def usage(self) -> Usage:
         calls = {Use(Act.CALL, name): count for name, count in self._calls.items()}
         worked, complete = {**self._worked, **calls}, not self._overflowed
-        return Usage(worked, dict(self._failed), self._began, complete)
+        children = self._leaves_children, self._disowns_children
+        return Usage(worked, dict(self._failed), self._began, complete, *children)
 
     def add(self, line: str) -> None:
         process, _, text = line.rstrip("\n").partition(" ")
@@ -70,6 +77,8 @@ class Fold:
             self._folders.pop(process, None)
             self._unfinished.pop(process, None)
             self._launchers.discard(process)
+            self._ignoring_children.discard(process)
+            self._first_has_ended |= process == self._first_process
 
     def _finish(self, process: str, text: str) -> None:
         call, _, rest = text.partition("(")
@@ -89,6 +98,17 @@ class Fold:
             self._launchers.add(process)
         elif process not in self._launchers:
             self._count(call, uses, error)
+            self._note_children(process, call, arguments)
+
+    def _note_children(self, process: str, call: str, arguments: str) -> None:
+        self._leaves_children |= self._first_has_ended
+        if call == "rt_sigaction" and arguments.startswith("SIGCHLD, {"):
+            action = arguments.partition("}")[0]
+            self._ignoring_children.discard(process)
+            if "SIG_IGN" in action or "SA_NOCLDWAIT" in action:
+                self._ignoring_children.add(process)
+        elif call in _FORKS and "CLONE_THREAD" not in arguments:
+            self._disowns_children |= process in self._ignoring_children
 
     def _follow(
         self, process: str, call: str, arguments: str, result: str, uses: list[Use]
@@ -106,7 +126,7 @@ class Fold:
         elif not self._began and uses and uses[0].act is Act.RUN:
             wanted = self._program and absolute(self._directory, self._program)
             if not wanted or uses[0].subject == wanted:
-                self._began = True
+                self._began, self._first_process = True, process
                 self._launchers.discard(process)
 
     def _count(self, call: str, uses: list[Use], error: str) -> None:

@@ -45,8 +45,12 @@ class Usage:
     failed: Mapping[Use, frozenset[str]] = field(default_factory=dict)
     # False if the program was never started, so that nothing was seen.
     began: bool = False
-    # False if there were more distinct uses than are kept.
+    # False if there were more distinct uses than are kept, or the tracer let go early.
     complete: bool = True
+    # Whether a child went on working after the program's own end.
+    leaves_children: bool = False
+    # Whether a process that ignores SIGCHLD had a child, whose CPU time then reaches nobody.
+    disowns_children: bool = False
 
     def subjects(self, *acts: Act) -> list[str]:
         """Of those that worked."""

@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import signal
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,9 +16,11 @@ from compartbench.targets.opened import OpenTarget
 from compartbench.targets.trial import Step
 
 _OPTIONS = (
-    *("-f", "-q", "-y", "-s", "0", "-e", "signal=none"),
+    # With -D the command keeps its place, and the tracer can let go of it.
+    *("-D", "-f", "-q", "-y", "-s", "0", "-e", "signal=none"),
     # Decoding only what we read keeps the lines short.
-    *("-e", "raw=!%file,%network,%process,fchdir", "-e", "verbose=%network,?openat2,?clone3"),
+    *("-e", "raw=!%file,%network,%process,fchdir,rt_sigaction"),
+    *("-e", "verbose=%network,?openat2,?clone3,rt_sigaction"),
 )
 
 
@@ -34,9 +37,9 @@ class Observer:
         self._pipe, self._fold = pipe, fold
 
     def around(self, step: Step) -> Step:
-        """The step may be a confined one. strace ends as it does, once all its children have."""
+        """The step may be a confined one."""
         tracer = [shutil.which("strace") or "strace", *_OPTIONS, "-o", str(self._pipe), "--"]
-        return replace(step, argv=[*tracer, *step.argv])
+        return replace(step, argv=[*tracer, *step.argv], digest=True)
 
     @property
     def usage(self) -> Usage:
@@ -44,14 +47,30 @@ class Observer:
         return self._fold.usage()
 
 
-def _drain(descriptor: int, fold: Fold) -> None:
+def _end_tracer(process: str, pipe: Path) -> bool:
+    """The process then runs on at full speed. Only a tracer that writes to our pipe is ended."""
+    with suppress(OSError, IndexError, ValueError):
+        status = Path(f"/proc/{int(process)}/status").read_bytes()
+        tracer = int(status.partition(b"TracerPid:")[2].split()[0])
+        if bytes(pipe) in Path(f"/proc/{tracer}/cmdline").read_bytes():
+            os.kill(tracer, signal.SIGKILL)
+            return True
+    return False
+
+
+def _drain(descriptor: int, fold: Fold, pipe: Path, most_calls: int | None) -> None:
     with os.fdopen(descriptor, encoding="latin-1", newline="\n") as lines:
-        for line in lines:
+        for count, line in enumerate(lines):
             fold.add(line)
+            if most_calls and count > most_calls and _end_tracer(line.partition(" ")[0], pipe):
+                fold.cut_short()
+                most_calls = None
 
 
 @contextmanager
-def observing(directory: str, program: str | None = None) -> Iterator[Observer]:
+def observing(
+    directory: str, program: str | None = None, most_calls: int | None = None
+) -> Iterator[Observer]:
     """For one step that starts in `directory`. All before `program` is started is left out."""
     fold = Fold(directory, program)
     with tempfile.TemporaryDirectory(prefix="compartbench-") as folder:
@@ -60,7 +79,7 @@ def observing(directory: str, program: str | None = None) -> Iterator[Observer]:
         # While we hold it open for writing too, the reader waits for strace and sees no end.
         holder = os.open(pipe, os.O_RDWR)
         reader = threading.Thread(
-            target=_drain, args=(os.open(pipe, os.O_RDONLY), fold), daemon=True
+            target=_drain, args=(os.open(pipe, os.O_RDONLY), fold, pipe, most_calls), daemon=True
         )
         reader.start()
         try:

@@ -33,6 +33,8 @@
 #define MEMORY_INTERVAL (5 * MILLISECOND)
 /* A sandbox's helpers may end just after it, and their CPU time counts. */
 #define STRAGGLER_GRACE (250 * MILLISECOND)
+/* An untimed run may be traced, which slows its last children, and its tracer ends last. */
+#define UNTIMED_GRACE (2000 * MILLISECOND)
 #define GENTLE_STOP (30000 * MILLISECOND)
 #define CLEANUP_TIMEOUT (120000 * MILLISECOND)
 
@@ -206,7 +208,9 @@ static int end_all_processes(void) {
     for (size_t index = 0; index < state.count; index++)
         if (state.children[index].running)
             unfinished = state.children[index].stopped = 1;
-    uint64_t grace = now_ns() + (unfinished ? 0 : STRAGGLER_GRACE);
+    int untimed = state.count && state.children[state.count - 1].streams[0].digested;
+    uint64_t patience = untimed ? UNTIMED_GRACE : STRAGGLER_GRACE;
+    uint64_t grace = now_ns() + (unfinished ? 0 : patience);
     while (state.any_process && !abandoned && now_ns() < grace)
         wait_for_news(grace);
     int killed = state.any_process;
