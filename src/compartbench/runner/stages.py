@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from compartbench.building.builder import Builder
+from compartbench.confine.wall import Wall
 from compartbench.measure.cells import prepare_cells, wanted_cells
 from compartbench.measure.instruments import Instrument, instrument_named
 from compartbench.measure.ledger import Ledger
@@ -16,10 +17,12 @@ from compartbench.measure.rounds import run_rounds
 from compartbench.measure.schedule import Schedule
 from compartbench.probing.attempts import prepare_attempts
 from compartbench.probing.model import Attempt
+from compartbench.probing.surface.trying import find_surfaces
 from compartbench.probing.trials import run_attempts
 from compartbench.results.folder import PROBES, SAMPLES, RunWriter, read_lines, read_manifest
 from compartbench.results.model import Manifest, ProbeResult
 from compartbench.results.run import Run
+from compartbench.results.surface import SURFACE, surfaces_in
 from compartbench.runner import resume
 from compartbench.runner.manifest import describe_run
 from compartbench.runner.preparing import final_profile, open_for, raise_walls
@@ -35,6 +38,16 @@ def _probe(target: OpenTarget, plan: Plan, attempts: Sequence[Attempt], writer: 
     done = list(read_lines(writer.folder / PROBES, ProbeResult))
     for result in run_attempts(target, plan.study, attempts, done):
         writer.append(PROBES, result)
+
+
+def _survey(builder: Builder, plan: Plan, walls: Sequence[Wall], writer: RunWriter) -> None:
+    """Finds the kernel's surface, in a run whose probes have programs of their own."""
+    if not plan.probes or plan.study.marker is not None:
+        return
+    done = {each.mechanism for each in surfaces_in(writer.folder)}
+    wanted = [wall for wall in walls if not wall.control and wall.name not in done]
+    for surface in find_surfaces(builder, wanted, plan.study.timeout):
+        writer.append(SURFACE, surface)
 
 
 def _count(instruments: Sequence[Instrument], manifest: Manifest, progress: Progress) -> None:
@@ -85,6 +98,7 @@ def _run(
         try:
             progress.stage("Probing")
             _probe(target, plan, [a for a in attempts.ready if not a.risks_a_crash], writer)
+            _survey(builder, plan, walls.ready, writer)
             schedule = Schedule(builder, study, cells.ready, instruments)
             # Only a run that got past this point has its set-up time.
             if not manifest.setup_seconds:

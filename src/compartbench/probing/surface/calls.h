@@ -6,7 +6,11 @@
 #ifndef CALLS_H
 #define CALLS_H
 
+#include <fcntl.h>
 #include <limits.h>
+#include <stddef.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -61,7 +65,7 @@ static const struct call CALLS[] = {
     CALL(sync_file_range), NEVER(sync), CALL(ftruncate), CALL(fallocate), CALL(getdents),
     CALL(getdents64), CALL(fchdir), CALL(fstatfs), CALL(readahead), CALL(fadvise64),
     CALL(sendfile), CALL(splice), CALL(tee), CALL(vmsplice), CALL(copy_file_range),
-    RECENT(cachestat, 451),
+    RECENT(cachestat, 451), WITH(ioctl, BAD, TCGETS), WITH(fcntl, BAD, F_GETFD),
 
     FAMILY("Waiting and events"),
     WITH(poll, 0, 0, 0), CALL(ppoll), CALL(select), CALL(pselect6), CALL(epoll_create),
@@ -106,7 +110,7 @@ static const struct call CALLS[] = {
     CALL(getsid), NEVER(setsid), NEVER(set_tid_address), CALL(prctl), CALL(arch_prctl),
     WITH(personality, 0xffffffffL), WITH(modify_ldt, 0, 0, 0), CALL(set_thread_area),
     CALL(get_thread_area), CALL(rseq), CALL(uselib), RECENT(pidfd_open, 434),
-    RECENT(process_mrelease, 448),
+    RECENT(process_mrelease, 448), WITH(prctl, PR_GET_DUMPABLE),
 
     FAMILY("Signals"),
     WITH(kill, SELF, 0), WITH(tkill, SELF, 0), WITH(tgkill, SELF, SELF, 0),

@@ -95,6 +95,8 @@ static void raise_shield(const struct call *unused) {
     /* No program starts without this call, so only the shield can refuse it. */
     const struct call needed = WITH(mprotect, 0, 0, 0);
     answers->plain = error_of(&needed, 1) == ENOSYS ? 0 : EINVAL;
+    /* A call with fewer arguments would find the mark still in its register, and be stopped. */
+    error_of(&needed, 0);
 }
 
 static void ask_kernel_name(const struct call *unused) {

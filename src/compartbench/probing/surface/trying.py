@@ -26,7 +26,7 @@ def _workload() -> Workload:
 
 
 def _obstacle(wall: Wall) -> str | None:
-    if wall.mechanism.scope == "library":
+    if wall.mechanism.scope == "library" and not wall.mechanism.launch.prefix:
         return "it walls off libraries, and leaves the process's own calls alone"
     return wall.mechanism.timing_only or cannot_run(wall, _workload(), {})
 
