@@ -1,13 +1,28 @@
 """Fixtures that the tests of several packages use."""
 
+import os
+import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pytest
+from compiler_cache import compiler_cache
 
 from compartbench.results.folder import PROBES, SAMPLES, RunWriter
 from compartbench.results.model import Manifest, ProbeResult, Record, Round
+
+
+def pytest_configure(config):
+    # Hundreds of commands would each compile the package's Python anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    # Workers inherit the environment, and so share one cache.
+    if not hasattr(config, "workerinput"):
+        session = ExitStack()
+        config.add_cleanup(session.close)
+        session.enter_context(compiler_cache())
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """What the tests share: the command line, and programs that a machine may lack."""
 
+import atexit
+import functools
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -12,6 +15,9 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 COMPARTBENCH = [sys.executable, "-m", "compartbench"]
+# Python and its libraries read these as they load, so a warm Python would miss a change.
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "MPL")
+_FIRST_ENVIRONMENT = dict(os.environ)
 
 
 def lacking(reason):
@@ -32,9 +38,37 @@ def need_root():
         lacking("needs root")
 
 
+@functools.cache
+def _warm_python():
+    folder = tempfile.mkdtemp(prefix="warm-", dir="/tmp")
+    arguments = [str(ROOT / "tests/warm_python.py"), f"{folder}/socket"]
+    server = subprocess.Popen(
+        [sys.executable, "-P", *arguments],
+        env=_FIRST_ENVIRONMENT | {"OPENBLAS_NUM_THREADS": "1"},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    atexit.register(shutil.rmtree, folder)
+    atexit.register(server.communicate)
+    said = []
+    while (line := server.stdout.readline()) != b"ready\n":
+        assert line, b"".join(said).decode()
+        said.append(line)
+    return [sys.executable, "-IS", *arguments]
+
+
+def python(env=None, cwd=None, input=None, **other_options):
+    """The quickest Python for `-m` or `-c` that honours these options of `subprocess.run`."""
+    changed = (env or os.environ).items() ^ _FIRST_ENVIRONMENT.items()
+    if other_options or any(name.startswith(_READ_AT_START) for name, _ in changed):
+        return [sys.executable]
+    return _warm_python()
+
+
 def cli(*arguments, status=0, **options):
     """Runs compartbench, and checks its exit status and that it gave no traceback."""
-    command = [*COMPARTBENCH, *map(str, arguments)]
+    command = [*python(**options), "-m", "compartbench", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stdout + done.stderr

@@ -3,13 +3,14 @@ files, or a long time."""
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
 from measuring import SANDBOX_TOOLS
-from support import ROOT, need
+from support import ROOT, need, python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -22,8 +23,9 @@ def test_the_commands_of_a_page_work(page, tmp_path):
     commands = "".join(BLOCK.findall(page.read_text()))
     need(*SANDBOX_TOOLS, *re.findall(r"\b(nginx|wrk|cloc|pdflatex|hyperfine|curl)\b", commands))
     shutil.copytree(ROOT / "examples", tmp_path / "page" / "examples")
-    for name, command in (("compartbench", "-m compartbench"), ("python3", "")):
-        (tmp_path / name).write_text(f'#!/bin/sh\nexec "{sys.executable}" {command} "$@"\n')
+    programs = {"compartbench": [*python(), "-m", "compartbench"], "python3": [sys.executable]}
+    for name, command in programs.items():
+        (tmp_path / name).write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         (tmp_path / name).chmod(0o755)
     # On a busy machine the gate may rightly fail, which is status 1.
     script = re.sub(r"(?m)^compartbench compare .*", r"\g<0> || [ $? = 1 ]", commands)

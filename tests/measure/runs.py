@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from support import ROOT
-from targets.runs import start
+from targets.runs import run
 
 from compartbench.results.model import Manifest, Record
 from compartbench.results.run import open_run
@@ -35,13 +35,10 @@ class Outcome:
 def one_round(folder, *arguments, status=0, env=None, **params):
     out = folder / "run"
     options = [word for key, value in params.items() for word in ("--param", f"{key}={value}")]
-    command = ["run", *arguments, *options, "--quick", "--rounds", 1, "--out", out]
-    with start(*command, env=env) as process:
-        errors = process.communicate()[1]
-    assert process.returncode == status and "Traceback" not in errors, errors
-    run = open_run(out)
-    records = [record for each in run.rounds() for record in each.records]
-    return Outcome(run.manifest, [*run.manifest.failures, *records])
+    run(*arguments, *options, "--quick", "--rounds", 1, "--out", out, status=status, env=env)
+    stored = open_run(out)
+    records = [record for each in stored.rounds() for record in each.records]
+    return Outcome(stored.manifest, [*stored.manifest.failures, *records])
 
 
 def variant(folder, base, text, name="changed"):

@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+from support import python
+
 # The command line without its closing report, which takes longer than these runs.
 _UNREPORTED = """from compartbench.cli import _running, main
 _running.present = lambda run: None
@@ -23,7 +25,9 @@ def finish(process, status=0):
 
 
 def run(*arguments, status=0, **options):
-    return finish(start("run", *arguments, **options), status)
+    """For a run that the test leaves alone until it ends."""
+    command = [*python(**options), "-c", _UNREPORTED, "run", *map(str, arguments)]
+    return finish(subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options), status)
 
 
 def manifest_of(folder):
