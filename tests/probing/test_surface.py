@@ -20,7 +20,7 @@ ACTIONS = [KILL, TRAP, *(ERROR | number for number in ERRORS)]
 TO_START_A_PROGRAM = """execve brk mmap mprotect munmap access faccessat openat newfstatat fstat
     read pread64 write close arch_prctl set_robust_list rseq prlimit64 getrandom futex clone wait4
     rt_sigaction rt_sigprocmask sigaltstack getpid seccomp prctl exit exit_group clock_gettime
-    set_tid_address clock_getres getrusage sched_getaffinity"""
+    set_tid_address clock_getres getrusage sched_getaffinity sched_setaffinity getcwd readlink"""
 ALWAYS_ACT = {"sync", "fork", "vfork", "vhangup", "pause", "setsid", "umask", "munlockall"}
 # Linux has numbers for these, and has never had or no longer has the calls.
 GONE = """_sysctl afs_syscall create_module epoll_ctl_old epoll_wait_old get_kernel_syms getpmsg
