@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from compartbench.access.model import Profile
+from compartbench.access.model import NEW_NAMES, Profile
 from compartbench.errors import InputError
 from compartbench.targets.opened import OpenTarget
 from compartbench.targets.tools import locate
@@ -13,7 +13,11 @@ _MISSING = 'for p; do case $p in /*) [ -e "$p" ] && continue;; esac; echo "$p"; 
 
 
 def check_paths(target: OpenTarget, profile: Profile) -> None:
-    if paths := shlex.join([*profile.read, *profile.write]):
+    """Here, a profile file may name what this machine or this run lacks."""
+    if not profile.working_folder and not target.is_remote:
+        return
+    named = (path for path in (*profile.read, *profile.write) if not path.endswith(NEW_NAMES))
+    if paths := shlex.join(named):
         (result,) = target.workspace.run_scripts([f"set -- {paths}; {_MISSING}"])
         if missing := result.stdout.splitlines():
             raise InputError(
@@ -37,7 +41,7 @@ def with_reading(target: OpenTarget, profile: Profile, paths: Iterable[str]) -> 
     """Leaves out what is granted already, and what would open the workspace."""
     read = list(profile.read)
     for path in paths:
-        granted = (*target.host.system_paths, *read)
+        granted = (*target.host.system_paths * profile.system_files, *read)
         covered = any(PurePosixPath(path).is_relative_to(each) for each in granted)
         if not covered and not PurePosixPath(target.root).is_relative_to(path):
             read.append(path)

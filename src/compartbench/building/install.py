@@ -13,7 +13,7 @@ from compartbench.batch import Batch
 from compartbench.building.bindings import set_up_binding
 from compartbench.building.builder import Builder
 from compartbench.building.installed import Installed, stacked
-from compartbench.building.launchers import launcher_recipe
+from compartbench.building.launchers import environment_recipe, launcher_recipe
 from compartbench.building.sources import MOST_BYTES, digest
 from compartbench.errors import InputError
 from compartbench.experiments.params import Params
@@ -169,6 +169,8 @@ def install(
     for layer in (layer for each in mechanisms for layer in each.layers or [each]):
         if single.setdefault(layer.name, layer) != layer:
             raise InputError(f"two mechanisms are named '{layer.name}'")
+    if profile.environment is not None:
+        builder.make([environment_recipe(builder.target.compiler)])
     done = _install_singly(builder, profile, list(single.values()), settings)
     found, ready, skipped = {each.name: each for each in done.ready}, [], {}
     for mechanism in mechanisms:

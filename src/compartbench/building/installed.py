@@ -44,10 +44,11 @@ class Installed:
         return replace(self, placeholders={**self.placeholders, **placeholders})
 
     def readable(self) -> list[str]:
-        return [*self.target.host.system_paths, f"{self.target.root}/bin", *self.profile.read]
+        system = self.target.host.system_paths if self.profile.system_files else []
+        return [*system, f"{self.target.root}/bin", *(self.profile.layout or self.profile).read]
 
     def writable(self, slot: Slot) -> list[str]:
-        return [slot.scratch, *self.profile.write]
+        return [slot.scratch, *(self.profile.layout or self.profile).write]
 
     def values(self, slot: Slot | None = None, **overrides: str) -> Values:
         """Everything that the mechanism's templates can name."""
@@ -61,9 +62,9 @@ class Installed:
             "directory": place.scratch,
             "state": place.state,
             "id": slot.id if slot else "ID",
+            **self.profile.placeholders(),
             "read": self.readable(),
             "write": self.writable(place),
-            **self.profile.placeholders(),
             **self.placeholders,
             **overrides,
         }

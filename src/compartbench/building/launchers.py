@@ -6,8 +6,18 @@ from pathlib import Path
 from compartbench.building.builder import Recipe
 from compartbench.building.installed import Installed
 from compartbench.building.sources import digest, on_target
+from compartbench.definitions import PACKAGE
 from compartbench.mechanisms.model import Launcher
 from compartbench.mechanisms.template import expand, fill
+
+ENVIRONMENT_FILTER = "bin/environment/environment"
+
+
+def environment_recipe(compiler: str) -> Recipe:
+    """The launcher that keeps from a program the variables that its profile does not name."""
+    source = PACKAGE / "native/launchers/environment.c"
+    command = [*shlex.split(compiler), "-O2", "-o", ENVIRONMENT_FILTER, on_target(source)]
+    return Recipe(ENVIRONMENT_FILTER, [command], [source])
 
 
 def launcher_recipe(installed: Installed, launcher: Launcher) -> Recipe:

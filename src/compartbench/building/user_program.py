@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from compartbench.access.grants import program_paths
+from compartbench.access.model import Profile
+from compartbench.access.paths import with_interpreters
 from compartbench.building.builder import Builder, Recipe
 from compartbench.building.installed import Installed
 from compartbench.building.programs import finishing
@@ -44,10 +46,26 @@ def user_program(target: OpenTarget, study: Study) -> UserProgram:
 def command_paths(target: OpenTarget, study: Study) -> list[str]:
     """What the user's command must be allowed to read."""
     program = user_program(target, study)
+    if not study.access.working_folder:
+        return []
     paths = [program.directory]
     for name in (program.name, *program.binaries.values()):
         paths += program_paths(target, program.directory, name)
     return paths
+
+
+def with_own_program(target: OpenTarget, study: Study, profile: Profile) -> Profile:
+    """The program that was named may always start, also under another command's profile."""
+    if not study.command or not profile.is_exact:
+        return profile
+    program = user_program(target, study)
+    names = (program.name, *program.binaries.values())
+    paths = [locate(target.workspace, program.directory, name)[0] for name in names]
+    key = "run" if profile.run else "read"
+    given = getattr(profile, key)
+    if not target.is_remote and not profile.run:
+        paths = with_interpreters(paths)
+    return profile.model_copy(update={key: list(dict.fromkeys([*given, *paths]))})
 
 
 def _build_command(installed: Installed, directory: str, script: str, output: str) -> list[str]:

@@ -45,6 +45,9 @@ Param = Annotated[
 Measure = Annotated[
     Many, _many("--measure", metavar="NAME[=VALUE]", help="Add an instrument; see `list`.")
 ]
+Profile = Annotated[
+    str | None, typer.Option(metavar="FILE", help="An access profile, such as `learn` writes.")
+]
 AllowRead = Annotated[
     Many, _many("--allow-read", metavar="PATH", help="Let confined programs read this.")
 ]

@@ -26,7 +26,7 @@ def witness_trial(wall: Wall, timeout: float, *extra: str) -> Trial:
 
 def check_trial(wall: Wall, check: str, timeout: float) -> Trial:
     slot = wall.installed.target.slot
-    step = confine(wall, Step(["/bin/sh", "-c", check]), slot)
+    step = confine(wall, Step(["/bin/sh", "-c", check]), slot, is_ours=True)
     return compose([step], slot, f"the check under {wall.name}", timeout)
 
 

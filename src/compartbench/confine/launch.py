@@ -1,9 +1,12 @@
 """Turns programs, inside a wall or outside it, into a trial for the supervisor."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from compartbench.access.mounts import oci_mounts
 from compartbench.building.installed import Installed
+from compartbench.building.launchers import ENVIRONMENT_FILTER
 from compartbench.building.programs import program_path
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Workload
@@ -23,6 +26,23 @@ class ConfinedStep:
     cleanup: Sequence[Step] = ()
 
 
+def _inherited(installed: Installed) -> dict[str, str]:
+    target, names = installed.target, installed.profile.environment
+    if names is None:
+        return dict(target.host.environment)
+    known = {**({} if target.is_remote else os.environ), **target.host.environment}
+    return {name: known[name] for name in names if name in known}
+
+
+def _with_few_variables(wall: Wall, step: Step) -> Step:
+    """Outside all layers, since a namespace's first process would show its own to the program."""
+    launch, names = wall.mechanism.launch, wall.installed.profile.environment
+    if names is None or not launch.prefix or launch.oci:
+        return step
+    launcher = f"{wall.installed.target.root}/{ENVIRONMENT_FILTER}"
+    return replace(step, argv=[launcher, *names, *step.environment, "--", *step.argv])
+
+
 def _bundle(installed: Installed, step: Step, slot: Slot) -> list[Fresh]:
     """What an OCI runtime reads in place of a command line."""
     host = installed.target.host
@@ -30,12 +50,13 @@ def _bundle(installed: Installed, step: Step, slot: Slot) -> list[Fresh]:
     maps_user = installed.mechanism.launch.oci == "spec-maps-user" and owner[0] != 0
     config = oci_config(
         step.argv,
-        environment={**host.environment, **step.environment},
+        environment={**_inherited(installed), **step.environment},
         directory=step.directory,
         read=installed.readable(),
         write=installed.writable(slot),
         network=installed.profile.network,
         map_root_to=owner if maps_user else None,
+        more_mounts=oci_mounts(installed.profile.layout, installed.readable()),
     )
     return [
         Fresh(f"{slot.state}/rootfs", user=step.user),
@@ -58,13 +79,17 @@ def _environment(wall: Wall, step: Step, slot: Slot) -> dict[str, str]:
     return environment
 
 
-def confine(wall: Wall, step: Step, slot: Slot) -> ConfinedStep:
+def confine(wall: Wall, step: Step, slot: Slot, *, is_ours: bool = False) -> ConfinedStep:
+    """A program of ours may also make the calls with which it reports."""
+    layout = wall.installed.profile.layout
+    calls = {"calls": layout.harness_calls} if layout and is_ours else {}
     step = replace(step, directory=slot.scratch if step.directory == "." else step.directory)
     step = replace(step, environment=_environment(wall, step, slot))
     fresh = [Fresh(slot.state, user=step.user)] if wall.mechanism.changes_launch else []
     cleanup = []
     for layer in reversed(wall.layers):
-        launch, values = layer.mechanism.launch, layer.values(slot, directory=step.directory)
+        launch = layer.mechanism.launch
+        values = layer.values(slot, directory=step.directory, **calls)
         argv = expand(launch.prefix, values)
         if launch.oci:
             fresh += _bundle(layer, step, slot)
@@ -73,7 +98,7 @@ def confine(wall: Wall, step: Step, slot: Slot) -> ConfinedStep:
         step = replace(step, argv=argv)
         if launch.cleanup:
             cleanup.append(Step(expand(launch.cleanup, values), mode=Mode.CLEANUP, user=step.user))
-    return ConfinedStep(step, fresh, cleanup)
+    return ConfinedStep(_with_few_variables(wall, step), fresh, cleanup)
 
 
 def compose(
@@ -127,5 +152,5 @@ def confine_roles(
         argv = [program, *expand(role.args, values), *shared, *proof_arguments(around, slot)]
         mode = Mode.SERVE if role.mode == "serve" else Mode.RUN
         step = Step(argv, cores=cores, mode=mode, user=user if role.inside else -1)
-        steps.append(confine(around, step, replace(slot, step=index)))
+        steps.append(confine(around, step, replace(slot, step=index), is_ours=True))
     return steps

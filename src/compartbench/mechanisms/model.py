@@ -31,6 +31,10 @@ PLACEHOLDERS = frozenset(
     {"arch", "bin", "scratch", "state", "canary", "directory", "id", "root", "launcher"}
     | {"read", "write", "network", "any_port", "ports", "programs", "deny_calls"}
     | {"input", "output"}
+    # The fields of access/layout.py.
+    | {"rule_read", "rule_write", "browse", "create_in", "run", "calls", "spills", "links"}
+    | {"sealed_folders", "shared_folders", "empty_folders", "shown_files"}
+    | {"hidden_files", "hidden_folders"}
 )
 
 
@@ -56,6 +60,8 @@ class Launch(Definition):
     env: dict[str, str] = {}
     oci: Literal["runtime-maps-user", "spec-maps-user"] | None = None
     cleanup: Template = []
+    # The program gets a session of its own, so that the terminal's signals miss it.
+    new_session: bool = False
 
 
 class Mechanism(Definition):

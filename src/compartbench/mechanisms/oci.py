@@ -3,8 +3,10 @@
 import json
 from collections.abc import Mapping, Sequence
 
+Mount = dict[str, object]
 
-def _mount(destination: str, kind: str, source: str, *options: str) -> dict[str, object]:
+
+def mount(destination: str, kind: str, source: str, *options: str) -> Mount:
     return {"destination": destination, "type": kind, "source": source, "options": options}
 
 
@@ -17,6 +19,7 @@ def oci_config(
     write: Sequence[str],
     network: bool,
     map_root_to: tuple[int, int] | None,
+    more_mounts: Sequence[Mount] = (),
 ) -> str:
     namespaces = ["pid", "ipc", "uts", "mount"] + ([] if network else ["network"])
     linux: dict[str, object] = {}
@@ -27,12 +30,13 @@ def oci_config(
     # A parent sorts before its children, so that it does not cover them.
     shared = dict.fromkeys(read, "ro") | dict.fromkeys(write, "rw")
     mounts = [
-        _mount("/proc", "proc", "proc"),
-        _mount("/dev", "tmpfs", "tmpfs", "nosuid", "mode=755"),
-        _mount("/dev/shm", "tmpfs", "shm", "nosuid", "nodev", "mode=1777"),
-        _mount("/tmp", "tmpfs", "tmpfs", "nosuid", "nodev", "mode=1777"),
-        *(_mount(path, "bind", path, "rbind", mode) for path, mode in sorted(shared.items())),
+        mount("/proc", "proc", "proc"),
+        mount("/dev", "tmpfs", "tmpfs", "nosuid", "mode=755"),
+        mount("/dev/shm", "tmpfs", "shm", "nosuid", "nodev", "mode=1777"),
+        mount("/tmp", "tmpfs", "tmpfs", "nosuid", "nodev", "mode=1777"),
     ]
+    binds = [mount(path, "bind", path, "rbind", mode) for path, mode in shared.items()]
+    mounts += sorted([*more_mounts, *binds], key=lambda each: str(each["destination"]))
     process = {
         "user": {"uid": 0, "gid": 0},
         "args": argv,

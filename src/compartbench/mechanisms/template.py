@@ -8,12 +8,15 @@ from pydantic import Discriminator, Tag
 
 from compartbench.definitions import Definition
 
-Values = Mapping[str, str | bool | Sequence[str]]
+Values = Mapping[str, str | bool | Sequence[str] | Mapping[str, str]]
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z][a-z0-9_]*)\}")
 
 
 class Group(Definition):
-    """Words that are included on a condition, or once for each {item} of a list."""
+    """Words that are included on a condition, or once for each {item} of a list.
+
+    In a table, each {item} also has a {value}.
+    """
 
     args: list[str]
     when: str | None = None
@@ -34,7 +37,7 @@ def placeholders(template: Sequence[str | Group]) -> Iterator[str]:
             yield from _PLACEHOLDER.findall(word)
         else:
             yield from filter(None, (word.when, word.unless, word.each))
-            yield from (name for name in placeholders(word.args) if name != "item")
+            yield from (name for name in placeholders(word.args) if name not in ("item", "value"))
 
 
 def fill(word: str, values: Values) -> str:
@@ -57,7 +60,8 @@ def expand(template: Sequence[str | Group], values: Values) -> list[str]:
         elif word.each:
             items = values[word.each]
             for item in [items] if isinstance(items, str | bool) else items:
-                words += expand(word.args, {**values, "item": item})
+                value = {"value": items[str(item)]} if isinstance(items, Mapping) else {}
+                words += expand(word.args, {**values, "item": item, **value})
         else:
             words += expand(word.args, values)
     return words

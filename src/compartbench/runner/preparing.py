@@ -1,15 +1,18 @@
 """The stages before any probe or round: a target, a profile, and proven walls."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from compartbench.access.grants import check_paths, with_reading
 from compartbench.access.model import Profile
+from compartbench.access.paths import parent
+from compartbench.access.placing import outputs_in_place
+from compartbench.access.settling import settled
 from compartbench.batch import Batch
 from compartbench.building.builder import Builder
 from compartbench.building.install import install
-from compartbench.building.user_program import command_paths
+from compartbench.building.user_program import command_paths, with_own_program
 from compartbench.confine.proving import check_accounting, prove
 from compartbench.confine.wall import Wall
 from compartbench.errors import MeasurementError
@@ -23,10 +26,11 @@ from compartbench.targets.opened import OpenTarget, open_target
 @contextmanager
 def open_for(plan: Plan, target: Target) -> Iterator[OpenTarget]:
     study, profile = plan.study, plan.profile
-    granted = [*profile.read, *profile.write]
+    granted = [*profile.read, *profile.write, *profile.browse, *map(parent, profile.create)]
     if study.directory and study.directory != "/" and not target.is_remote:
         granted.append(study.directory)
-    with open_target(target, study.compiler, granted) as opened:
+    outputs = nullcontext() if target.is_remote else outputs_in_place(profile)
+    with outputs, open_target(target, study.compiler, granted) as opened:
         check_paths(opened, profile)
         yield opened
 
@@ -40,7 +44,8 @@ def final_profile(builder: Builder, plan: Plan) -> tuple[Profile, list[Fact]]:
         grant = kind_of(experiment, study, builder).grant(experiment)
         paths += grant.paths
         facts += grant.facts
-    return with_reading(target, plan.profile, paths), facts
+    profile = with_own_program(target, study, with_reading(target, plan.profile, paths))
+    return settled(target, profile, target.working_directory(study.directory)), facts
 
 
 def _unverified(walls: Sequence[Wall]) -> list[Caution]:

@@ -3,6 +3,7 @@
 import shlex
 from itertools import pairwise
 
+from compartbench.access.layout import Layout
 from compartbench.building.installed import FLAGS
 from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import Group, Template
@@ -14,7 +15,11 @@ from compartbench.units import show_seconds
 
 def _words(plan: Plan, template: Template) -> list[str]:
     """Placeholders, and groups that the access profile does not decide, are shown as such."""
-    known = plan.profile.placeholders()
+    known = dict(plan.profile.placeholders())
+    # What is laid out only on the target.
+    for name in Layout().placeholders():
+        if plan.profile.is_exact or name in ("read", "write"):
+            del known[name]
     words = []
     for word in template:
         if not isinstance(word, Group):
@@ -88,5 +93,7 @@ def preview(plan: Plan) -> str:
         ("Probes", [point_label(p.workload.name, p.params) for p in plan.probes]),
     ):
         lines += [f"{title}:", *(f"  {label}" for label in labels)] if labels else []
-    access = ", ".join(f"{key}={value}" for key, value in plan.profile if value != [])
+    rules = plan.profile.model_dump(include={"network", "programs"})
+    rules = plan.profile.model_dump(exclude_defaults=True) | rules
+    access = ", ".join(f"{key}={value}" for key, value in rules.items())
     return "\n".join([*lines, f"Access profile: {access}", _estimate(plan)])

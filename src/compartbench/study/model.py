@@ -74,6 +74,8 @@ class Study(Definition):
     require: OneOrMore[str] = []
     params: Choices = {}
     access: Access = Access()
+    # A profile file. Options read it into `access`.
+    profile: Annotated[str, Field(min_length=1)] | None = None
     wrap: dict[Name, str] = {}
     check: dict[Name, str] = {}
     binary: dict[Name, str] = {}
@@ -131,6 +133,8 @@ def _pinned(study: Study, base: Path) -> Study:
             entry.model_copy(update={"name": pin(key, catalogue, entry.name)})
             for entry in getattr(study, key)
         ]
+    if study.profile:
+        changes["profile"] = str(base / study.profile)
     if study.input:
         changes["input"] = str(base / study.input)
     return study.model_copy(update=changes)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from compartbench.access.calls import NETWORK
+from compartbench.access.profile_file import anchored, joined, read_profile
 from compartbench.definitions import Catalogue
 from compartbench.errors import InputError
 from compartbench.experiments.kinds import load_experiment
@@ -47,6 +49,7 @@ class Options:
     expect_exit: int | None = None
     serve: str | None = None
     marker: str | None = None
+    profile: str | None = None
     allow_read: Sequence[str] = ()
     allow_write: Sequence[str] = ()
     allow_network: bool = False
@@ -109,6 +112,23 @@ class Options:
             command = ["/bin/sh", "-c", " ".join(command)]
         return changes | {"command": command, "shell": False}
 
+    def _access(self, base: Study) -> dict[str, Any]:
+        access = base.access
+        if file := self.profile or base.profile:
+            directory = base.directory or str(Path.cwd())
+            access = joined(access, anchored(read_profile(Path(file)), directory))
+            for path in (*self.allow_read, *self.allow_write):
+                if not Path(path).exists():
+                    raise InputError(f"access: {path} does not exist")
+        if file and self.allow_network:
+            calls = [*access.calls, *NETWORK] if access.calls else []
+            access = access.model_copy(update={"ports": [], "calls": calls})
+        return dict(access) | {
+            "read": [*access.read, *map(os.path.abspath, self.allow_read)],
+            "write": [*access.write, *map(os.path.abspath, self.allow_write)],
+            "network": self.allow_network or access.network,
+        }
+
     def apply_to(self, base: Study) -> Study:
         changes = self._mechanisms(base) | self._workloads(base)
         for key in ("check", "binary", "build", "measure", "params"):
@@ -120,11 +140,7 @@ class Options:
         changes |= self._command(base)
         if (self.command or base.command) and not base.directory:
             changes["directory"] = str(Path.cwd())
-        changes["access"] = dict(base.access) | {
-            "read": [*base.access.read, *map(os.path.abspath, self.allow_read)],
-            "write": [*base.access.write, *map(os.path.abspath, self.allow_write)],
-            "network": self.allow_network or base.access.network,
-        }
+        changes |= {"access": self._access(base), "profile": None}
         changes["allow_crash_risk"] = self.allow_crash_risk or base.allow_crash_risk
         changes["retry_crashed"] = self.retry_crashed or base.retry_crashed
         if self.quick and not base.quick:

@@ -11,6 +11,14 @@ from compartbench.study.model import Study
 from compartbench.targets.opened import OpenTarget, Slot
 from compartbench.targets.trial import KEEP_TAIL, Mode, Step, TrialResult
 
+# It may remove an output that a profile grants, and only what exists can be granted.
+_THEN_OUTPUTS = """
+/bin/sh -c "$0" || exit
+for p; do
+  [ -e "$p" ] || { mkdir -p "${p%/*}/" && case $p in */) ;; *) : > "$p";; esac; } || exit
+done
+"""
+
 
 def input_on(target: OpenTarget, study: Study) -> str:
     if study.input and target.is_remote:
@@ -36,6 +44,8 @@ def preparation(target: OpenTarget, study: Study, slot: Slot) -> list[ConfinedSt
     if not study.prepare:
         return []
     directory, argv = target.working_directory(study.directory), ["/bin/sh", "-c", study.prepare]
+    if outputs := study.access.outputs:
+        argv = ["/bin/sh", "-c", _THEN_OUTPUTS, study.prepare, *outputs]
     step = Step(argv, directory, {"TMPDIR": slot.scratch}, mode=Mode.PREPARE, keep=KEEP_TAIL)
     return [ConfinedStep(step)]
 

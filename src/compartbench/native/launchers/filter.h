@@ -27,7 +27,7 @@
 #define ARGUMENT_WORD(word) (offsetof(struct seccomp_data, args) + sizeof(uint32_t) * (word))
 
 struct filter {
-    struct sock_filter code[1024];
+    struct sock_filter code[BPF_MAXINSNS];
     unsigned short length;
 };
 
@@ -64,6 +64,17 @@ static inline void filter_allow_only_with(struct filter *filter, long call, size
     }
     emit(filter, BPF_RET | BPF_K, SECCOMP_RET_ALLOW, 0, 0);
     emit(filter, BPF_RET | BPF_K, DENY, 0, 0);
+}
+
+/* Decides `call` by whether its first argument is one of `values`. */
+static inline void filter_allow_only_for(struct filter *filter, long call, const uint32_t *values,
+                                         size_t count) {
+    emit(filter, BPF_JMP | BPF_JEQ | BPF_K, (size_t)call, 0, count + 3);
+    emit(filter, BPF_LD | BPF_W | BPF_ABS, ARGUMENT_WORD(0), 0, 0);
+    for (size_t index = 0; index < count; index++)
+        emit(filter, BPF_JMP | BPF_JEQ | BPF_K, values[index], count - index, 0);
+    emit(filter, BPF_RET | BPF_K, DENY, 0, 0);
+    emit(filter, BPF_RET | BPF_K, SECCOMP_RET_ALLOW, 0, 0);
 }
 
 static inline int filter_install(struct filter *filter, uint32_t otherwise) {

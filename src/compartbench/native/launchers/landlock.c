@@ -1,4 +1,6 @@
 /* landlock [--network] [--read PATH] [--write PATH] [--port N]... -- PATH [ARGUMENT...]
+ * Also: --browse FOLDER, --create FOLDER, and --only-run with --run PATH for each program.
+ * After --try, the next path may be missing.
  * The kernel's interface is spelled out here, because installed headers lag behind it. */
 #define _GNU_SOURCE
 #include "launcher.h"
@@ -40,9 +42,11 @@ static struct ruleset all_that_the_kernel_handles(long abi, int network_open) {
                             .scoped = abi >= 6 ? SOCKETS_AND_SIGNALS : 0};
 }
 
-static void allow_path(long rules, const char *path, uint64_t rights) {
+static void allow_path(long rules, const char *path, uint64_t rights, int may_be_missing) {
     struct stat facts;
     int descriptor = open(path, O_PATH | O_CLOEXEC);
+    if (descriptor < 0 && may_be_missing)
+        return;
     if (descriptor < 0 || fstat(descriptor, &facts) < 0) {
         fprintf(stderr, "cannot open %s: %s\n", path, strerror(errno));
         exit(CANNOT_CONFINE);
@@ -51,7 +55,9 @@ static void allow_path(long rules, const char *path, uint64_t rights) {
         uint64_t rights;
         int32_t descriptor;
     } rule = {S_ISDIR(facts.st_mode) ? rights : rights & FILE_RIGHTS, descriptor};
-    require(syscall(ADD_RULE, rules, (long)RULE_PATH, &rule, 0L) == 0, "add a Landlock rule");
+    /* A link such as /dev/stdout may lead to a pipe, which takes no rule and needs none. */
+    if (rule.rights && syscall(ADD_RULE, rules, (long)RULE_PATH, &rule, 0L) != 0)
+        require(may_be_missing && errno == EBADFD, "add a Landlock rule");
     close(descriptor);
 }
 
@@ -69,11 +75,20 @@ int main(int argc, char **argv) {
     struct ruleset handled = all_that_the_kernel_handles(version(), has_option(argv, "--network"));
     long rules = syscall(CREATE_RULESET, &handled, sizeof handled, 0L);
     require(rules >= 0, "create a Landlock rule set");
+    const uint64_t execute = has_option(argv, "--only-run") ? 0 : EXECUTE;
+    const uint64_t change = handled.files & ~(uint64_t)(EXECUTE | READ_FILE);
     for (char **option = argv + 1; option < program - 2; option++) {
+        int optional = strcmp(option[-1], "--try") == 0;
         if (strcmp(*option, "--read") == 0)
-            allow_path(rules, *++option, EXECUTE | READ_FILE | READ_DIRECTORY);
+            allow_path(rules, *++option, execute | READ_FILE | READ_DIRECTORY, optional);
         else if (strcmp(*option, "--write") == 0)
-            allow_path(rules, *++option, handled.files);
+            allow_path(rules, *++option, execute | READ_FILE | change, optional);
+        else if (strcmp(*option, "--create") == 0)
+            allow_path(rules, *++option, change, optional);
+        else if (strcmp(*option, "--browse") == 0)
+            allow_path(rules, *++option, READ_DIRECTORY, optional);
+        else if (strcmp(*option, "--run") == 0)
+            allow_path(rules, *++option, EXECUTE | READ_FILE, optional);
         else if (strcmp(*option, "--port") == 0 && handled.network)
             allow_port(rules, *++option);
     }

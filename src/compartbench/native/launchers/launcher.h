@@ -32,4 +32,11 @@ static inline int has_option(char **argv, const char *option) {
     return 0;
 }
 
+static inline const char *value_of(char **argv, const char *option) {
+    for (; *argv && strcmp(*argv, "--") != 0; argv++)
+        if (strcmp(*argv, option) == 0)
+            return argv[1];
+    return NULL;
+}
+
 #endif

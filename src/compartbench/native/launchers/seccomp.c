@@ -1,23 +1,38 @@
-/* seccomp [--network] [--programs] -- PATH [ARGUMENT...]
- * The calls that are always denied come from the mechanism's file, as DENIED_CALLS. */
+/* seccomp [--network] [--programs] [--calls N,N...] -- PATH [ARGUMENT...]
+ * The calls that are always denied come from the mechanism's file, as DENIED_CALLS.
+ * With --calls, only those are allowed. */
 #define _GNU_SOURCE
 #include "filter.h"
 #include "launcher.h"
 
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #ifndef DENIED_CALLS
 #define DENIED_CALLS SYS_process_vm_readv
 #endif
 
-static void deny_signals_to_others(struct filter *filter) {
+static void deny_signals_to_others(struct filter *filter, const char *listed) {
     const uint32_t self = (uint32_t)getpid();
     const long calls[] = {SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo,
                           SYS_rt_tgsigqueueinfo};
     for (size_t index = 0; index < sizeof calls / sizeof *calls; index++)
-        filter_allow_only_with(filter, calls[index], 0, &self, 1);
-    filter_decide(filter, SYS_pidfd_send_signal, DENY);
+        if (!listed || listed[calls[index]])
+            filter_allow_only_with(filter, calls[index], 0, &self, 1);
+    if (!listed)
+        filter_decide(filter, SYS_pidfd_send_signal, DENY);
+}
+
+enum { MOST_CALLS = 1024 };
+
+static void read_calls(const char *text, char listed[MOST_CALLS]) {
+    for (char *end = NULL; *text; text = *end ? end + 1 : end) {
+        unsigned long call = strtoul(text, &end, 10);
+        errno = EINVAL;
+        require(end != text && call < MOST_CALLS, "read the numbers of the allowed calls");
+        listed[call] = 1;
+    }
 }
 
 int main(int argc, char **argv) {
@@ -25,11 +40,17 @@ int main(int argc, char **argv) {
     char **program = program_of(argv);
     static struct filter filter;
     filter_begin(&filter);
+    static char listed[MOST_CALLS];
+    const char *allow_list = value_of(argv, "--calls");
     const long denied[] = {DENIED_CALLS};
-    for (size_t index = 0; index < sizeof denied / sizeof *denied; index++)
-        filter_decide(&filter, denied[index], DENY);
+    if (allow_list)
+        read_calls(allow_list, listed);
+    else
+        for (size_t index = 0; index < sizeof denied / sizeof *denied; index++)
+            filter_decide(&filter, denied[index], DENY);
+    const uint32_t local_families[] = {AF_UNIX, AF_NETLINK};
     if (!has_option(argv, "--network"))
-        filter_decide(&filter, SYS_socket, DENY);
+        filter_allow_only_for(&filter, SYS_socket, local_families, listed[SYS_socket] ? 2 : 0);
 
     /* Our own exec must pass the filter. It carries a random key in two arguments that execve
      * ignores, and the key is gone once the program has replaced us. */
@@ -42,9 +63,15 @@ int main(int argc, char **argv) {
         filter_allow_only_with(&filter, SYS_execve, 6, key.words, 4);
         filter_decide(&filter, SYS_execveat, DENY);
         /* A filter cannot tell a program's own children from strangers. */
-        deny_signals_to_others(&filter);
+        if (!listed[SYS_kill])
+            deny_signals_to_others(&filter, allow_list ? listed : NULL);
     }
-    require(filter_install(&filter, SECCOMP_RET_ALLOW) == 0, "install the seccomp filter");
+    listed[SYS_execve] = 1;
+    for (long call = 0; allow_list && call < MOST_CALLS; call++)
+        if (listed[call])
+            filter_decide(&filter, call, SECCOMP_RET_ALLOW);
+    require(filter_install(&filter, allow_list ? DENY : SECCOMP_RET_ALLOW) == 0,
+            "install the seccomp filter");
     syscall(SYS_execve, program[0], program, environ, key.arguments[0], key.arguments[1]);
     require(0, "start the program");
 }

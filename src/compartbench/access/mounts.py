@@ -1,0 +1,54 @@
+"""A layout as plain mounts, for the formats that can make neither a link nor a file."""
+
+import os
+from collections.abc import Sequence
+
+from compartbench.access.layout import Layout
+from compartbench.access.paths import is_virtual, parent, walk, within
+from compartbench.mechanisms.oci import Mount, mount
+
+
+def aliases(layout: Layout, read: Sequence[str]) -> dict[str, str]:
+    """In place of each link, what it leads to is mounted under its name too."""
+    granted = {*read, *layout.write, *layout.shown_files, *layout.shared_folders}
+    found: dict[str, str] = {}
+    targets = {link: walk(link).real for link in layout.links}
+    for link, real in targets.items():
+        if within(real, granted) or (is_virtual(real) and real.startswith("/dev")):
+            found[link] = real
+    # A link to a folder of which only parts are granted, some of them perhaps links again.
+    for _ in range(3):
+        parts = {**{path: path for path in granted}, **found}
+        for link, real in targets.items():
+            inside = (path for path in parts if path.startswith(f"{real}/"))
+            found |= {link + path.removeprefix(real): parts[path] for path in inside}
+    return {
+        path: real
+        for path, real in sorted(found.items())
+        if os.path.exists(real) and not within(parent(path), found)  # noqa: PTH110
+    }
+
+
+def oci_mounts(layout: Layout | None, read: Sequence[str]) -> list[Mount]:
+    """Those beside the profile's plain `read` and `write`."""
+    if not layout:
+        return []
+    writable = {*layout.write, *layout.shared_folders}
+    binds = {path: path for path in (*layout.shared_folders, *layout.shown_files)}
+    binds = {path: real for path, real in binds.items() if os.path.exists(real)}  # noqa: PTH110
+    binds |= aliases(layout, read)
+    sealed = {*layout.sealed_folders, *layout.hidden_folders}
+    sealed |= set(layout.empty_folders) - {"/tmp"}
+    mounts = [mount(path, "tmpfs", "tmpfs", "nosuid", "nodev", "ro", "mode=755") for path in sealed]
+    for path, real in binds.items():
+        changes = within(real, writable) and real not in (*layout.shown_files, *read)
+        mounts.append(mount(path, "bind", real, "rbind", "rw" if changes else "ro"))
+    hidden = list(layout.hidden_files)
+    # What is hidden in a shared folder must be so under each of its names.
+    for path, real in binds.items():
+        if path != real and real in layout.shared_folders:
+            inside = [each for each in layout.hidden_files if each.startswith(f"{real}/")]
+            hidden += [path + each.removeprefix(real) for each in inside]
+            inside = [each for each in layout.hidden_folders if each.startswith(f"{real}/")]
+            mounts += [mount(path + p.removeprefix(real), "tmpfs", "tmpfs", "ro") for p in inside]
+    return mounts + [mount(path, "bind", "/dev/null", "bind", "ro", "nodev") for path in hidden]

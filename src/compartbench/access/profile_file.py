@@ -1,0 +1,101 @@
+"""The profile file, which `learn` writes and people review. docs/shipping.md is the reference."""
+
+import json
+import os
+import textwrap
+from pathlib import Path
+
+from compartbench.access.model import PATH_KEYS, Access
+from compartbench.definitions import OneOrMore, read_toml, validate
+from compartbench.errors import InputError
+
+_HEAD = """\
+# What the command may use. Paths are relative to the folder that it starts in.
+# It holds what the learning runs did: a path that no run took is not in it.
+"""
+_COMMENTS = {
+    "command": "The last command that was learned. Exports start it.",
+    "system_files": "Whether /usr and the usual files of /etc are readable beside these.",
+    "read": "Files, and folders with all that is in them.",
+    "write": "As read, and changeable. One that is missing is first made empty.",
+    "create": "Names that it makes, replaces or removes. * is a new name, never an old one.",
+    "browse": "Folders whose names it lists.",
+    "look": "What it only checks on: links, folders, and files that it never opens.",
+    "programs": "Whether it starts programs, and then which.",
+    "network": "The network, and then which TCP ports. With no ports, all.",
+    "environment": "The variables that it gets from its caller.",
+    "calls": "The system calls that it may make.",
+    "deny_calls": "Refused, whatever the list above says.",
+}
+_ORDER = (
+    *("command", "system_files", "read", "write", "create", "browse", "look", "programs", "run"),
+    *("network", "ports", "environment", "calls", "deny_calls"),
+)
+
+
+class ProfileFile(Access):
+    command: OneOrMore[str] = []
+    working_folder: bool = False
+
+
+def read_profile(path: Path) -> ProfileFile:
+    """With its paths as they are written."""
+    table = read_toml(path)
+    if not table:
+        raise InputError(f"{path}: the file is empty")
+    # As copied from a study.
+    inner = [value for key, value in table.items() if key.lower() == "access"]
+    return validate(ProfileFile, inner[0] if inner and len(table) == 1 else table, path)
+
+
+def absolute(path: str, directory: str) -> str:
+    """A closing slash stays: it says that an output which is still missing is a folder."""
+    from_home = path == "~" or path.startswith("~/")
+    whole = os.path.normpath(Path(directory, Path(path).expanduser() if from_home else path))
+    return whole.removeprefix("/" * whole.startswith("//")) + "/" * (path[-1] == "/" != whole)
+
+
+def anchored(file: ProfileFile, directory: str) -> Access:
+    table = file.model_dump(exclude={"command"})
+    table |= {key: [absolute(path, directory) for path in table[key]] for key in PATH_KEYS}
+    if file.programs is None and file.run:
+        table["programs"] = True
+    return Access.model_validate(table)
+
+
+def joined(first: Access, second: Access) -> Access:
+    """What either allows. A list that limits (run, ports, calls) is kept if either has one."""
+    table = second.model_dump()
+    for key, value in first:
+        if isinstance(value, list):
+            table[key] = list(dict.fromkeys([*value, *(table[key] or [])]))
+        elif key in ("network", "programs") and value:
+            table[key] = True
+    return type(second).model_validate(table)
+
+
+def _value(value: object) -> str:
+    """JSON's strings are TOML's too, but for one control character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _assignment(key: str, value: object) -> str:
+    line = f"{key} = {_value(value)}"
+    if len(line) <= 80 or not isinstance(value, list):
+        return line
+    items = [f"{_value(item)}," for item in value]
+    if key in ("calls", "deny_calls", "environment", "ports"):
+        items = textwrap.wrap(" ".join(items), 78, break_long_words=False, break_on_hyphens=False)
+    return "\n  ".join([f"{key} = [", *items]) + "\n]"
+
+
+def profile_text(file: ProfileFile) -> str:
+    lines = []
+    for key in _ORDER:
+        value = getattr(file, key)
+        if value is not None and (value != [] or key == "environment"):
+            lines += [f"\n# {_COMMENTS[key]}"] if key in _COMMENTS else []
+            lines.append(_assignment(key, value))
+    if file.working_folder:
+        lines.append("\nworking_folder = true")
+    return _HEAD + "\n".join(lines) + "\n"

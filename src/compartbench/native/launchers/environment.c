@@ -1,0 +1,25 @@
+/* environment [NAME...] -- PROGRAM [ARGUMENT...]
+ * Passes on only the named variables. Unlike with `env -i`, no value shows in a command line. */
+#define _GNU_SOURCE
+#include "launcher.h"
+
+#include <unistd.h>
+
+static int is_named(const char *variable, char **names, char **end) {
+    size_t length = strcspn(variable, "=");
+    for (; names < end; names++)
+        if (strlen(*names) == length && strncmp(*names, variable, length) == 0)
+            return 1;
+    return 0;
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    char **program = program_of(argv), **kept = environ;
+    for (char **variable = environ; *variable; variable++)
+        if (is_named(*variable, argv + 1, program - 1))
+            *kept++ = *variable;
+    *kept = NULL;
+    execvp(program[0], program);
+    require(0, "start the program");
+}
