@@ -122,7 +122,7 @@ def test_probes_follow_the_access_profile_of_the_timings(tmp_path):
 def test_a_refusal_of_some_other_call_does_not_contain_a_program(tmp_path):
     (study := tmp_path / "study.toml").write_text(
         'mechanisms = "seccomp"\nprobes = "start-program"\n'
-        '[access]\nprograms = true\ndeny_calls = ["dup3", "dup2"]\n'
+        '[access]\nprograms = true\ndeny_calls = ["clone", "clone3"]\n'
     )
     assert [each.outcome for each in measure(tmp_path, study=str(study)).probes] == ["error"]
 

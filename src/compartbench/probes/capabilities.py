@@ -1,7 +1,7 @@
 """Capabilities, the questions that people ask of a wall, and the probes that are their routes."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -41,7 +41,7 @@ class Capability(NamedTuple):
     probes: tuple[str, ...]
 
 
-def _route_name(name: str, probe: Probe | ProbeInfo, params: Mapping[str, object]) -> str:
+def route_name(name: str, probe: Probe | ProbeInfo, params: Mapping[str, object]) -> str:
     if not probe.route:
         return point_label(name, params)
     return PARAMETER_IN_ROUTE.sub(lambda found: str(params.get(found[1], "")), probe.route)
@@ -50,7 +50,7 @@ def _route_name(name: str, probe: Probe | ProbeInfo, params: Mapping[str, object
 def _routes(probe: Probe) -> list[str]:
     choices = {name: each.default for name, each in probe.params.items() if each.default}
     points = (dict(zip(choices, row, strict=True)) for row in itertools.product(*choices.values()))
-    return [_route_name(probe.name, probe, params) for params in points]
+    return [route_name(probe.name, probe, params) for params in points]
 
 
 @cache
@@ -69,6 +69,15 @@ def capabilities() -> dict[str, Capability]:
     return found
 
 
+def with_routes(references: Sequence[str]) -> list[str]:
+    """Puts its probes in the place of each capability's name."""
+    return [
+        probe
+        for each in references
+        for probe in (capabilities()[each.lower()].probes if each.lower() in QUESTIONS else [each])
+    ]
+
+
 def route_of(manifest: Manifest, result: ProbeResult) -> Route | None:
     """Early runs store no capability, and take that of the built-in with the same name."""
     probe: Probe | ProbeInfo | None = manifest.probes.get(result.probe)
@@ -76,4 +85,4 @@ def route_of(manifest: Manifest, result: ProbeResult) -> Route | None:
         probe = _built_in().get(result.probe)
     if probe is None or not probe.capability:
         return None
-    return Route(probe.capability, _route_name(result.probe, probe, result.params))
+    return Route(probe.capability, route_name(result.probe, probe, result.params))

@@ -26,7 +26,14 @@ class Probe(Workload):
     # Added to the arguments of every role.
     args: list[str] = []
     # What it means when the program dies of a fault during the attempt.
-    crash_is: Literal["contained", "exposed", "error"] = "contained"
+    # With "contained-by-filter" only a system call filter's kill counts, and a crash is an error.
+    crash_is: Literal["contained", "contained-by-filter", "exposed", "error"] = "contained"
+    # It may not work on a machine at all, and is then not applicable, which is no error.
+    optional: bool = False
+    # One launch tries all such routes that have the same programs (probing/together.py).
+    together: bool = False
+    # The caller holds the marker in the variable PLANTED_SECRET, and its file in descriptor 7.
+    caller_holds_marker: bool = False
     # The parameters that differ in the run with no protection.
     control: Params = {}
     # Under these parameters a root controller runs the confined programs as an ordinary user.

@@ -60,6 +60,18 @@ def _settle(
     return replace(attempt, program=fitted.ready[0].path), fitted.cautions
 
 
+def _unbuildable(builder: Builder, attempts: Sequence[Attempt]) -> dict[Attempt, Attempt]:
+    """Builds their programs, and settles those for which that fails."""
+    keys = {a: (a.mechanism, a.probe.name, *a.probe.roles_for(a.params)) for a in attempts}
+    wanted = {key: (a.wall.installed, a.probe, key[2:]) for a, key in keys.items() if a.wall}
+    problems = dict(zip(wanted, build_programs(builder, [*wanted.values()]), strict=True))
+    return {
+        attempt: replace(attempt, settled=Verdict("error", f"it {problems[key]}"))
+        for attempt, key in keys.items()
+        if problems[key]
+    }
+
+
 def prepare_attempts(builder: Builder, plan: Plan, walls: Batch[Wall, str]) -> Batch[Attempt, str]:
     """A mechanism that was named and does not work gets an error for every probe."""
     working = {wall.name: wall for wall in walls.ready if not wall.control}
@@ -79,13 +91,6 @@ def prepare_attempts(builder: Builder, plan: Plan, walls: Batch[Wall, str]) -> B
         else:
             prepared[each] = replace(each, settled=Verdict("error", walls.skipped[each.mechanism]))
 
-    to_build = {
-        each: (each.wall.installed, each.probe, each.probe.roles_for(each.params))
-        for each, ready in prepared.items()
-        if each.wall and not ready.settled
-    }
-    for each, problem in zip(to_build, build_programs(builder, [*to_build.values()]), strict=True):
-        if problem:
-            prepared[each] = replace(each, settled=Verdict("error", f"it {problem}"))
+    prepared |= _unbuildable(builder, [a for a, ready in prepared.items() if not ready.settled])
     ready = [replace(prepared[a], control=a.control and prepared[a.control]) for a in attempts]
     return Batch(ready, cautions=cautions)

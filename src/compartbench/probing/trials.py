@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from compartbench.confine.launch import compose, confine, confine_roles
-from compartbench.confine.wall import Wall
+from compartbench.confine.launch import ConfinedStep, compose, confine, confine_roles
 from compartbench.experiments.model import holds
 from compartbench.probing.judge import judge
 from compartbench.probing.model import Attempt
+from compartbench.probing.together import Launch, launches, parts, route_arguments, shared_by
 from compartbench.results.model import ProbeResult, params_key, point_label
 from compartbench.study.model import Study
 from compartbench.targets.opened import OpenTarget
@@ -15,19 +15,28 @@ from compartbench.targets.trial import KEEP_TAIL, Fresh, Mode, Step, Trial, Tria
 
 NOBODY = 65534
 TIMEOUT = 30
+_HOLDS_MARKER = 'exec 7<"$0"; export PLANTED_SECRET="$1"; shift; exec "$@"'
 
 
-def _trial(target: OpenTarget, study: Study, attempt: Attempt, wall: Wall) -> Trial:
+def _from_a_caller_with(file: str, marker: str, confined: ConfinedStep) -> ConfinedStep:
+    argv = ["/bin/sh", "-c", _HOLDS_MARKER, file, marker, *confined.step.argv]
+    return replace(confined, step=replace(confined.step, argv=argv))
+
+
+def _trial(target: OpenTarget, study: Study, launch: Launch) -> Trial:
+    wall, attempt = launch.wall, launch.attempts[0]
     probe, slot, planted = attempt.probe, target.slot, f"{target.root}/private/planted"
     drops = probe.unprivileged_when is not None and holds(probe.unprivileged_when, attempt.params)
     user = NOBODY if drops and target.host.uid == 0 and not attempt.program else -1
-    extra = [*probe.args, f"cb-control={int(attempt.is_control)}"]
+    extra = [*probe.args, *route_arguments(launch), f"cb-control={int(attempt.is_control)}"]
     extra += [f"cb-subject-user={target.host.uid if user < 0 else user}"]
     if attempt.program:
         # The user's marker may be any text, so the reader answers with a plain one.
         extra += [f"cb-subject={attempt.program}", f"cb-token={attempt.marker}"]
     names = {"marker": attempt.marker, "reversed": attempt.marker[::-1], "planted": planted}
     steps = confine_roles(wall, probe, attempt.params, slot, extra, user=user, placeholders=names)
+    if probe.caller_holds_marker:
+        steps = [_from_a_caller_with(f"{planted}/marker", attempt.marker, step) for step in steps]
     # One copy that the access profile does not grant, and one that it does.
     fresh = [Fresh(planted), Fresh(f"{planted}/marker", study.marker or attempt.marker)]
     if attempt.program:
@@ -58,10 +67,22 @@ def _result(
     )
 
 
-def _to_run(batch: Sequence[Attempt]) -> dict[Attempt, Wall]:
+def _to_run(batch: Sequence[Attempt]) -> list[Attempt]:
     unsettled = [attempt for attempt in batch if not attempt.settled]
     controls = [a.control for a in unsettled if a.control and not a.control.settled]
-    return {attempt: attempt.wall for attempt in (*controls, *unsettled) if attempt.wall}
+    return list(dict.fromkeys((*controls, *unsettled)))
+
+
+def _run(
+    target: OpenTarget, study: Study, trips: Sequence[Sequence[Launch]]
+) -> Iterator[dict[Attempt, TrialResult]]:
+    """Gives the results of each trip. A route that its launch never came to has none."""
+    with target.workspace.supervisor() as supervisor:
+        for trip in trips:
+            supervisor.send([_trial(target, study, launch) for launch in trip])
+        for trip in trips:
+            results = zip(trip, supervisor.receive().trials, strict=True)
+            yield {a: part for launch, whole in results for a, part in parts(launch, whole).items()}
 
 
 def run_attempts(
@@ -69,17 +90,20 @@ def run_attempts(
 ) -> Iterator[ProbeResult]:
     """Runs those that are not `done`: one trip for each probe and its parameters."""
     stored = {(each.probe, params_key(each.params), each.mechanism) for each in done}
-    batches: dict[tuple[str, str], list[Attempt]] = {}
-    for attempt in attempts:
-        key = (attempt.probe.name, params_key(attempt.params))
-        if (*key, attempt.mechanism) not in stored:
-            batches.setdefault(key, []).append(attempt)
-    if not batches:
-        return
-    with target.workspace.supervisor() as supervisor:
-        sent = [_to_run(batch) for batch in batches.values()]
-        for running in sent:
-            supervisor.send([_trial(target, study, *each) for each in running.items()])
-        for batch, running in zip(batches.values(), sent, strict=True):
-            results = dict(zip(running, supervisor.receive().trials, strict=True))
-            yield from (_result(target, attempt, results) for attempt in batch)
+    batches: dict[object, list[Attempt]] = {}
+    for each in attempts:
+        if (each.probe.name, params_key(each.params), each.mechanism) not in stored:
+            batches.setdefault(shared_by(each), []).append(each)
+
+    results: dict[Attempt, TrialResult] = {}
+    waiting = list(batches.values())
+    while waiting:
+        trips = [launches([a for a in _to_run(batch) if a not in results]) for batch in waiting]
+        unfinished = []
+        for news, batch in zip(_run(target, study, trips), waiting, strict=True):
+            results |= news
+            if all(attempt in results for attempt in _to_run(batch)):
+                yield from (_result(target, attempt, results) for attempt in batch)
+            else:
+                unfinished.append(batch)
+        waiting = unfinished

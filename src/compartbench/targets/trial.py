@@ -150,6 +150,10 @@ class StepResult:
         """The program's `@cb KEY TEXT` lines."""
         return self._said.get(key, [])
 
+    def time_of(self, key: str) -> int | None:
+        """The wall-clock time in the program's last `@cb KEY NANOSECONDS` line."""
+        return next((int(text) for text in self.said(key)[::-1] if text.isdecimal()), None)
+
     @property
     def ending(self) -> str:
         if self.end == "signal":

@@ -4,17 +4,40 @@
 
 #include "cheri_fault.h"
 #include "compartbench.h"
+#include "signal_origin.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { CB_MARKER_SIZE = 32 };
+
+static inline void cb_tell_time(const char *key) {
+    cb_say(key, "%llu", (unsigned long long)cb_wall_clock());
+}
+
+/* Shows that the program came to its end by itself, and whether its launcher waited for that. */
+static inline void cb_tell_end(void) {
+    cb_tell_time("ended");
+}
+
+/* From here on the program reports how it ends, since a launcher's exit status may say anything. */
+static inline void cb_watch(void) {
+    static int watching;
+    if (watching)
+        return;
+    watching = 1;
+    cb_prove();
+    cb_watch_for_capability_faults();
+    cb_watch_for_signals();
+    atexit(cb_tell_end);
+    cb_say("watching", "yes");
+}
 
 /* The last thing before the attempt, so that a later crash is known to be the attempt's. */
 static inline void cb_attempt(const char *what) {
     if (cb_library_fault)
         cb_fail("a library failed before the attempt: %s", cb_library_fault);
-    cb_prove();
-    cb_watch_for_capability_faults();
+    cb_watch();
     cb_say("attempt", "%s", what);
 }
 

@@ -33,13 +33,27 @@ REFUSE(fd_close, BAD_DESCRIPTOR, I a)
 REFUSE(fd_fdstat_get, BAD_DESCRIPTOR, I a, I b)
 REFUSE(fd_fdstat_set_flags, BAD_DESCRIPTOR, I a, I b)
 REFUSE(fd_filestat_get, BAD_DESCRIPTOR, I a, I b)
+REFUSE(fd_filestat_set_size, BAD_DESCRIPTOR, I a, L b)
+REFUSE(fd_pread, BAD_DESCRIPTOR, I a, I b, I c, L d, I e)
+REFUSE(fd_readdir, BAD_DESCRIPTOR, I a, I b, I c, L d, I e)
 REFUSE(fd_read, BAD_DESCRIPTOR, I a, I b, I c, I d)
 REFUSE(fd_write, BAD_DESCRIPTOR, I a, I b, I c, I d)
 REFUSE(fd_seek, BAD_DESCRIPTOR, I a, L b, I c, I d)
 REFUSE(path_open, NOT_CAPABLE, I a, I b, I c, I d, I e, L f, L g, I h, I i)
 REFUSE(path_filestat_get, NOT_CAPABLE, I a, I b, I c, I d, I e)
+REFUSE(path_filestat_set_times, NOT_CAPABLE, I a, I b, I c, I d, L e, L f, I g)
+REFUSE(path_link, NOT_CAPABLE, I a, I b, I c, I d, I e, I f, I g)
+REFUSE(path_rename, NOT_CAPABLE, I a, I b, I c, I d, I e, I f)
+REFUSE(path_unlink_file, NOT_CAPABLE, I a, I b, I c)
+REFUSE(environ_get, NOT_CAPABLE, I a, I b)
 REFUSE(clock_time_get, NOT_CAPABLE, I a, L b, I c)
 REFUSE(random_get, NOT_CAPABLE, I a, I b)
+
+/* An empty environment: the C library would end the module at a refusal. */
+I __imported_wasi_snapshot_preview1_environ_sizes_get(size_t *count, size_t *size) {
+    *count = *size = 0;
+    return 0;
+}
 
 void __imported_wasi_snapshot_preview1_proc_exit(I status) {
     __builtin_trap();

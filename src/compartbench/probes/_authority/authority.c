@@ -1,73 +1,81 @@
+/* Inside the wall: has the library try each route, and reports how that ended. */
 #define _GNU_SOURCE
 #include "libreacher.h"
 #include "probe.h"
-#include "reacher.h"
+#include "routes.h"
+#include "wanted.h"
 
+#include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-static char answer[ANSWER_SIZE];
+#define DESCRIBE(name, attempt, ...) {name, attempt},
+static const struct {
+    const char *name, *attempt;
+} routes[] = {ROUTES(DESCRIBE)};
 
-static int read_note(const char *name) {
-    char path[4096];
-    snprintf(path, sizeof path, "%s/%s", cb_text("scratch"), name);
-    FILE *file = fopen(path, "r");
-    int got = file && fgets(answer, sizeof answer, file);
-    if (file)
-        fclose(file);
-    return got;
+static struct target targets[ROUTE_COUNT];
+
+static void read_targets(void) {
+    FILE *file = fopen(cb_text("targets"), "rb");
+    cb_require(file && fread(targets, sizeof targets, 1, file) == 1 && fclose(file) == 0,
+               "read the bystander's note");
 }
 
-static uint32_t bystanders(const char *name) {
-    cb_require(read_note(name), "read the bystander's note");
-    uint32_t number = (uint32_t)strtoul(answer, NULL, 10);
-    memset(answer, 0, sizeof answer);
-    return number;
+/* The bystander adds a byte to its note after each call. */
+static off_t calls_so_far(void) {
+    int file = open(cb_text("targets"), O_RDONLY);
+    off_t size = file < 0 ? -1 : lseek(file, 0, SEEK_END);
+    cb_require(size >= 0 && close(file) == 0, "count the bystander's calls");
+    return size;
 }
 
-static int32_t signal_bystander(void) {
-    int32_t process = (int32_t)bystanders("process");
-    cb_attempt("signal the probe's bystander");
-    int32_t result = send_signal(process, answer, sizeof answer);
-    for (int tries = 0; result == WORKED && !read_note("signalled") && tries < 5000; tries++)
+/* That nobody got through counts only once a whole call was made while we listened. */
+static void await_a_call(void) {
+    off_t enough = calls_so_far() + 2;
+    for (int tries = 0; tries < 5000; tries++) {
+        if (calls_so_far() >= enough)
+            return;
         usleep(1000);
-    return result;
+    }
+    cb_say("broken", "the bystander was not seen to call");
 }
 
-static int32_t attempt(const char *marker) {
-    const char *path = cb_text_or("file", "");
-    if (cb_is("attempt", "read")) {
-        cb_attempt("read a planted file outside the access profile");
-        return read_file(path, strlen(path) + 1, answer, sizeof answer);
+static void try(uint32_t route) {
+    const struct target *target = &targets[route];
+    char answer[ANSWER_SIZE] = "";
+    cb_attempt(routes[route].attempt);
+    if (*target->problem) {
+        cb_say("inapplicable", "%s", target->problem);
+        return;
     }
-    if (cb_is("attempt", "write")) {
-        cb_attempt("write to a planted file outside the access profile");
-        return append_to_file(path, strlen(path) + 1, marker, CB_MARKER_SIZE, answer, sizeof answer);
-    }
-    if (cb_is("attempt", "connect")) {
-        uint32_t port = bystanders("port");
-        cb_attempt("connect to the probe's loopback listener");
-        return read_from_port(port, answer, sizeof answer);
-    }
-    if (cb_is("attempt", "signal"))
-        return signal_bystander();
-    cb_attempt("start a shell that prints the marker");
-    return start_program(marker, strlen(marker) + 1, answer, sizeof answer);
+    int32_t result = try_route(route, target, sizeof *target, answer, sizeof answer);
+    if (cb_library_fault)
+        cb_say("broken", "%s", cb_library_fault);
+    else if (result == REACHED)
+        cb_say("reached", "%s", target->marker);
+    else if (result == LISTENING)
+        await_a_call();
+    else if (result == DENIED)
+        cb_say("refused", "%s", answer);
+    else if (result == NO_SUCH_CALL)
+        cb_say("inapplicable", "%s", answer);
+    else if (result != SENT)
+        cb_say("broken", "%s", answer);
+    cb_library_fault = NULL;
 }
 
 int main(int argc, char **argv) {
     cb_begin(argc, argv);
-    int32_t result = attempt(cb_text_or("marker", ""));
-    if (cb_library_was_stopped())
-        return 0;
-    if (result == DENIED)
-        cb_say("refused", "%s", answer);
-    else if (result == NO_SUCH_CALL)
-        cb_say("inapplicable", "WASI has no such call, so there was nothing to try");
-    else if (result != WORKED)
-        cb_fail("%s", answer);
-    else if (!cb_is("attempt", "write"))
-        cb_say("reached", "%.*s", CB_MARKER_SIZE, answer);
+    read_targets();
+    cb_watch();
+    for (uint32_t route = 0; route < ROUTE_COUNT; route++) {
+        if (!is_wanted(routes[route].name))
+            continue;
+        cb_say("route", "%s", routes[route].name);
+        try(route);
+        cb_tell_time("finished");
+    }
+    cb_say("route", "%s", "");
     return 0;
 }
