@@ -1,6 +1,7 @@
 """Capabilities and the recommendation, on stored runs whose truth is known."""
 
 import json
+import re
 
 import pytest
 from support import ROOT
@@ -10,6 +11,7 @@ from compartbench.analysis.summary import analyse
 from compartbench.errors import InputError
 from compartbench.probes.capabilities import ABSENT, capabilities
 from compartbench.report.output import render
+from compartbench.report.terminal import print_summary
 from compartbench.results.model import ProbeResult
 from compartbench.results.run import open_run
 from compartbench.study.options import Options
@@ -182,3 +184,21 @@ def test_what_is_required_is_probed_by_every_route():
     assert probes == {*capabilities()["network"].probes, *capabilities()["read-files"].probes}
     with pytest.raises(InputError, match=r"unknown capability 'netwrk'\. Did you mean 'network'"):
         make_plan(study.changed(require=["netwrk"]))
+
+
+@pytest.mark.parametrize("format", ["html", "md", "tex", "terminal"])
+def test_a_report_leads_with_the_choice_and_keeps_no_score(probed, format, capsys, monkeypatch):
+    monkeypatch.setattr("compartbench.report.canvas.render", lambda *_: b"")
+    monkeypatch.setenv("COLUMNS", "80")
+    analysis = analyse(open_run(probed(SEEN, COSTS)), require=["house"])
+    if format == "terminal":
+        print_summary(analysis)
+        text = capsys.readouterr().out
+        assert max(map(len, text.splitlines())) <= 80
+    else:
+        text = render([analysis], format, None).rpartition("and what it stops")[2]
+    text = " ".join(text.split())
+    parts = ("Use tight", "leaves house open by window", "Capabilities by mechanism", "startup")
+    places = [text.rindex(part) if part == "startup" else text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert not re.search(r"(?i)contain\w* \d+|\d+ (of \d+ )?probes|\bCount\b", text)

@@ -42,8 +42,8 @@ def test_a_card_joins_runs_only_under_one_access_profile(make_run):
     ]
     assert [row[0] for row in apart] == ["Server overhead"]
     assert tables("What wall contains", costs, shut, opened) == [
-        [["contained", "1", "overflow"]],
-        [["exposed", "1", "overflow"]],
+        [["contained", "overflow"]],
+        [["exposed", "overflow"]],
     ]
 
 

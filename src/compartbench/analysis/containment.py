@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from compartbench.probes.capabilities import ABSENT, capabilities, route_of
-from compartbench.results.model import Manifest, ProbeResult
+from compartbench.results.model import Manifest, ProbeResult, params_key
 from compartbench.study.defaults import DEFAULTS
 
 Outcome = Literal["blocked", "partly", "open", "untested"]
@@ -104,4 +104,15 @@ def containment(manifest: Manifest, probes: list[ProbeResult]) -> list[Containme
         if capability in tried
         for info in manifest.mechanisms
         if info.name in probed
+    ]
+
+
+def other_probes(manifest: Manifest, probes: list[ProbeResult]) -> list[tuple[ProbeResult, str]]:
+    """Those that are no route. What fails with no protection too has the outcome `uncounted`."""
+    baseline = _unprotected(manifest)
+    unprotected = {(p.probe, params_key(p.params)): p for p in probes if p.mechanism == baseline}
+    return [
+        (each, _status(each, unprotected.get((each.probe, params_key(each.params)))))
+        for each in probes
+        if not route_of(manifest, each)
     ]

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from compartbench.cli import _options as shared
+
 
 def command(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR", help="Run folders.")],
@@ -12,6 +14,7 @@ def command(
         typer.Option(metavar="html|md|tex|csv|json", help="Default: as -o ends, or else html."),
     ] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", metavar="PATH")] = None,
+    require: shared.Require = None,
     outliers: Annotated[str, typer.Option(metavar="iqr|zscore", help="How to flag them.")] = "iqr",
     drop_outliers: Annotated[
         bool, typer.Option("--drop-outliers", help="Leave them out. The report says so.")
@@ -22,9 +25,11 @@ def command(
 ) -> None:
     """Write a report on stored runs, traces and assessments."""
     from compartbench.analysis.summary import analyse
+    from compartbench.cli._parsing import parse_names
     from compartbench.cli._printing import emit
     from compartbench.errors import InputError
-    from compartbench.report import raw_csv
+    from compartbench.report import containment_summary, raw_csv
+    from compartbench.report.console import print_blocks
     from compartbench.report.output import format_for, prepare_output, render
     from compartbench.results.run import open_runs
 
@@ -38,5 +43,9 @@ def command(
     if raw:
         emit(raw_csv.write(runs), output)
     else:
-        analyses = [analyse(run, outliers.lower(), drop_outliers) for run in runs]
-        emit(render(analyses, name, output), output)
+        required = parse_names(require or [])
+        analyses = [analyse(run, outliers.lower(), drop_outliers, required) for run in runs]
+        text = render(analyses, name, output)
+        for analysis in analyses if output and required else ():
+            print_blocks(containment_summary.answer(analysis))
+        emit(text, output)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import matplotlib.figure
 
-Tone = Literal["", "good", "bad", "unsure", "muted"]
+Tone = Literal["", "good", "bad", "mixed", "unsure", "muted"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Table:
     numeric: Sequence[int] = ()
     # Detail that HTML shows only on request.
     folded: bool = False
+    # Its cells are single words, which a narrow page may cut to their first letters.
+    matrix: bool = False
 
 
 @dataclass(frozen=True)

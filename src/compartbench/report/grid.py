@@ -9,7 +9,8 @@ from rich.text import Text
 
 from compartbench.report.document import Table, Toned
 
-_STYLES = {"good": "blue", "bad": "dark_orange3", "unsure": "dim", "muted": "dim", "": ""}
+_STYLES = {"good": "blue", "bad": "dark_orange3", "unsure": "dim", "muted": "dim"}
+_STYLES |= {"mixed": "yellow", "": ""}
 _GAP = "  "
 # A longer word, such as a path, may be broken.
 _LONGEST_WHOLE_WORD = 32

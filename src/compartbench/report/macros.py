@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
+from compartbench.analysis.decision import decide
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import Comparison
 from compartbench.report import phrases
@@ -56,6 +57,13 @@ def _measured(analysis: Analysis) -> Iterator[Entry]:
     for probe in analysis.probes:
         outcome = probe.outcome.replace("_", " ")
         yield ("probe", probe.probe, *_params(probe.params), probe.mechanism), outcome
+    for each in analysis.containment:
+        yield ("capability", each.capability, each.mechanism), each.outcome
+        if each.open_routes:
+            yield ("open-routes", each.capability, each.mechanism), ", ".join(each.open_routes)
+    if analysis.required and (choice := decide(analysis).choice):
+        yield ("choice",), choice.name
+    # No report shows these counts, which read as a score. A paper may already use their keys.
     counts = Counter((probe.mechanism, str(probe.outcome)) for probe in analysis.probes)
     for mechanism in dict.fromkeys(probe.mechanism for probe in analysis.probes):
         for outcome in ("contained", "exposed"):

@@ -1,17 +1,13 @@
 """The summary that a run prints."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from compartbench.analysis.model import Analysis, Cell
-from compartbench.report import phrases
-from compartbench.report.console import console_for, print_message, print_table
+from compartbench.report import containment_summary, phrases
+from compartbench.report.console import console_for, print_blocks, print_message, print_table
 from compartbench.report.document import Table, Toned
 from compartbench.report.skipped import by_reason
-from compartbench.results.model import point_label
 from compartbench.units import show
-
-_OUTCOMES = ("contained", "exposed", "not_applicable", "error")
 
 
 def _in_full(analysis: Analysis, group: Sequence[Cell]) -> Table:
@@ -39,25 +35,6 @@ def _in_brief(analysis: Analysis, groups: Sequence[Sequence[Cell]]) -> Table:
     return Table("", ["Mechanism", *(analysis.name(group[0]) for group in groups)], rows)
 
 
-def _probes(analysis: Analysis) -> Table:
-    if len(analysis.probes) <= 40 and not analysis.cells:
-        rows = [
-            [point_label(p.probe, p.params), p.mechanism, p.outcome, p.evidence]
-            for p in analysis.probes
-        ]
-        return Table("Probes", ["Probe", "Mechanism", "Outcome", "Evidence"], rows)
-    rows = []
-    for name in dict.fromkeys(probe.mechanism for probe in analysis.probes):
-        counts = Counter(p.outcome for p in analysis.probes if p.mechanism == name)
-        rows.append([analysis.titled(name), *(str(counts[outcome]) for outcome in _OUTCOMES)])  # type: ignore[index]
-    return Table(
-        "Probes",
-        ["Mechanism", "Contained", "Exposed", "Not applicable", "Error"],
-        rows,
-        (1, 2, 3, 4),
-    )
-
-
 def _tables(analysis: Analysis, width: int) -> Iterator[Table]:
     groups = [group for group in analysis.figures.values() if analysis.is_headline(group[0])]
     if len(groups) <= 3:
@@ -67,8 +44,6 @@ def _tables(analysis: Analysis, width: int) -> Iterator[Table]:
         yield from (
             _in_brief(analysis, groups[i : i + across]) for i in range(0, len(groups), across)
         )
-    if analysis.probes:
-        yield _probes(analysis)
 
 
 def print_warnings(analysis: Analysis) -> None:
@@ -87,6 +62,8 @@ def print_warnings(analysis: Analysis) -> None:
 
 def print_summary(analysis: Analysis) -> None:
     console = console_for()
+    print_blocks(containment_summary.answer(analysis))
     for table in _tables(analysis, console.width):
         print_table(console, table)
+    print_blocks(containment_summary.evidence(analysis))
     print_warnings(analysis)

@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from compartbench.analysis.containment import other_probes
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.experiments.topics import built_in_experiments
 from compartbench.report import phrases
+from compartbench.report.capability_blocks import TONES
 from compartbench.report.document import Block, Heading, Paragraph, Table, Tone, Toned
 from compartbench.results.run import short_names
 from compartbench.units import show
@@ -13,11 +15,12 @@ from compartbench.units import show
 ORDER = 70
 MOST_ROWS = 4
 Member = tuple[Analysis, str]
+# Of capabilities, and of the probes that are no route to one. Where runs disagree, the first wins.
 _OUTCOMES: dict[str, Tone] = {
-    "contained": "good",
+    **{outcome: TONES[outcome] for outcome in ("open", "partly", "blocked", "untested")},
     "exposed": "bad",
     "error": "unsure",
-    "not_applicable": "muted",
+    "contained": "good",
 }
 
 
@@ -83,17 +86,16 @@ def _costs(name: str, members: Sequence[Member]) -> tuple[list[list[str | Toned]
 
 
 def _containment(name: str, members: Sequence[Member]) -> list[list[str | Toned]]:
-    probes = [
-        probe for analysis, _ in members for probe in analysis.probes if probe.mechanism == name
-    ]
-    outcomes: dict[str, set[str]] = {}
-    for probe in probes:
-        outcomes.setdefault(phrases.probe_label(probe), set()).add(probe.outcome)
-    # Where runs disagree, the probe is not called contained.
-    order = ("exposed", "error", "contained", "not_applicable")
-    worst = {label: min(seen, key=order.index) for label, seen in outcomes.items()}
+    seen: dict[str, set[str]] = {}
+    for analysis, _ in members:
+        for each in (each for each in analysis.containment if each.mechanism == name):
+            seen.setdefault(each.capability, set()).add(each.outcome)
+        for probe, outcome in other_probes(analysis.manifest, analysis.probes):
+            if probe.mechanism == name and outcome in _OUTCOMES:
+                seen.setdefault(phrases.probe_label(probe), set()).add(outcome)
+    worst = {label: min(outcomes, key=list(_OUTCOMES).index) for label, outcomes in seen.items()}
     return [
-        [Toned(outcome.replace("_", " "), tone), str(len(labels)), "; ".join(labels)]
+        [Toned(outcome, tone), ", ".join(labels)]
         for outcome, tone in _OUTCOMES.items()
         if (labels := [label for label in worst if worst[label] == outcome])
     ]
@@ -113,7 +115,7 @@ def _card(name: str, members: Sequence[Member], several_runs: bool, first: bool)
         columns = ["Cost", "Measured as", "Median", "Baseline", "Ratio", "95% interval", "Verdict"]
         yield Table(f"What {name} costs", columns, costs, numeric=(2, 3, 4, 5))
     if probes:
-        yield Table(f"What {name} contains", ["Outcome", "Count", "Probes"], probes, numeric=(1,))
+        yield Table(f"What {name} contains", ["Outcome", "Capabilities and other probes"], probes)
     missing += [] if probes else ["what it contains (run the probes)"]
     if missing:
         yield Paragraph(f"Not measured: {'; '.join(missing)}.", "muted")

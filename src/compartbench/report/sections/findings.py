@@ -55,25 +55,11 @@ def _cost(analysis: Analysis, cells: Sequence[Cell]) -> str:
     return text
 
 
-def _containment(analysis: Analysis, mechanism: str) -> str:
-    counts = Counter(probe.outcome for probe in analysis.probes if probe.mechanism == mechanism)
-    tried = counts["contained"] + counts["exposed"]
-    text = (
-        f"It contained {counts['contained']} of {phrases.counted(tried, 'probe')}." if tried else ""
-    )
-    errors = (
-        f" {phrases.counted(counts['error'], 'probe')} ended in an error."
-        if counts["error"]
-        else ""
-    )
-    return text + errors
-
-
 def sentences(analysis: Analysis) -> list[str]:
     found = []
     for name, info in analysis.mechanisms.items():
         cells = [cell for cell in analysis.cells if cell.mechanism == name]
-        text = f"{_cost(analysis, cells)} {_containment(analysis, name)}".strip()
+        text = _cost(analysis, cells)
         if text and not info.is_control:
             found.append(f"{analysis.titled(name)}: {text}")
     return found
