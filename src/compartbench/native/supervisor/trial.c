@@ -16,6 +16,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #ifndef POLLRDHUP
@@ -105,12 +106,14 @@ static void reap(void) {
 
 static void sample(void) {
     uint64_t start = now_ns();
+    clock_t used = clock();
     if (state.track_memory)
         state.peak_bytes = sample_memory(state.peak_bytes);
     if (state.track_activity)
         sample_activity(&state.activity);
-    /* A large tree is sampled less often, to keep us near 2% of one core. */
-    uint64_t pause = 50 * (now_ns() - start);
+    /* A large tree is sampled less often, to keep us near 2% of one core. Only our own
+     * work counts: a wait for the processor would leave us blind for seconds. */
+    uint64_t pause = 50 * (uint64_t)(clock() - used) * (1000 * MILLISECOND / CLOCKS_PER_SEC);
     pause = pause > MEMORY_INTERVAL ? pause : MEMORY_INTERVAL;
     state.next_sample = start + (state.track_activity ? MILLISECOND : pause);
 }
