@@ -71,29 +71,27 @@ def survey(workspace: Workspace, compiler: str) -> Host:
     else:
         said = workspace.builder.run_scripts([version])[0].stdout.strip()
         given.append(Fact(name="Compiler", value=f"{said}, on the controller", command=version))
-    asked = [(system, *row) for system, table in tables.items() for row in table.items()]
-    scripts = [
-        command if system == "any" else f'[ "$(uname -s)" = {system} ] || exit; {command}'
-        for system, _, command in asked
-    ]
     basics = [
+        "uname -s",
         "./supervisor --cores",
         "id -u; id -g",
         f'for path in {" ".join(SYSTEM_PATHS)}; do [ -e "$path" ] && echo "$path"; done',
         *(f'printf %s "${name}"' for name in _PASSED_ON),
     ]
-    answers = [result.stdout.strip() for result in workspace.run_scripts(basics + scripts)]
-    cores, ids, paths, *variables = answers[: len(basics)]
+    answers = [result.stdout.strip() for result in workspace.run_scripts(basics)]
+    system, cores, ids, paths, *variables = answers
+    asked = [*tables["any"].items(), *tables.get(system, {}).items()]
+    results = workspace.run_scripts([command for _, command in asked])
     facts = [
         Fact(name=name, value=", ".join(answer.splitlines()), command=command)
-        for (_, name, command), answer in zip(asked, answers[len(basics) :], strict=True)
-        if answer
+        for (name, command), result in zip(asked, results, strict=True)
+        if (answer := result.stdout.strip())
     ]
     facts = list({fact.name: fact for fact in (*facts, *given)}.values())
     values = {fact.name: fact.value for fact in facts}
     uid, gid = map(int, ids.split())
     return Host(
-        system=values["System"],
+        system=system,
         arch=values["Architecture"],
         cores=[int(core) for core in cores.split()],
         uid=uid,
