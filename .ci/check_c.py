@@ -17,6 +17,9 @@ from compartbench.interfaces.functions import header
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = (ROOT / "src", ROOT / "examples", ROOT / "benchmarks")
 HARNESS = ROOT / "src/compartbench/native/harness"
+# The analyzer spends its whole allowance on each function with many paths. This is a third of
+# the usual one.
+PATH_LIMIT = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=75000")
 
 
 def write_headers(scratch: Path) -> dict[Path, Path]:
@@ -42,7 +45,7 @@ def check(source: Path, headers: dict[Path, Path]) -> str:
     flags += [f"-I{headers[source.parent]}"] if source.parent in headers else []
     flags += os.path.expandvars(extra.read_text()).split() if extra.exists() else []
     commands = [["cc" if is_c else "c++", "-O2", "-c", "-o", os.devnull, source, *flags]]
-    commands += [["clang-tidy", "--quiet", source, "--", *flags]] * is_c
+    commands += [["clang-tidy", "--quiet", source, "--", *flags, *PATH_LIMIT]] * is_c
     results = [
         subprocess.run(c, cwd=source.parent, capture_output=True, text=True) for c in commands
     ]
