@@ -26,7 +26,8 @@ def _working(entries: Sequence[Availability], title: str, verbose: bool) -> Tabl
 
 
 def _install_lines(entries: Sequence[Availability]) -> Iterator[Block]:
-    names, packages = defaultdict(list), defaultdict(list)
+    names: dict[str, list[str]] = defaultdict(list)
+    packages: dict[str, list[str]] = defaultdict(list)
     for entry in entries:
         if line := _install_line(entry):
             names[line["installer"]].append(entry.title)

@@ -1,4 +1,4 @@
-/* The supervisor runs rounds on a target. docs/architecture.md describes its input and output. */
+/* The supervisor runs rounds on a target. docs/contributing.md describes its input and output. */
 #ifndef SUPERVISOR_H
 #define SUPERVISOR_H
 

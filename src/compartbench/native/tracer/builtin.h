@@ -1,5 +1,5 @@
 /* CheriBSD's built-in policy (libexec/rtld-elf/rtld_c18n_policy.txt), with the Linux libraries and
- * functions that play the same parts. crossings/builtin.py reads these lists too. Libraries are
+ * functions that play the same parts. policy/builtin.py reads these lists too. Libraries are
  * named up to their ".so". */
 #ifndef BUILTIN_H
 #define BUILTIN_H
