@@ -34,6 +34,8 @@ class Layout:
     shown_files: Sequence[str] = ()
     hidden_files: Sequence[str] = ()
     hidden_folders: Sequence[str] = ()
+    # For each folder in which entries are hidden, the names that are not. It is no placeholder.
+    screens: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     # Numbers with commas between them. Empty: no allow list.
     calls: str = ""
@@ -41,4 +43,6 @@ class Layout:
     harness_calls: str = ""
 
     def placeholders(self) -> Values:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
+        return {
+            each.name: getattr(self, each.name) for each in fields(self) if each.name != "screens"
+        }

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from compartbench.access.layout import Layout
-from compartbench.access.paths import is_virtual, parent, walk, within
+from compartbench.access.paths import ancestors, is_virtual, parent, walk, within
 from compartbench.mechanisms.oci import Mount, mount
 
 
@@ -38,8 +38,13 @@ def oci_mounts(layout: Layout | None, read: Sequence[str]) -> list[Mount]:
     binds = {path: real for path, real in binds.items() if os.path.exists(real)}  # noqa: PTH110
     binds |= aliases(layout, read)
     sealed = {*layout.sealed_folders, *layout.hidden_folders}
-    sealed |= set(layout.empty_folders) - {"/tmp"}
-    mounts = [mount(path, "tmpfs", "tmpfs", "nosuid", "nodev", "ro", "mode=755") for path in sealed]
+    # The runtime makes the folders that lead to a mount.
+    leading = {each for path in (*read, *layout.write, *binds) for each in ancestors(path)}
+    sealed |= set(layout.empty_folders) - leading - {"/tmp"}
+    mounts = [
+        mount(path, "tmpfs", "tmpfs", "nosuid", "nodev", "ro", "mode=755")
+        for path in sorted(sealed)
+    ]
     for path, real in binds.items():
         changes = within(real, writable) and real not in (*layout.shown_files, *read)
         mounts.append(mount(path, "bind", real, "rbind", "rw" if changes else "ro"))

@@ -41,6 +41,7 @@ class _Placer:
         self.folders: set[str] = set()
         self.hidden_files: list[str] = []
         self.hidden_folders: list[str] = []
+        self.screens: dict[str, list[str]] = {}
         self.directory = self.real(directory)
         self.folders.add(self.directory)
 
@@ -66,6 +67,8 @@ class _Placer:
         return files
 
     def hide_in(self, folder: str, named: set[str], on_the_way: set[str]) -> None:
+        kept = (path for path in named | on_the_way if parent(path) == folder)
+        self.screens[folder] = sorted(path.rpartition("/")[2] for path in kept)
         for entry in entries(folder):
             # A link leads only to what the sandbox holds anyway.
             if entry.path in named or entry.is_symlink():
@@ -143,6 +146,7 @@ def lay_out(profile: Profile, directory: str, system_paths: Sequence[str]) -> La
         shown_files=sorted(path for path in shown if not within(path, whole)),
         hidden_files=placer.hidden_files,
         hidden_folders=placer.hidden_folders,
+        screens=placer.screens,
     )
 
 
