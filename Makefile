@@ -6,8 +6,9 @@ VENV := .venv
 run: setup
 	$(VENV)/bin/compartbench run $(ARGS)
 
+# Three workers keep two cores busy, since many tests wait for a server, a link or a queue.
 test: $(VENV)/.has-test
-	$(VENV)/bin/python -m pytest -n 2 --dist loadfile $(ARGS)
+	$(VENV)/bin/python -m pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 setup: $(VENV)/.has-compartbench
 

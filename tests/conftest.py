@@ -13,6 +13,13 @@ from compiler_cache import compiler_cache
 from compartbench.results.folder import PROBES, SAMPLES, RunWriter
 from compartbench.results.model import Manifest, ProbeResult, Record, Round
 
+# A file runs on one worker. These start first, so that no worker is left with one at the end.
+LONGEST = {"test_guest.py", "test_docs.py", "test_servers.py", "test_outcomes.py"}
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
 
 def pytest_configure(config):
     # Hundreds of commands would each compile the package's Python anew.

@@ -22,7 +22,6 @@ from compartbench.targets.optee import archive, image, machine
 from compartbench.targets.optee.tools import QEMU, TO_BUILD, TO_RUN
 from compartbench.targets.workspace import NATIVE
 
-pytestmark = pytest.mark.xdist_group("optee")
 SHORT = ("run", "-m", "native,optee", "--rounds", 1)
 CALL = ("-e", "call", "--param", "size=0")
 STORED = "/var/lib/optee-client/data/tee"
