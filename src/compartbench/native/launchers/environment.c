@@ -1,6 +1,8 @@
 /* environment [NAME...] -- PROGRAM [ARGUMENT...]
- * Passes on only the named variables. Unlike with `env -i`, no value shows in a command line. */
+ * Passes on only the named variables, and the three standard descriptors.
+ * Unlike with `env -i`, no value shows in a command line. */
 #define _GNU_SOURCE
+#include "descriptors.h"
 #include "launcher.h"
 
 #include <unistd.h>
@@ -20,6 +22,7 @@ int main(int argc, char **argv) {
         if (is_named(*variable, argv + 1, program - 1))
             *kept++ = *variable;
     *kept = NULL;
+    close_inherited_descriptors();
     execvp(program[0], program);
     require(0, "start the program");
 }

@@ -3,6 +3,7 @@
  * After --try, the next path may be missing.
  * The kernel's interface is spelled out here, because installed headers lag behind it. */
 #define _GNU_SOURCE
+#include "descriptors.h"
 #include "launcher.h"
 
 #include <fcntl.h>
@@ -20,8 +21,10 @@ enum {
     READ_DIRECTORY = 1 << 3,
     TRUNCATE = 1 << 14,
     DEVICE_IOCTL = 1 << 15,
-    FILE_RIGHTS = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | DEVICE_IOCTL,
-    BIND_AND_CONNECT = 3,
+    UNIX_SOCKET = 1 << 16,
+    FILE_RIGHTS = EXECUTE | WRITE_FILE | READ_FILE | TRUNCATE | DEVICE_IOCTL | UNIX_SOCKET,
+    TCP = 3,
+    UDP = 3 << 2,
     SOCKETS_AND_SIGNALS = 3,
 };
 
@@ -35,10 +38,13 @@ static long version(void) {
     return found;
 }
 
-static struct ruleset all_that_the_kernel_handles(long abi, int network_open) {
-    int file_rights = abi >= 5 ? 16 : abi >= 3 ? 15 : abi == 2 ? 14 : 13;
+static struct ruleset all_that_the_kernel_handles(long abi, char **options) {
+    int file_rights = abi >= 9 ? 17 : abi >= 5 ? 16 : abi >= 3 ? 15 : abi == 2 ? 14 : 13;
+    /* The listed ports are TCP's. A program that may use some also needs to look up names. */
+    uint64_t udp = abi >= 10 && !has_option(options, "--port") ? UDP : 0;
+    int network_open = has_option(options, "--network");
     return (struct ruleset){.files = (UINT64_C(1) << file_rights) - 1,
-                            .network = abi >= 4 && !network_open ? BIND_AND_CONNECT : 0,
+                            .network = abi >= 4 && !network_open ? TCP | udp : 0,
                             .scoped = abi >= 6 ? SOCKETS_AND_SIGNALS : 0};
 }
 
@@ -62,7 +68,7 @@ static void allow_path(long rules, const char *path, uint64_t rights, int may_be
 }
 
 static void allow_port(long rules, const char *port) {
-    uint64_t rule[] = {BIND_AND_CONNECT, strtoull(port, NULL, 10)};
+    uint64_t rule[] = {TCP, strtoull(port, NULL, 10)};
     require(syscall(ADD_RULE, rules, (long)RULE_PORT, rule, 0L) == 0, "add a Landlock rule");
 }
 
@@ -72,19 +78,21 @@ int main(int argc, char **argv) {
         return 0;
     }
     char **program = program_of(argv);
-    struct ruleset handled = all_that_the_kernel_handles(version(), has_option(argv, "--network"));
+    struct ruleset handled = all_that_the_kernel_handles(version(), argv);
     long rules = syscall(CREATE_RULESET, &handled, sizeof handled, 0L);
     require(rules >= 0, "create a Landlock rule set");
     const uint64_t execute = has_option(argv, "--only-run") ? 0 : EXECUTE;
     const uint64_t change = handled.files & ~(uint64_t)(EXECUTE | READ_FILE);
+    /* As through a read-only mount, a socket that may be read may be connected to. */
+    const uint64_t read = READ_FILE | READ_DIRECTORY | (handled.files & UNIX_SOCKET);
     for (char **option = argv + 1; option < program - 2; option++) {
         int optional = strcmp(option[-1], "--try") == 0;
         if (strcmp(*option, "--read") == 0)
-            allow_path(rules, *++option, execute | READ_FILE | READ_DIRECTORY, optional);
+            allow_path(rules, *++option, execute | read, optional);
         else if (strcmp(*option, "--write") == 0)
             allow_path(rules, *++option, execute | READ_FILE | change, optional);
         else if (strcmp(*option, "--create") == 0)
-            allow_path(rules, *++option, change, optional);
+            allow_path(rules, *++option, change & ~(uint64_t)UNIX_SOCKET, optional);
         else if (strcmp(*option, "--browse") == 0)
             allow_path(rules, *++option, READ_DIRECTORY, optional);
         else if (strcmp(*option, "--run") == 0)
@@ -94,6 +102,7 @@ int main(int argc, char **argv) {
     }
     require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "give up new privileges");
     require(syscall(RESTRICT_SELF, rules, 0L) == 0, "enter the Landlock domain");
+    close_inherited_descriptors();
     execv(program[0], program);
     require(0, "start the program");
 }

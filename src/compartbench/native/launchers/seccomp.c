@@ -2,6 +2,7 @@
  * The calls that are always denied come from the mechanism's file, as DENIED_CALLS.
  * With --calls, only those are allowed. */
 #define _GNU_SOURCE
+#include "descriptors.h"
 #include "filter.h"
 #include "launcher.h"
 
@@ -22,6 +23,18 @@ static void deny_signals_to_others(struct filter *filter, const char *listed) {
             filter_allow_only_with(filter, calls[index], 0, &self, 1);
     if (!listed)
         filter_decide(filter, SYS_pidfd_send_signal, DENY);
+}
+
+/* Either end of a pair of datagram sockets can send to any other socket on the machine. */
+static void allow_only_connected_pairs(struct filter *filter) {
+    const uint32_t without_flags = 0xf;
+    emit(filter, BPF_JMP | BPF_JEQ | BPF_K, SYS_socketpair, 0, 6);
+    emit(filter, BPF_LD | BPF_W | BPF_ABS, ARGUMENT_WORD(2), 0, 0);
+    emit(filter, BPF_ALU | BPF_AND | BPF_K, without_flags, 0, 0);
+    emit(filter, BPF_JMP | BPF_JEQ | BPF_K, SOCK_STREAM, 2, 0);
+    emit(filter, BPF_JMP | BPF_JEQ | BPF_K, SOCK_SEQPACKET, 1, 0);
+    emit(filter, BPF_RET | BPF_K, DENY, 0, 0);
+    emit(filter, BPF_RET | BPF_K, SECCOMP_RET_ALLOW, 0, 0);
 }
 
 enum { MOST_CALLS = 1024 };
@@ -51,6 +64,8 @@ int main(int argc, char **argv) {
     const uint32_t local_families[] = {AF_UNIX, AF_NETLINK};
     if (!has_option(argv, "--network"))
         filter_allow_only_for(&filter, SYS_socket, local_families, listed[SYS_socket] ? 2 : 0);
+    if (!has_option(argv, "--network") && !allow_list)
+        allow_only_connected_pairs(&filter);
 
     /* Our own exec must pass the filter. It carries a random key in two arguments that execve
      * ignores, and the key is gone once the program has replaced us. */
@@ -70,6 +85,7 @@ int main(int argc, char **argv) {
     for (long call = 0; allow_list && call < MOST_CALLS; call++)
         if (listed[call])
             filter_decide(&filter, call, SECCOMP_RET_ALLOW);
+    close_inherited_descriptors();
     require(filter_install(&filter, allow_list ? DENY : SECCOMP_RET_ALLOW) == 0,
             "install the seccomp filter");
     syscall(SYS_execve, program[0], program, environ, key.arguments[0], key.arguments[1]);
