@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from compartbench.building.installed import stacked
-from compartbench.confine.evidence import check_trial, sights, witness_trial
+from compartbench.confine.evidence import check_status, check_trial, sights, witness_trial
 from compartbench.confine.wall import Wall
 from compartbench.mechanisms.model import Launch
 from compartbench.mechanisms.proof import Proof
@@ -27,8 +27,10 @@ def _shows_itself(wall: Wall, index: int, timeout: float) -> bool:
         outside = wall.outside[span]
         return bool(own.check or own.reads_the_binary or own.objection(outside, outside))
     rest = _without(wall, index)
-    if own.check and workspace.run([check_trial(rest, own.check, timeout)])[0].failed_step:
-        return True
+    if own.check:
+        (checked,) = workspace.run([check_trial(rest, own.check, timeout)])
+        if check_status(checked) not in (None, "0"):
+            return True
     (result,) = workspace.run([witness_trial(rest, timeout)])
     seen = sights(result.steps[0])[span]
     return Proof(see=own.see).objection(seen, wall.outside[span]) is not None

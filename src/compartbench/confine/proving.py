@@ -7,7 +7,15 @@ from compartbench.batch import Batch
 from compartbench.building.builder import Builder
 from compartbench.building.installed import Installed
 from compartbench.building.programs import build_programs
-from compartbench.confine.evidence import check_trial, objection, sights, witness, witness_trial
+from compartbench.confine.evidence import (
+    check_failure,
+    check_status,
+    check_trial,
+    objection,
+    sights,
+    witness,
+    witness_trial,
+)
 from compartbench.confine.launch import proof_arguments
 from compartbench.confine.layers import with_layers_proven
 from compartbench.confine.wall import Wall
@@ -16,6 +24,9 @@ from compartbench.targets.trial import TrialResult
 
 KNOWN_MEMORY = 64 << 20
 KNOWN_STEPS = 100_000_000
+# In nanoseconds. The witness lingers, so that a launcher which does not wait for it shows.
+LINGER = 40_000_000
+CLOCKS_MAY_DIFFER = 10_000_000
 
 
 def _build_witnesses(builder: Builder, installed: Sequence[Installed]) -> Batch[Wall, str]:
@@ -35,7 +46,12 @@ def _witness_problem(wall: Wall, inside: TrialResult) -> str | None:
         return f"it cannot start a program: {step.complaint}"
     if not inside.said("alive"):
         return "it ended without running the program, or hid its output"
-    doubt = objection(wall, inside.steps[0])
+    step = inside.steps[0]
+    late = (step.time_of("alive") or 0) - (step.started + step.wall)
+    # A straggler is killed within a second, so a later time comes from a clock that was set.
+    if CLOCKS_MAY_DIFFER < late < 1_000_000_000:
+        return "it ends before its command does, so nothing of the command could be measured"
+    doubt = objection(wall, step)
     return f"it is not in force: {doubt}" if doubt else None
 
 
@@ -44,9 +60,11 @@ def _check_problem(target: OpenTarget, wall: Wall, timeout: float) -> str | None
         return None
     trials = [check_trial(each, check, timeout) for each in (wall, wall.unconfined)]
     inside, outside = target.workspace.run(trials)
-    if step := inside.failed_step:
-        return f"it is not in force: its check failed: {step.complaint}"
-    if not outside.failed_step:
+    if failure := check_failure(inside):
+        return f"it is not in force: its check failed: {failure}"
+    if check_status(outside) is None:
+        return f"its check proves nothing: with no mechanism, {check_failure(outside)}"
+    if check_status(outside) == "0":
         return "its check proves nothing, since it also succeeds with no mechanism"
     return None
 
@@ -63,7 +81,8 @@ def _run_witnesses(target: OpenTarget, walls: Sequence[Wall], timeout: float) ->
     trials = []
     for wall in walls:
         same_sights = proof_arguments(wall, target.slot)
-        trials.append(witness_trial(wall, timeout))
+        lingers = [f"linger={LINGER}"] if wall.mechanism.launch.prefix else []
+        trials.append(witness_trial(wall, timeout, *lingers))
         trials.append(witness_trial(wall.unconfined, timeout, *same_sights))
     results = target.workspace.run(trials)
     ready, skipped = [], {}

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { PAGE = 4096, HOLD_NS = 20000000 };
 
@@ -29,6 +30,8 @@ int main(int argc, char **argv) {
     if (echo(7) != 7)
         cb_fail("the library did not answer: %s", cb_library_fault ? cb_library_fault : "wrong value");
     cb_prove();
-    cb_say("alive", "yes");
+    if (cb_text_or("linger", NULL))
+        nanosleep(&(struct timespec){.tv_nsec = (long)cb_number("linger")}, NULL);
+    cb_say("alive", "%" PRIu64, cb_wall_clock());
     return 0;
 }
