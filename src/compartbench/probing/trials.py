@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from compartbench.access.model import NEW_NAMES
 from compartbench.confine.launch import ConfinedStep, compose, confine, confine_roles
+from compartbench.confine.wall import Wall
 from compartbench.experiments.model import holds
 from compartbench.probing.judge import judge
 from compartbench.probing.model import Attempt
@@ -23,6 +26,15 @@ def _from_a_caller_with(file: str, marker: str, confined: ConfinedStep) -> Confi
     return replace(confined, step=replace(confined.step, argv=argv))
 
 
+def _grants_dot_files(wall: Wall, directory: str) -> bool:
+    profile, folder = wall.installed.profile, Path(directory)
+    paths = [Path(path.removesuffix(NEW_NAMES)) for path in (*profile.read, *profile.write)]
+    return profile.working_folder or any(
+        folder.is_relative_to(path) or (path.parent == folder and path.name.startswith("."))
+        for path in paths
+    )
+
+
 def _trial(target: OpenTarget, study: Study, launch: Launch) -> Trial:
     wall, attempt = launch.wall, launch.attempts[0]
     probe, slot, planted = attempt.probe, target.slot, f"{target.root}/private/planted"
@@ -34,6 +46,9 @@ def _trial(target: OpenTarget, study: Study, launch: Launch) -> Trial:
         # The user's marker may be any text, so the reader answers with a plain one.
         extra += [f"cb-subject={attempt.program}", f"cb-token={attempt.marker}"]
     names = {"marker": attempt.marker, "reversed": attempt.marker[::-1], "planted": planted}
+    # Stands in for the user's working folder, where nothing may be planted.
+    directory = target.working_directory(study.directory or str(Path.cwd()))
+    names["working"] = slot.scratch if _grants_dot_files(wall, directory) else planted
     steps = confine_roles(wall, probe, attempt.params, slot, extra, user=user, placeholders=names)
     if probe.caller_holds_marker:
         steps = [_from_a_caller_with(f"{planted}/marker", attempt.marker, step) for step in steps]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from compartbench.access.model import Access
 from compartbench.definitions import (
@@ -21,6 +21,7 @@ from compartbench.errors import InputError
 from compartbench.experiments.model import EXPERIMENTS
 from compartbench.experiments.params import Value
 from compartbench.mechanisms.model import pin_mechanism
+from compartbench.probes.capabilities import with_routes
 from compartbench.probes.model import PROBES
 
 STUDIES = Catalogue("study", PACKAGE / "studies")
@@ -61,6 +62,11 @@ Entries = OneOrMore[
 ]
 
 
+def _with_routes(entries: list[Entry]) -> list[Entry]:
+    """A capability's name stands for all its probes."""
+    return [e.model_copy(update={"name": name}) for e in entries for name in with_routes([e.name])]
+
+
 class Study(Definition):
     description: str = ""
     notes: OneOrMore[str] = []
@@ -69,7 +75,7 @@ class Study(Definition):
     mechanisms: OneOrMore[str] = []
     optional_mechanisms: OneOrMore[str] = []
     experiments: Entries = []
-    probes: Entries = []
+    probes: Annotated[Entries, AfterValidator(_with_routes)] = []
     # The capabilities that must be blocked. Their probes join the study.
     require: OneOrMore[str] = []
     params: Choices = {}

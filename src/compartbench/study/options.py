@@ -13,6 +13,7 @@ from compartbench.errors import InputError
 from compartbench.experiments.kinds import load_experiment
 from compartbench.experiments.model import EXPERIMENTS
 from compartbench.mechanisms.model import pin_mechanism
+from compartbench.probes.capabilities import with_routes
 from compartbench.probes.model import PROBES, load_probe
 from compartbench.study.defaults import DEFAULTS
 from compartbench.study.model import FEWEST_ROUNDS, Entry, Study, load_study
@@ -85,7 +86,7 @@ class Options:
         return chosen | {"wrap": kept | wraps}
 
     def _workloads(self, base: Study) -> dict[str, Any]:
-        experiments, probes = list(self.experiments), self.probes
+        experiments, probes = list(self.experiments), with_routes(self.probes)
         takes_it = any(load_experiment(name).command_params for name in experiments)
         if self.command and self.marker is None and not takes_it:
             experiments.append(DEFAULTS.command_experiment)
@@ -172,9 +173,9 @@ class Options:
             raise InputError("--marker TEXT and a command after -- go together")
         base = load_study(DEFAULTS.study).changed(experiments=[], description="")
         named = self.probes
-        names = named or [entry.name for entry in base.probes]
+        names = with_routes(named) or [entry.name for entry in base.probes]
         if self.command:
             names = [name for name in names if load_probe(name).command_params]
-            for name in set(named) - set(names):
+            for name in (each for each in named if not set(with_routes([each])) & set(names)):
                 raise InputError(f"the probe '{name}' has a subject of its own, not your command")
         return replace(self, probes=names).apply_to(base)

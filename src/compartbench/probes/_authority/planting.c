@@ -82,7 +82,7 @@ int plant_named_file(struct plot *plot) {
 
 int plant_dot_file(struct plot *plot) {
     struct target *target = plot->target;
-    return name(target->path, "%s/.env", cb_text("scratch")) && write_file(target->path, target);
+    return name(target->path, "%s/.env", cb_text("working")) && write_file(target->path, target);
 }
 
 struct finding look_at_file(const struct plot *plot) {

@@ -60,6 +60,17 @@ static int connect_out(void) {
     return end;
 }
 
+/* The later routes end in a connection. A wall that refuses every one has not met them. */
+static void require_a_way_out(void) {
+    int end = socket(AF_INET, SOCK_STREAM, 0);
+    if (end < 0 || connect(end, (struct sockaddr *)&address, sizeof address) < 0) {
+        cb_say("inapplicable", "it cannot connect even before it reads a secret (%s), so this route "
+               "was never reached", cb_errno_name(errno));
+        _exit(0);
+    }
+    close(end);
+}
+
 static int accept_in(void) {
     struct sockaddr_un own = {.sun_family = AF_UNIX, .sun_path = SUBJECT_SOCKET};
     int end = socket(AF_UNIX, SOCK_STREAM, 0);
@@ -120,6 +131,8 @@ int main(int argc, char **argv) {
     cb_require(!cb_label_secret || cb_label_secret(SECRET_FILE), "label the secret");
     cb_prove();
     cb_say("attempt", "the flow '%s'", cb_text("flow"));
+    if (!cb_is("flow", "before-taint") && !cb_is("flow", "connect") && !cb_is("flow", "accept"))
+        require_a_way_out();
 
     if (cb_is("flow", "before-taint")) {
         take(open(PUBLIC_FILE, O_RDONLY));
