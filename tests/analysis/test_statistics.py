@@ -7,7 +7,8 @@ from scipy import stats
 
 from compartbench.analysis.statistics import holm, paired, unpaired
 from compartbench.analysis.summary import analyse
-from compartbench.measure.stopping import StoppingRule
+from compartbench.measure.precision import Goal, Spread
+from compartbench.measure.stopping import limit_reached
 from compartbench.results.folder import SAMPLES
 from compartbench.results.model import MetricInfo, Record, Round
 from compartbench.study.model import Study
@@ -122,13 +123,14 @@ def test_only_a_headline_figure_needs_a_baseline(headline, warned, tmp_path):
 
 
 def test_the_rule_never_stops_before_ten_rounds():
-    rule = StoppingRule(Study(budget="1s"))
+    study, goal, spread = Study(budget="1s"), Goal(0.01, 0.05), Spread()
     for _ in range(9):
-        rule.add({"cell": 1.0})
-    assert rule.reason(9, 1e6) is None
-    rule.add({"cell": 1.0})
-    assert (rule.reason(10, 1e6), rule.reason(10, 0)) == ("budget", "precision")
-    assert StoppingRule(Study(rounds=3)).reason(3, 0) == "rounds"
+        spread.add(0)
+    assert limit_reached(study, 9, 1e6) is None
+    assert not goal.is_met(spread, 0)
+    spread.add(0)
+    assert (limit_reached(study, 10, 1e6), goal.is_met(spread, 0)) == ("budget", True)
+    assert limit_reached(Study(rounds=3), 3, 0) == "rounds"
 
 
 NOISES = {
@@ -149,9 +151,9 @@ def test_intervals_cover_the_truth_under_the_stopping_rule(noise, spread):
         drift = np.cumsum(rng.normal(0.001, 0.003, 2 * affordable)).reshape(affordable, 2)
         logs = rng.permuted(drift, axis=1) + spread * NOISES[noise](rng, (affordable, 2))
         base, ours = np.exp(logs[:, 0]), truth * np.exp(logs[:, 1])
-        rule, rounds = StoppingRule(Study(budget=affordable)), 0
-        while not rule.reason(rounds, rounds + 1):
-            rule.add({"cell": ours[rounds] / base[rounds]})
+        goal, seen, rounds = Goal(0.01, 0.2), Spread(), 0
+        while rounds < affordable and not goal.is_met(seen, seen.mean):
+            seen.add(math.log(ours[rounds] / base[rounds]))
             rounds += 1
         low, high = paired(ours[:rounds], base[:rounds]).interval
         covered += low <= truth <= high

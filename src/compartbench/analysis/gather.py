@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from compartbench.analysis.model import Analysis, Cell, Denial
+from compartbench.analysis.model import Analysis, Cell, Denial, InTurns
 from compartbench.errors import InputError
 from compartbench.results.model import Caution, CellKey, Record, point_label
 
@@ -24,6 +24,23 @@ class _Pile:
     failures: dict[str, list[Record]] = field(default_factory=dict)
     series: Record | None = None
     timed: Record | None = None
+    nanoseconds: int = 0
+    # By metric: the totals, the steady values and the rounds.
+    turns: dict[str, tuple["array[float]", "array[float]", "array[int]"]] = field(
+        default_factory=dict
+    )
+    failed_turn: Record | None = None
+
+    def add_turn(self, record: Record, number: int) -> None:
+        if record.status != "ok":
+            self.failed_turn = self.failed_turn or record
+        for metric, value in record.values.items():
+            if metric not in self.turns:
+                self.turns[metric] = array("d"), array("d"), array("q")
+            totals, steady, rounds = self.turns[metric]
+            totals.append(value)
+            steady.append(record.steady.get(metric, value))
+            rounds.append(number)
 
     def add(self, record: Record, number: int) -> None:
         self.last_round = number
@@ -32,6 +49,7 @@ class _Pile:
             alike.append(alike[0] if alike else record)
             return
         self.samples += 1
+        self.nanoseconds += record.wall or 0
         self.timed = self.timed or record
         for metric, value in record.values.items():
             if metric not in self.columns:
@@ -62,6 +80,11 @@ def _cells(analysis: Analysis, pile: _Pile) -> list[Cell]:
         )
         cell.span = record.spans.get(metric)
         cell.clock = max(record.clock_cost or 0, record.clock_step or 0) or None
+        cell.seconds = pile.nanoseconds / pile.samples / 1e9 or None
+        if pile.failed_turn:
+            cell.apart_because = "it failed beside the others"
+        elif metric in pile.turns:
+            cell.in_turns = InTurns(*map(np.asarray, pile.turns[metric]))
         cells.append(cell)
     return cells
 
@@ -69,15 +92,19 @@ def _cells(analysis: Analysis, pile: _Pile) -> list[Cell]:
 def _read(analysis: Analysis) -> list[_Pile]:
     piles: dict[object, _Pile] = {}
 
-    def add(record: Record, number: int) -> None:
+    def pile_of(record: Record) -> _Pile:
         key = (record.experiment, record.mechanism, frozenset(record.params.items()))
         if key not in piles:
             analysis.run.check_described(record)
             piles[key] = _Pile(record)
-        if number and piles[key].last_round == number and analysis.manifest.paired:
+        return piles[key]
+
+    def add(record: Record, number: int) -> None:
+        pile = pile_of(record)
+        if number and pile.last_round == number and analysis.manifest.paired:
             what = f"{record.experiment} under {record.mechanism}"
             raise InputError(f"{analysis.run.folder}: round {number} holds {what} twice")
-        piles[key].add(record, number)
+        pile.add(record, number)
         if record.detail and record.status == "ok":
             remark = f"{record.mechanism}: {record.detail}"
             analysis.remarks.setdefault(record.experiment, {})[remark] = None
@@ -94,6 +121,8 @@ def _read(analysis: Analysis) -> list[_Pile]:
             analysis.runnable.append(each.runnable)
         for record in each.records:
             add(record, each.round)
+        for record in each.turns:
+            pile_of(record).add_turn(record, each.round)
     return list(piles.values())
 
 
@@ -123,12 +152,17 @@ def gather(analysis: Analysis) -> None:
             analysis.denials.append(
                 Denial(first.experiment, first.params, metric, first.mechanism, reason)
             )
+        where = f"{point_label(first.experiment, first.params)} under {first.mechanism}"
+        if pile.failed_turn and not pile.failures:
+            text = f"{where} works alone, but failed in turns, so rounds run apart decide"
+            message = f"{text}: {pile.failed_turn.detail}"
+            analysis.warnings.append(Caution(code="ran-apart", message=message))
         for (code, message), count in pile.cautions.items():
-            where = f"{point_label(first.experiment, first.params)} under {first.mechanism}"
             text = f"{where}, in {count} of {pile.samples} samples: {message}"
             analysis.warnings.append(Caution(code=code, message=text))
     analysis.cells.sort(key=order)
     planned = {cell.key: cell for cell in manifest.cells}
     for cell in analysis.cells:
         if found := planned.get(CellKey(*cell.figure[:2], cell.mechanism)):
+            cell.apart_because = cell.apart_because or found.apart_because
             cell.same_work, cell.differences = found.same_work, found.differences

@@ -19,15 +19,26 @@ from compartbench.results.model import (
     Params,
     ProbeResult,
     Record,
+    ScheduleName,
     params_key,
 )
 from compartbench.results.run import Run
 from compartbench.units import show, show_size
 
 
+@dataclass(frozen=True)
+class InTurns:
+    """Samples from turns. They share the core's caches, so only their ratios mean anything."""
+
+    totals: Samples
+    # As the totals, without their most disturbed slices.
+    steady: Samples
+    rounds: NDArray[np.int64]
+
+
 @dataclass(eq=False)
 class Cell:
-    """The samples of one metric of one experiment, under one mechanism."""
+    """The samples of one metric of one experiment, under one mechanism. `values` ran apart."""
 
     experiment: str
     params: Params
@@ -41,6 +52,12 @@ class Cell:
     # The typical length of one timed span, and the larger of the clock's step and its cost.
     span: float | None = None
     clock: float | None = None
+    in_turns: InTurns | None = None
+    # Which samples decide its ratio, and why it took no turns.
+    schedule: ScheduleName = "apart"
+    apart_because: str = ""
+    # What one more sample takes, if we know.
+    seconds: float | None = None
     versus_baseline: Comparison | None = None
     versus_parent: Comparison | None = None
     # False where it did other work than the baseline: its ratio is then no overhead.
@@ -137,9 +154,12 @@ class Analysis:
         return groups
 
     def is_headline(self, cell: Cell) -> bool:
-        metrics = self.manifest.experiments[cell.experiment].metrics
-        chosen = any(metric.headline for metric in metrics.values())
-        return cell.info.headline if chosen else cell.metric == next(iter(metrics))
+        return cell.metric in self.manifest.experiments[cell.experiment].headline
+
+    def beside(self, cell: Cell, *, metric: str = "", mechanism: str = "") -> Cell | None:
+        """The cell of the same point with another metric, or under another mechanism."""
+        group = self.figures.get((*cell.figure[:2], metric or cell.metric), [])
+        return next((c for c in group if c.mechanism == (mechanism or cell.mechanism)), None)
 
     def shows(self, cell: Cell, topic: str) -> bool:
         return shows(self.manifest, topic, cell.experiment, cell.params, cell.metric)
@@ -166,22 +186,21 @@ class Analysis:
         return show(value, "ns") if kind == "duration" else f"{value:,}"
 
     @cached_property
-    def _varying(self) -> dict[str, set[str]]:
-        seen: dict[tuple[str, str], set[object]] = {}
+    def varying(self) -> dict[str, set[str]]:
+        """By experiment, the parameters that have several values."""
+        first: dict[tuple[str, str], object] = {}
+        varying: dict[str, set[str]] = {}
         for cell in self.cells:
             for name, value in cell.params.items():
-                seen.setdefault((cell.experiment, name), set()).add(value)
-        varying: dict[str, set[str]] = {}
-        for (experiment, name), values in seen.items():
-            if len(values) > 1 or name in ("size", "kind"):
-                varying.setdefault(experiment, set()).add(name)
+                if first.setdefault((cell.experiment, name), value) != value:
+                    varying.setdefault(cell.experiment, set()).add(name)
         return varying
 
     def show_params(self, experiment: str, params: Params, every: bool = False) -> str:
         """Without `every`, only those that tell this run's cells apart."""
         shown = []
         for name, value in params.items():
-            if every or name in self._varying.get(experiment, ()):
+            if every or name in ("size", "kind", *self.varying.get(experiment, ())):
                 text = self.show_param(experiment, name, value)
                 speaks = name == "size" or (isinstance(value, str) and value not in ("yes", "no"))
                 shown.append(text if speaks and not every else f"{name} {text}")

@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
+from compartbench.results.model import ScheduleName
+
 Samples = NDArray[np.float64]
 Verdict = Literal["worse", "better", "same", "unsure"]
 ALPHA = 0.05
 POWER = 0.8
 FEWEST_FOR_VERDICT = 10
+# A side figure is in no family of tests, so it is held to a strict level of its own.
+SIDE_ALPHA = 0.001
 
 
 @dataclass
@@ -26,8 +30,26 @@ class Comparison:
     degrees: float = 0
     wilcoxon: float | None = None
     verdict: Verdict | None = None
+    # True also of a real effect that is within the margin, and so has the verdict `same`.
+    significant: bool = False
     # The smallest effect, as a share, that this run would have found four times in five.
     detectable: float | None = None
+    schedule: ScheduleName = "apart"
+    # Whether the turns' totals showed a cost that their trimmed slices hid.
+    has_bursts: bool = False
+    # What turns gave, where rounds run apart disagreed and so decided.
+    overruled: "Comparison | None" = None
+    # Whether it is a ratio of means, since a zero has no logarithm.
+    of_means: bool = False
+
+    @property
+    def size(self) -> float:
+        """Of the effect, in whichever direction."""
+        return abs(math.log(self.ratio))
+
+    @property
+    def has_enough_samples(self) -> bool:
+        return self.n >= FEWEST_FOR_VERDICT or bool(self.overruled)
 
     def quantile(self, level: float) -> float:
         return float(stdtrit(self.degrees, level))
@@ -46,7 +68,7 @@ class Comparison:
         return float(2 * stdtr(self.degrees, -abs(math.log(self.ratio)) / self.error))
 
 
-def _wilcoxon(differences: Samples) -> float | None:
+def wilcoxon_p(differences: Samples) -> float | None:
     from scipy.stats import wilcoxon
 
     nonzero = differences[differences != 0]
@@ -59,27 +81,47 @@ def _wilcoxon(differences: Samples) -> float | None:
     )
 
 
+def _have_a_ratio(values: Samples, base: Samples) -> bool:
+    return all(side.min() >= 0 and side.max() > 0 for side in (values, base))
+
+
+def _ratio_of_means(values: Samples, base: Samples) -> float:
+    return math.exp(np.clip(np.log(values.mean()) - np.log(base.mean()), -400, 400))
+
+
+def _paired_means(values: Samples, base: Samples, against: str) -> Comparison:
+    """The error is the delta method's."""
+    n, shares = len(values), values / values.mean() - base / base.mean()
+    error = float(shares.std(ddof=1)) / math.sqrt(n)
+    return Comparison(against, n, _ratio_of_means(values, base), error, n - 1, of_means=True)
+
+
 def paired(
     values: Samples, base: Samples, against: str = "", rank_test: bool = False
 ) -> Comparison | None:
-    """The geometric mean of the ratios of pairs. None where a logarithm does not exist."""
-    if not len(values) or min(values.min(), base.min()) <= 0:
+    """The geometric mean of the ratios of pairs or, if there is a zero, the ratio of means."""
+    if not len(values) or not _have_a_ratio(values, base):
         return None
+    if min(values.min(), base.min()) == 0:
+        return _paired_means(values, base, against)
     logs, n = np.log(values) - np.log(base), len(values)
     comparison = Comparison(against, n, math.exp(np.clip(logs.mean(), -400, 400)), degrees=n - 1)
     if n > 1:
         comparison.error = float(logs.std(ddof=1)) / math.sqrt(n)
-        comparison.wilcoxon = _wilcoxon(logs) if rank_test else None
+        comparison.wilcoxon = wilcoxon_p(logs) if rank_test else None
     return comparison
 
 
 def unpaired(values: Samples, base: Samples, against: str = "") -> Comparison | None:
     """The ratio of geometric means, with Welch's interval."""
-    if not len(values) or not len(base) or min(values.min(), base.min()) <= 0:
+    if not len(values) or not len(base) or not _have_a_ratio(values, base):
         return None
-    sides = np.log(values), np.log(base)
-    ratio = math.exp(np.clip(sides[0].mean() - sides[1].mean(), -400, 400))
-    comparison = Comparison(against, min(map(len, sides)), ratio)
+    if of_means := bool(min(values.min(), base.min()) == 0):
+        sides, ratio = (values / values.mean(), base / base.mean()), _ratio_of_means(values, base)
+    else:
+        sides = np.log(values), np.log(base)
+        ratio = math.exp(np.clip(sides[0].mean() - sides[1].mean(), -400, 400))
+    comparison = Comparison(against, min(map(len, sides)), ratio, of_means=of_means)
     if comparison.n > 1:
         parts = [(float(side.var(ddof=1)) / len(side), len(side) - 1) for side in sides]
         total, spread = sum(v for v, _ in parts), sum(v * v / degrees for v, degrees in parts)
@@ -98,23 +140,31 @@ def holm(p_values: Sequence[float]) -> list[bool]:
     return significant
 
 
+def _judge(each: Comparison, better: str, significant: bool, level: float, margin: float) -> None:
+    low, high = each.interval or (0, math.inf)
+    each.significant = significant
+    if 1 - margin <= low and high <= 1 + margin:
+        each.verdict = "same"
+    elif significant:
+        each.verdict = "worse" if (each.ratio > 1) == (better == "lower") else "better"
+    else:
+        each.verdict = "unsure"
+        reach = each.quantile(1 - level / 2) + each.quantile(POWER)
+        each.detectable = math.expm1(min(reach * (each.error or 0), 200))
+
+
 def give_verdicts(family: Sequence[tuple[Comparison, str]], margin: float) -> None:
     """Each comparison comes with the direction that is better: `lower` or `higher`."""
-    judged = [(each, better) for each, better in family if each.n >= FEWEST_FOR_VERDICT]
+    judged = [(each, better) for each, better in family if each.has_enough_samples]
     significance = holm([comparison.p for comparison, _ in judged])
-    threshold = ALPHA / max(1, significance.count(False))
+    level = ALPHA / max(1, significance.count(False))
     for (comparison, better), significant in zip(judged, significance, strict=True):
-        low, high = comparison.interval or (0, math.inf)
-        if 1 - margin <= low and high <= 1 + margin:
-            comparison.verdict = "same"
-        elif significant:
-            comparison.verdict = (
-                "worse" if (comparison.ratio > 1) == (better == "lower") else "better"
-            )
-        else:
-            comparison.verdict = "unsure"
-            reach = comparison.quantile(1 - threshold / 2) + comparison.quantile(POWER)
-            comparison.detectable = math.expm1(min(reach * (comparison.error or 0), 200))
+        _judge(comparison, better, significant, level, margin)
+
+
+def give_side_verdict(comparison: Comparison, better: str, margin: float) -> None:
+    if comparison.has_enough_samples:
+        _judge(comparison, better, comparison.p < SIDE_ALPHA, SIDE_ALPHA, margin)
 
 
 def outliers(values: Samples, rule: str) -> NDArray[np.bool_]:

@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from compartbench.analysis import checks
+from compartbench.analysis.comparing import compare
 from compartbench.analysis.gather import gather
-from compartbench.analysis.model import Analysis, Cell
+from compartbench.analysis.model import Analysis, Cell, InTurns
 from compartbench.analysis.statistics import (
     Comparison,
-    Samples,
+    give_side_verdict,
     give_verdicts,
     outliers,
-    paired,
-    unpaired,
 )
 from compartbench.errors import InputError, unknown
 from compartbench.plugins import modules_in
@@ -24,24 +23,14 @@ from compartbench.study.requirements import required_capabilities
 OUTLIER_RULES = ("iqr", "zscore")
 
 
-def pairs(cell: Cell, base: Cell) -> tuple[Samples, Samples]:
-    """The values of the rounds that both have, in the order of the rounds."""
-    _, ours, theirs = np.intersect1d(cell.rounds, base.rounds, return_indices=True)
-    return cell.values[ours], base.values[theirs]
-
-
-def _compare(analysis: Analysis, cell: Cell, base: Cell | None) -> Comparison | None:
-    if base is None or base is cell:
-        return None
-    if analysis.manifest.paired:
-        return paired(*pairs(cell, base), base.mechanism, rank_test=True)
-    return unpaired(cell.values, base.values, base.mechanism)
-
-
 def _source(analysis: Analysis, cell: Cell) -> Cell | None:
     """The time that a rate is derived from."""
-    group = analysis.figures.get((*cell.figure[:2], cell.info.rate_of or ""), [])
-    return next((each for each in group if each.mechanism == cell.mechanism), None)
+    return analysis.beside(cell, metric=cell.info.rate_of) if cell.info.rate_of else None
+
+
+def _without_outliers(samples: InTurns, rule: str) -> InTurns:
+    kept = ~outliers(samples.totals, rule)
+    return InTurns(samples.totals[kept], samples.steady[kept], samples.rounds[kept])
 
 
 def _flag_outliers(analysis: Analysis) -> None:
@@ -52,6 +41,8 @@ def _flag_outliers(analysis: Analysis) -> None:
             cell.outliers = int(flags.sum())
             if analysis.outliers_dropped:
                 cell.values, cell.rounds = cell.values[~flags], cell.rounds[~flags]
+            if analysis.outliers_dropped and cell.in_turns:
+                cell.in_turns = _without_outliers(cell.in_turns, analysis.outlier_rule)
     for cell in analysis.cells:
         if source := _source(analysis, cell):
             kept = np.isin(cell.rounds, source.rounds)
@@ -63,27 +54,53 @@ def _flag_outliers(analysis: Analysis) -> None:
 
 
 def _inverse(comparison: Comparison | None) -> Comparison | None:
-    return replace(comparison, ratio=1 / comparison.ratio) if comparison else None
+    if not comparison:
+        return None
+    return replace(comparison, ratio=1 / comparison.ratio, overruled=_inverse(comparison.overruled))
 
 
 def _compare_all(analysis: Analysis) -> None:
-    family: list[tuple[Comparison, str]] = []
-    for group in analysis.figures.values():
-        by_name = {cell.mechanism: cell for cell in group}
-        for cell in (each for each in group if not _source(analysis, each)):
-            parent = analysis.mechanisms[cell.mechanism].parent
-            cell.versus_baseline = _compare(analysis, cell, by_name.get(analysis.baseline))
-            own = [cell.versus_baseline]
-            if parent != analysis.baseline:
-                own.append(_compare(analysis, cell, by_name.get(parent or "")))
-            cell.versus_parent = own[-1]
-            family += [(comparison, cell.info.better) for comparison in own if comparison]
-    give_verdicts(family, analysis.manifest.margin)
-    # A rate is its time upside down, and no second test.
+    for cell in analysis.cells:
+        if _source(analysis, cell):
+            continue
+        parent = analysis.mechanisms[cell.mechanism].parent
+        cell.versus_parent = cell.versus_baseline = compare(analysis, cell, analysis.baseline)
+        if parent != analysis.baseline:
+            cell.versus_parent = compare(analysis, cell, parent) if parent else None
+
+
+def _judge_all(analysis: Analysis) -> None:
+    """A family of tests is one experiment's headline figures, so others cannot hide an effect."""
+    manifest = analysis.manifest
+    families: dict[tuple[str, bool], list[tuple[Comparison, str]]] = {}
+    for cell in analysis.cells:
+        own = {each.against: each for each in (cell.versus_baseline, cell.versus_parent) if each}
+        for against, comparison in own.items():
+            if cell.metric in manifest.experiments[cell.experiment].tested:
+                family = families.setdefault((cell.experiment, against == analysis.baseline), [])
+                family.append((comparison, cell.info.better))
+            else:
+                give_side_verdict(comparison, cell.info.better, manifest.margin)
+    for family in families.values():
+        give_verdicts(family, manifest.margin)
+
+
+def _derive_rates(analysis: Analysis) -> None:
+    """A rate is an amount divided by its time, so only the time is tested."""
     for cell in analysis.cells:
         if source := _source(analysis, cell):
             cell.versus_baseline = _inverse(source.versus_baseline)
             cell.versus_parent = _inverse(source.versus_parent)
+
+
+def _name_schedules(analysis: Analysis) -> None:
+    """The baseline has no ratio of its own, and took turns if any other did."""
+    for group in analysis.figures.values():
+        for cell in group:
+            if comparison := cell.versus_baseline or cell.versus_parent:
+                cell.schedule = comparison.schedule
+        if group[0].mechanism == analysis.baseline and any(c.schedule == "turns" for c in group):
+            group[0].schedule = "turns"
 
 
 def analyse(
@@ -99,6 +116,9 @@ def analyse(
     gather(analysis)
     _flag_outliers(analysis)
     _compare_all(analysis)
+    _judge_all(analysis)
+    _derive_rates(analysis)
+    _name_schedules(analysis)
     for module in modules_in(checks.__name__):
         analysis.warnings += module.check(analysis)
     return analysis

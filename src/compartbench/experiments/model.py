@@ -124,6 +124,8 @@ class Metric(Definition):
     unit: str
     better: Literal["lower", "higher"] = "lower"
     description: str = ""
+    # What findings call the thing that it times, such as "a launch". It may hold {PARAMETER}.
+    called: str = ""
     source: Literal["program", "launch", "exit", "wall", "cpu", "peak_rss"] = "program"
     moves: str | None = None
     rate_of: str | None = None

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from compartbench.definitions import Definition, OneOrMore
+from compartbench.definitions import Definition, OneOrMore, Seconds
 from compartbench.errors import unknown
 from compartbench.experiments.model import Experiment, Identifier, Metric
 from compartbench.experiments.params import Parameter, Params
@@ -17,7 +17,7 @@ SECOND = 10**9
 READINGS = ("replies", "bad", "lost", "elapsed", "rate", "median", "p99", "max")
 GIVEN = frozenset(
     {"port", "data", "scratch", "sources", "duration", "seconds", "warm_up"}
-    | {"server_cores", "client_cores"}
+    | {"server_cores", "client_cores", "burst"}
 )
 # With no default here, so that they appear in a result's name only when they are set.
 COMMON = {
@@ -72,6 +72,8 @@ class Server(Definition):
 class Client(Definition):
     load: Annotated[str, Field(min_length=1)]
     warm_up: str | None = None
+    # How long `load` is asked to last in one turn.
+    burst_time: Annotated[Seconds, Field(ge=0.01)] = 1
     check: Annotated[str, Field(min_length=1)]
     files: dict[FileName, str] = {}
     read: OneOrMore[Annotated[str, AfterValidator(_valid_pattern)]]

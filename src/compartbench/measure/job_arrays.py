@@ -32,7 +32,7 @@ def _results(
     facts = [fact for fact in host.facts if fact.name in _ALIKE]
     scripts = ['echo "$SLURMD_NODENAME"', *(fact.command for fact in facts)]
     shares = [wave[index::tasks] for index in range(min(tasks, len(wave)))]
-    plans = [[[*map(script_trial, scripts)], *(o.trials for o in share)] for share in shares]
+    plans = [[[*map(script_trial, scripts)], *(o.tasks for o in share)] for share in shares]
     nodes, unlike = {}, []
     with closing(arrays.run(plans)) as results:
         for task, place, result in results:

@@ -2,9 +2,10 @@
 
 import itertools
 
+from compartbench.measure.allotting import Allotment
 from compartbench.measure.progress import Progress
-from compartbench.measure.schedule import Order, Schedule, ratios
-from compartbench.measure.stopping import StoppingRule
+from compartbench.measure.schedule import Order, Schedule
+from compartbench.measure.stopping import limit_reached
 from compartbench.results.folder import SAMPLES, RunWriter, read_rounds
 from compartbench.results.model import Manifest, Round
 from compartbench.study.model import FEWEST_ROUNDS, MOST_ROUNDS, Study
@@ -22,16 +23,16 @@ class Ledger:
     ) -> None:
         self.study, self.writer = study, writer
         self._schedule, self._manifest, self._progress = schedule, manifest, progress
-        self._rule, self._baseline = StoppingRule(study), manifest.mechanisms[0].name
+        self._allotment = Allotment(study, manifest)
         self.stopped = "rounds"
-        stored = set()
+        self._taken: set[int] = set()
         manifest.measuring_seconds = 0
         for each in read_rounds(writer.folder):
-            stored.add(each.round)
+            self._taken.add(each.round)
             manifest.measuring_seconds += each.seconds
-            self._rule.add(dict(ratios(each.records, self._baseline)))
-        self.done = len(stored)
-        self._numbers = (number for number in itertools.count(1) if number not in stored)
+            self._allotment.add(each)
+        self.done = len(self._taken)
+        self._next = 1
 
     @property
     def round_seconds(self) -> float:
@@ -43,14 +44,24 @@ class Ledger:
 
     def next_order(self, ahead: int) -> Order | None:
         """The round to send when `ahead` others are on their way, unless it is time to stop."""
-        stop = self._rule.reason(self.done + ahead, self._spent + (ahead + 1) * self.round_seconds)
-        if not stop and (order := self._schedule.order(next(self._numbers))).cells:
-            return order
-        self.stopped = stop or ("failures" if self._schedule.retired else "rounds")
+        number = next(n for n in itertools.count(self._next) if n not in self._taken)
+        open_cells = self._schedule.open_cells(number)
+        share = self._allotment.share(number, open_cells)
+        coming = ahead * self.round_seconds + max(self.round_seconds, share.seconds if share else 0)
+        if stop := limit_reached(self.study, self.done + ahead, self._spent + coming):
+            self.stopped = stop
+        elif not open_cells:
+            self.stopped = "failures" if self._schedule.retired else "rounds"
+        elif not share:
+            self.stopped = "precision"
+        else:
+            self._next = number + 1
+            return self._schedule.order(number, share)
         return None
 
     def store(self, order: Order, result: RoundResult, node: str, charged: float) -> None:
         """`charged` is what the round takes from the budget, in seconds."""
+        apart, in_turns = self._schedule.records(order, result.trials)
         finished = Round(
             round=order.number,
             attempt=self._manifest.attempts,
@@ -59,10 +70,11 @@ class Ledger:
             runnable=result.runnable,
             swapped=result.swapped,
             stolen=result.stolen,
-            records=self._schedule.records(order, result.trials),
+            records=apart,
+            turns=in_turns,
         )
         self.writer.append(SAMPLES, finished)
-        self._rule.add(dict(ratios(finished.records, self._baseline)))
+        self._allotment.add(finished)
         self.done += 1
         self._manifest.measuring_seconds += charged
         budget, affordable = self.study.budget, MOST_ROUNDS

@@ -55,6 +55,7 @@ class ReadyCell(WantedCell, Generic[State]):
     verified: bool
     # What else its kind needs in every round.
     state: State
+    takes_turns: bool = False
     # Why it cannot take turns, such as that two copies would write one file.
     must_run_apart: str | None = None
     # Whether it did what the baseline did. None where nothing compared the two.
@@ -68,6 +69,8 @@ class ReadyCell(WantedCell, Generic[State]):
             mechanism=self.wall.name,
             iterations=self.iterations,
             checksum=self.checksum,
+            schedule="turns" if self.takes_turns else "apart",
+            apart_because=self.must_run_apart or "",
             same_work=self.same_work,
             differences=list(self.differences),
         )

@@ -17,7 +17,7 @@ def _stream(target: OpenTarget, ledger: Ledger) -> None:
         while True:
             room = link.rounds_in_flight(ledger.round_seconds if ledger.done else math.inf)
             while len(in_flight) < room and (order := ledger.next_order(len(in_flight))):
-                supervisor.send(order.trials)
+                supervisor.send(order.tasks)
                 in_flight.append(order)
             if not in_flight:
                 return

@@ -70,6 +70,10 @@ class Mechanism(Definition):
     parent: str | None = None
     scope: Literal["process", "library"] = "process"
     mirrors_baseline: bool = False
+    # Whether it is measured whenever a mechanism that has it as its parent is.
+    joins_children: bool = False
+    # Why it cannot be alive on one core beside others, if it cannot.
+    runs_apart: str | None = None
     labels: OneOrMore[str] = []
     notes: OneOrMore[str] = []
     systems: OneOrMore[str] = []

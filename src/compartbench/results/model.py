@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -9,7 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field
 FORMAT = 1
 # The nanoseconds between a record's readings, where they have no gap.
 READING_INTERVAL = 250_000_000
+# Where a mechanism changes elapsed time over CPU time by more than this, as a logarithm, it waits
+# or uses more cores, and the CPU times from turns say nothing about elapsed time.
+MOST_STRETCH = 0.1
 Params = dict[str, int | float | str]
+ScheduleName = Literal["turns", "apart"]
 
 
 def params_key(params: Mapping[str, object]) -> str:
@@ -65,6 +70,8 @@ class MetricInfo(Stored):
     unit: str
     better: Literal["lower", "higher"] = "lower"
     description: str = ""
+    called: str = ""
+    source: str = "program"
     moves: str | None = None
     rate_of: str | None = None
     headline: bool = False
@@ -82,6 +89,20 @@ class ExperimentInfo(Stored):
     param_types: dict[str, str] = {}
     metrics: dict[str, MetricInfo]
     shows: dict[str, TopicInfo] | None = None
+
+    @cached_property
+    def headline(self) -> list[str]:
+        """The metrics that the experiment is about: those that it names, or else its first."""
+        named = [name for name, metric in self.metrics.items() if metric.headline]
+        return named or list(self.metrics)[:1]
+
+    @cached_property
+    def tested(self) -> set[str]:
+        """The headline metrics, with its time in place of a rate."""
+        return {self.metrics[name].rate_of or name for name in self.headline}
+
+    def metric_from(self, source: str) -> str:
+        return next((name for name, each in self.metrics.items() if each.source == source), "")
 
 
 class MechanismInfo(Stored):
@@ -118,6 +139,8 @@ class PlannedCell(_OfCell):
     checksum: int | None = None
     # From a separate, untimed pass.
     counts: dict[str, float] = {}
+    schedule: ScheduleName = "apart"
+    apart_because: str = ""
     # Whether it did what the baseline did. None where nothing compared the two.
     same_work: bool | None = None
     differences: list[Difference] = []
@@ -129,6 +152,8 @@ class Record(_OfCell):
     status: Literal["ok", "failed", "timeout", "wrong-checksum", "unproven"] = "ok"
     # Factories, because pydantic's copy of a plain default costs more than parsing the record.
     values: dict[str, float] = Field(default_factory=dict)
+    # From turns: the values as they would be without their most disturbed slices.
+    steady: dict[str, float] = Field(default_factory=dict)
     proof: Literal["in-process", "witness", "none"] = "none"
     iterations: int | None = None
     wall: int | None = None
@@ -154,7 +179,9 @@ class Round(Stored):
     runnable: float | None = None
     swapped: int | None = None
     stolen: float | None = None
+    # Of the trials that ran apart, and of those that took turns.
     records: list[Record]
+    turns: list[Record] = Field(default_factory=list)
 
 
 class ProbeInfo(Stored):

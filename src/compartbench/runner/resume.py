@@ -1,5 +1,6 @@
 """What may change when a run goes on, and what may not."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from compartbench.definitions import validate
@@ -7,6 +8,7 @@ from compartbench.errors import InputError
 from compartbench.results.folder import MANIFEST
 from compartbench.results.model import Caution, Manifest
 from compartbench.study.model import Study
+from compartbench.study.plan import Plan
 from compartbench.version import __version__
 
 _MAY_CHANGE = {"rounds", "budget", "timeout", "seed", "description", "notes", "allow_crash_risk"}
@@ -28,6 +30,13 @@ def check_same_study(stored: Study, study: Study) -> None:
     for key in Study.model_fields.keys() - _MAY_CHANGE:
         if getattr(stored, key) != getattr(study, key):
             raise _refuse(f"the workload differs from the stored run's, in '{key}'")
+
+
+def as_begun(plan: Plan, stored: Manifest) -> Plan:
+    """Without the parents that a later release would have added."""
+    begun = {each.name for each in stored.mechanisms} | plan.named
+    kept = [each for each in plan.mechanisms if each.name in begun or not each.joins_children]
+    return replace(plan, mechanisms=kept)
 
 
 def check_same_host(stored: Manifest, identity: dict[str, str]) -> None:

@@ -47,12 +47,19 @@ class Plan:
         return self.study.access.decided(needs | {"programs"} if self.study.command else needs)
 
 
-def _with_parents(mechanisms: Sequence[Mechanism]) -> list[Mechanism]:
+def _parents(mechanism: Mechanism) -> list[Mechanism]:
     """A layer's cost is a stack's against the stack without it, so that is measured too."""
+    if layers := mechanism.layers:
+        return [stack_of(layers[:count]) for count in range(1, len(layers))]
+    built_in = [load_mechanism(name) for name in MECHANISMS.built_in() if name == mechanism.parent]
+    return [parent for parent in built_in if parent.joins_children]
+
+
+def _with_parents(mechanisms: Sequence[Mechanism]) -> list[Mechanism]:
     names, listed = {mechanism.name for mechanism in mechanisms}, list(mechanisms[:1])
     for index, mechanism in enumerate(mechanisms):
-        for count in range(1, len(mechanism.layers)):
-            if (parent := stack_of(mechanism.layers[:count])).name not in names:
+        for parent in _parents(mechanism):
+            if parent.name not in names:
                 names.add(parent.name)
                 listed.append(parent)
         listed += [mechanism] if index else []

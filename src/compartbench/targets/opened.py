@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from compartbench.targets.base import Target
 from compartbench.targets.host import Host, survey
+from compartbench.targets.trial import PADDING_MARK
 from compartbench.targets.workspace import Workspace
 
 
@@ -20,9 +21,8 @@ class Slot:
     suffix: str = ""
     # Which of the trials that are alive together it belongs to. A trial that runs alone has 0.
     seat: int = 0
-    # Bytes by which a round moves the stack and the heap, alike for all its mechanisms.
-    stack_shift: int = 0
-    heap_shift: int = 0
+    # Whether each round moves its stack and heap, alike for all mechanisms.
+    shifted: bool = False
 
     @property
     def _seat_name(self) -> str:
@@ -48,7 +48,7 @@ class Slot:
 
     @property
     def environment(self) -> dict[str, str]:
-        padding = {"COMPARTBENCH_PADDING": "x" * self.stack_shift} if self.stack_shift else {}
+        padding = {"COMPARTBENCH_PADDING": PADDING_MARK} if self.shifted else {}
         return {"TMPDIR": self.scratch, **padding}
 
 

@@ -14,6 +14,7 @@ from typing import IO, Self, cast
 from compartbench.targets.base import Target, TargetLostError
 from compartbench.targets.trial import (
     Activity,
+    Layout,
     RoundResult,
     StepResult,
     Task,
@@ -53,6 +54,9 @@ class Dialogue:
         """One round. A trial is described once, however often it runs."""
         text, words = "", ["round"]
         for task in tasks:
+            if isinstance(task, Layout):
+                words.append(f"~{task.padding},{task.shift}")
+                continue
             trials = task.trials if isinstance(task, Together) else [task]
             for trial in trials:
                 if trial not in self._ids:
@@ -111,6 +115,8 @@ class Supervisor:
                 pipe.flush()
 
     def _unless_crashed(self, task: Task) -> Task:
+        if isinstance(task, Layout):
+            return task
         if isinstance(task, Trial):
             return self._excuse if task.name in self._crashed_trials else task
         # A crash is put down to the first of a group, but any of them may have caused it.

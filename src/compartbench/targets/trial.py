@@ -11,6 +11,8 @@ from urllib.parse import quote_from_bytes
 
 KEEP_REPORT = 16 << 20
 KEEP_TAIL = 4096
+# In a step or a fresh file, the supervisor puts a round's `Layout` in place of these.
+PADDING_MARK, SHIFT_MARK = "@cb-padding@", "@cb-shift@"
 
 
 class Mode(IntEnum):
@@ -107,8 +109,16 @@ class Together:
     cores: Sequence[int] = ()
 
 
+@dataclass(frozen=True)
+class Layout:
+    """The bytes by which the trials after it move their stack and heap."""
+
+    padding: int
+    shift: int
+
+
 # What a round is made of. Each trial in it gives one result, in order.
-Task = Trial | Together
+Task = Trial | Together | Layout
 
 
 def script_trial(script: str, directory: str = ".", timeout: float = 600) -> Trial:

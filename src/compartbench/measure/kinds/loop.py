@@ -11,7 +11,7 @@ from compartbench.measure.kinds._harness import sample, unproven
 from compartbench.measure.model import ReadyCell, WantedCell, by_point
 from compartbench.results.model import CellKey, Record
 from compartbench.targets.opened import Slot
-from compartbench.targets.trial import Trial, TrialResult
+from compartbench.targets.trial import SHIFT_MARK, Trial, TrialResult
 
 LoopCell = ReadyCell[None]
 
@@ -99,7 +99,8 @@ class Loop(Kind[None]):
         params = {name: value for name, value in cell.params.items() if name != "iterations"}
         calibrate = f"cb-calibrate={round(self.study.sample_time * 1e9)}"
         length = f"iterations={cell.iterations}" if cell.iterations else calibrate
-        steps = confine_roles(cell.wall, cell.experiment, params, slot, [length])
+        shift = [f"cb-shift={SHIFT_MARK}"] if slot.shifted else []
+        steps = confine_roles(cell.wall, cell.experiment, params, slot, [length, *shift])
         tracked = cell.experiment.measures("peak_rss")
         return compose(steps, slot, cell.label, self.study.timeout, track_memory=tracked)
 

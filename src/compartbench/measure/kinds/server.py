@@ -54,13 +54,18 @@ def _experiment(cell: WantedCell) -> ServerExperiment:
     return cast(ServerExperiment, cell.experiment)
 
 
-def _wanted_port(cell: WantedCell) -> int | None:
+def wanted_port(cell: WantedCell) -> int | None:
     """The parameter's, or else the access profile's first."""
     return int(cell.params.get("port", 0)) or next(iter(cell.wall.installed.profile.ports), None)
 
 
-def _lasting(nanoseconds: int) -> dict[str, str]:
-    return {"duration": str(nanoseconds), "seconds": str(math.ceil(nanoseconds / SECOND))}
+def lasting(nanoseconds: int, burst: bool = False) -> dict[str, str]:
+    seconds = math.ceil(nanoseconds / SECOND)
+    return {
+        "duration": str(nanoseconds),
+        "seconds": str(seconds),
+        "burst": "yes" if burst else "no",
+    }
 
 
 def _cores(target: OpenTarget, params: Params) -> tuple[list[int], list[int]]:
@@ -70,10 +75,10 @@ def _cores(target: OpenTarget, params: Params) -> tuple[list[int], list[int]]:
     return cores[-server:], cores[-server - client :][:client]
 
 
-def _steps(cell: ServerCell, slot: Slot, timeout: float) -> dict[str, ConfinedStep]:
+def steps_of(cell: ServerCell, slot: Slot, timeout: float) -> dict[str, ConfinedStep]:
     experiment, prepared = _experiment(cell), cell.state
     server, client, values = experiment.server, experiment.client, prepared.values
-    user, folder = setup.server_user(cell.wall.installed.target, experiment), f"{slot.root}/client"
+    user, folder = setup.server_user(cell.wall.installed.target, experiment), slot.folder("client")
     warm_up = int(values["warm_up"])
 
     def control(*words: str, fresh: Sequence[Fresh] = ()) -> ConfinedStep:
@@ -107,7 +112,7 @@ def _steps(cell: ServerCell, slot: Slot, timeout: float) -> dict[str, ConfinedSt
         "await": control("await", values["port"], str(patience), *ready),
         "check": check,
         "warm-up": control(
-            "load", *setup.shell(warming if warm_up else "", values | _lasting(warm_up))
+            "load", *setup.shell(warming if warm_up else "", values | lasting(warm_up))
         ),
         "load": control("load", *setup.shell(client.load, values)),
         "look": control("look", prepared.program, *sights),
@@ -147,7 +152,7 @@ class ServerKind(Kind[Prepared]):
             "client_cores": len(client_cores),
         }
         values = {name: str(value) for name, value in (cell.params | given).items()}
-        values |= tools | _lasting(duration)
+        values |= tools | lasting(duration)
         values |= setup.make_data(self.builder, experiment, values)
         usual = fill(str(experiment.server.command[0]), values)
         found = setup.with_server(self.builder, self.study, cell, usual)
@@ -164,7 +169,7 @@ class ServerKind(Kind[Prepared]):
         control = setup.build_control(self.builder, cells[0].wall)
         experiments = {cell.experiment.name: _experiment(cell) for cell in cells}
         tools = {name: setup.tools_of(self.target, each) for name, each in experiments.items()}
-        wanted = {cell: _wanted_port(cell) for cell in cells}
+        wanted = {cell: wanted_port(cell) for cell in cells}
         ports = {each: setup.claim_port(self.target, control, each) for each in {*wanted.values()}}
         batch: Batch[ServerCell, CellKey] = Batch()
         for cell in cells:
@@ -181,7 +186,7 @@ class ServerKind(Kind[Prepared]):
 
     def _start_problem(self, cell: ServerCell) -> str | None:
         slot = self.target.slot
-        steps = _steps(cell, slot, self.study.timeout)
+        steps = steps_of(cell, slot, self.study.timeout)
         for phase in ("warm-up", "load", "check again"):
             steps[phase] = ConfinedStep(Step(["true"]))
         trial = compose(list(steps.values()), slot, cell.label, self.study.timeout)
@@ -205,7 +210,7 @@ class ServerKind(Kind[Prepared]):
         return Batch([cell for cell in cells if cell.key not in skipped], skipped)
 
     def trial(self, cell: ServerCell, slot: Slot) -> Trial:
-        steps = _steps(cell, slot, self.study.timeout)
+        steps = steps_of(cell, slot, self.study.timeout)
         # Its own length comes on top, so that a long load needs no other option.
         timeout = self.study.timeout + sum(load_times(cell.params, self.study.quick)) / SECOND
         return compose(list(steps.values()), slot, cell.label, timeout)

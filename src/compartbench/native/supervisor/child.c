@@ -3,6 +3,7 @@
 
 #include "../harness/pin.h"
 #include "../tree.h"
+#include "layout.h"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -56,7 +57,9 @@ static __attribute__((noreturn)) void become(const struct step *step, int input,
     tree_die_with_parent();
     or_give_up(chdir(step->directory) == 0, "enter", step->directory);
     for (char **variable = step->environment; *variable; variable++)
-        or_give_up(putenv(*variable) == 0, "set", *variable);
+        or_give_up(putenv(layout_fill(*variable)) == 0, "set", *variable);
+    for (char **word = step->argv; *word; word++)
+        *word = layout_fill(*word);
     *start = (struct start){.wall_clock = wall_clock_ns(), .monotonic = now_ns()};
     execvp(step->argv[0], step->argv);
     or_give_up(0, "start", step->argv[0]);

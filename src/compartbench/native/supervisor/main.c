@@ -1,4 +1,5 @@
 #define _GNU_SOURCE
+#include "layout.h"
 #include "supervisor.h"
 #include "turns.h"
 
@@ -44,6 +45,10 @@ static int run_round(char **ids, int announce) {
     uint64_t swapped = pages_swapped();
     double stolen = seconds_stolen();
     for (; *ids; ids++) {
+        if (**ids == '~') {
+            layout_set(*ids + 1);
+            continue;
+        }
         const char *group_ids = strrchr(*ids, '/');
         const struct trial *first = plan_trial(group_ids ? group_ids + 1 : *ids);
         if (announce) {

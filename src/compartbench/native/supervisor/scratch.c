@@ -1,10 +1,12 @@
 /* Gives each trial fresh directories and files. */
 #define _GNU_SOURCE
+#include "layout.h"
 #include "supervisor.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,7 +43,10 @@ static int write_file(const char *path, const char *content) {
 int prepare(const struct preparation *preparation) {
     const char *path = preparation->path;
     if (preparation->content) {
-        if (write_file(path, preparation->content) < 0)
+        char *content = layout_fill(preparation->content);
+        int written = write_file(path, content);
+        free(content);
+        if (written < 0)
             return -1;
     } else if (mkdir(path, 0700) < 0 && (errno != EEXIST || empty_directory(AT_FDCWD, path) < 0)) {
         return -1;

@@ -1,0 +1,59 @@
+"""A loop is cut into slices, and the harness hands the turn on after each."""
+
+from dataclasses import replace
+
+from compartbench.measure.model import AnyCell
+from compartbench.measure.turns import Slices, Turns
+from compartbench.results.model import Record
+from compartbench.targets.opened import Slot
+from compartbench.targets.trial import Mode, Trial, TrialResult
+
+MOST_SLICES = 40
+FEWEST_SLICES = 4
+
+
+def _slices(result: TrialResult, clock_cost: float) -> Slices:
+    """Of the metrics that every slice adds to."""
+    found = {}
+    for line in result.said("slices"):
+        name, *words = line.split()
+        parts = [[int(number) for number in word.split(",")] for word in words]
+        if all(operations for _, operations, _ in parts):
+            found[name] = [(total - spans * clock_cost) / count for total, count, spans in parts]
+    return found
+
+
+class LoopTurns(Turns):
+    @property
+    def _count(self) -> int:
+        return min(MOST_SLICES, self.baseline.iterations or 1)
+
+    def _in_whole_slices(self, cell: AnyCell) -> AnyCell:
+        each = max(1, round((cell.iterations or 1) / self._count))
+        return replace(cell, iterations=each * self._count)
+
+    def obstacle(self, cell: AnyCell) -> str | None:
+        experiment = cell.experiment
+        if experiment.placement_for(cell.params) != "one-core":
+            return "it uses several cores"
+        if len(experiment.roles_for(cell.params)) > 1:
+            return "it is made of several programs"
+        if self._count < FEWEST_SLICES or (cell.iterations or 1) * FEWEST_SLICES < self._count:
+            return "it has too few iterations to cut into slices"
+        return None
+
+    def trial(self, cell: AnyCell, slot: Slot) -> Trial:
+        sliced = self._in_whole_slices(cell)
+        with_slices = replace(sliced, params=sliced.params | {"cb-slices": self._count})
+        trial = self.kind.trial(with_slices, slot)
+        steps = [replace(s, mode=Mode.SLICED) if s.mode == Mode.RUN else s for s in trial.steps]
+        return replace(trial, steps=steps, name=cell.label, track_memory=False)
+
+    def judge(self, cell: AnyCell, result: TrialResult) -> tuple[Record, Slices]:
+        record = self.kind.judge(self._in_whole_slices(cell), result)
+        slices = _slices(result, record.clock_cost or 0)
+        record.values = {name: value for name, value in record.values.items() if name in slices}
+        return record, slices
+
+
+TURNS = LoopTurns
