@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from compiler_cache import path_without_cache
 from measuring import codes, measure
 from support import COMPARTBENCH, ROOT, cli, processes_naming, report_json, wait_until
 
@@ -106,7 +107,9 @@ def test_a_full_disk_loses_only_the_round_in_flight(tmp_path):
     assert [json.loads(line)["round"] for line in (tmp_path / SAMPLES).open()] == [1, 2]
 
 
-def test_the_manifest_says_what_ran_and_the_seed_fixes_the_order(tmp_path):
+def test_the_manifest_says_what_ran_and_the_seed_fixes_the_order(tmp_path, monkeypatch):
+    # The cache would make any two builds alike.
+    monkeypatch.setenv("PATH", path_without_cache())
     options = {"mechanisms": "native,seccomp,landlock", "experiments": "startup", "rounds": 6}
     runs = [measure(tmp_path / name, seed=7, **options).run for name in "ab"]
     first, second = (
