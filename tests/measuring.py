@@ -2,6 +2,7 @@
 
 import os
 
+from compiler_cache import caching_folders
 from support import need, need_root
 
 from compartbench.analysis.summary import analyse
@@ -46,7 +47,8 @@ def act_as(user, monkeypatch):
     elif os.geteuid() == 0:
         need("setpriv")
         drop = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "env", "-C", "/"]
-        drop += ["HOME=/", "TMPDIR=/tmp", "PATH=/usr/local/bin:/usr/bin:/bin"]
+        path = ":".join([*caching_folders(), "/usr/local/bin:/usr/bin:/bin"])
+        drop += ["HOME=/", "TMPDIR=/tmp", f"PATH={path}"]
         monkeypatch.setattr(LocalTarget, "command", lambda _, s: [*drop, "/bin/sh", "-c", s])
 
 
