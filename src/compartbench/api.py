@@ -61,6 +61,11 @@ def run(
     wrap: Mapping[str, str] | None = None,
     params: Mapping[str, Value | Sequence[Value]] | None = None,
     command: Sequence[Location] = (),
+    input: Location | None = None,
+    prepare: str | None = None,
+    expect_exit: int | None = None,
+    shell: bool = False,
+    serve: str | None = None,
     profile: Location | None = None,
     target: str | None = None,
     rounds: int | None = None,
@@ -75,7 +80,9 @@ def run(
     failed. What was measured is then still in `out`.
     """
     if isinstance(command, str):
-        raise InputError("command is a list of words, such as ['gzip', '-k', 'file']")
+        if not shell:
+            raise InputError("command is a list of words, such as ['gzip', '-k', 'file']")
+        command = [command]
     chosen = Options(
         study=fspath(study) if study else None,
         mechanisms=_listed(mechanisms),
@@ -86,6 +93,11 @@ def run(
         params={name: _listed(values) for name, values in (params or {}).items()},
         command=[fspath(word) if isinstance(word, PathLike) else str(word) for word in command],
         profile=fspath(profile) if profile else None,
+        input=fspath(input) if input else None,
+        prepare=prepare,
+        expect_exit=expect_exit,
+        shell=shell,
+        serve=serve,
         target=target,
         rounds=rounds,
         budget=budget,

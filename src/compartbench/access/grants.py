@@ -7,9 +7,25 @@ from pathlib import PurePosixPath
 from compartbench.access.model import NEW_NAMES, Profile
 from compartbench.errors import InputError
 from compartbench.targets.opened import OpenTarget
-from compartbench.targets.tools import locate
+from compartbench.targets.tools import ask, locate
 
 _MISSING = 'for p; do case $p in /*) [ -e "$p" ] && continue;; esac; echo "$p"; done'
+# Each name that a program has on the way through its links, and the same for its interpreter.
+_NAMES = """
+set -f; path=$1; steps=0
+while [ -f "$path" ] && [ $((steps += 1)) -le 20 ]; do
+  folder=$(cd -P "${path%/*}/" && pwd); file=${folder%/}/${path##*/}
+  case $path in */../*) ;; *) echo "$path";; esac; echo "$file"
+  if [ -L "$file" ]; then
+    path=$(readlink "$file"); case $path in /*) ;; *) path=$folder/$path;; esac; continue
+  fi
+  line=$(head -c 256 "$file" | head -n 1 | tr -d '\\0\\r')
+  case $line in '#!'*) set -- ${line#??};; *) break;; esac
+  path=$1
+  case $1 in */env) [ "$2" != -S ] || shift; path=$(command -v "$2");; esac
+  case $path in /*) ;; *) break;; esac
+done
+"""
 
 
 def check_paths(target: OpenTarget, profile: Profile) -> None:
@@ -26,9 +42,10 @@ def check_paths(target: OpenTarget, profile: Profile) -> None:
 
 
 def program_paths(target: OpenTarget, directory: str, name: str) -> list[str]:
-    """The program and, if it lies in a prefix of its own such as a venv, that prefix."""
-    paths = []
-    for path in map(PurePosixPath, locate(target.workspace, directory, name)):
+    """The program, its interpreter, and any prefix of their own, such as a venv."""
+    paths, found = [], locate(target.workspace, directory, name)
+    names = ask(target.workspace, directory, _NAMES, found[0]) or []
+    for path in map(PurePosixPath, dict.fromkeys([*found, *names])):
         prefix = str(path.parent.parent)
         installed = path.parent.name in ("bin", "sbin", "shims")
         if installed and prefix != target.host.environment.get("HOME"):

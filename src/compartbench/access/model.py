@@ -57,6 +57,8 @@ class _Rules(Definition):
     calls: Calls = []
     # None: all of the caller's.
     environment: Variables | None = None
+    # Where `environment` is None: what a container gets besides the usual settings.
+    pass_variables: Variables = []
     system_files: bool = True
     # Whether a command may read its working folder and its install prefix.
     working_folder: bool = True
@@ -65,7 +67,9 @@ class _Rules(Definition):
     def is_exact(self) -> bool:
         """Whether it says more than folders to read and write, and so needs a `Layout`."""
         finer = self.create or self.browse or self.look or self.run or self.calls
-        return bool(finer) or not self.working_folder or not self.system_files
+        # A device is granted by a rule. Mounted over a namespace's own, it would not work.
+        devices = any(p.startswith("/dev/") and not p.startswith("/dev/shm") for p in self.write)
+        return bool(finer) or devices or not self.working_folder or not self.system_files
 
     @property
     def outputs(self) -> list[str]:

@@ -88,6 +88,9 @@ def _elapsed_from_turns(analysis: Analysis, cell: Cell, base: Cell) -> Compariso
 
 def compare(analysis: Analysis, cell: Cell, against: str) -> Comparison | None:
     base = analysis.beside(cell, mechanism=against)
+    # A ratio of two different jobs would be read as overhead.
+    if base and False in (cell.same_work, base.same_work):
+        return None
     if base is None or base is cell:
         return None
     if not analysis.manifest.paired:

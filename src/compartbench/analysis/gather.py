@@ -166,3 +166,4 @@ def gather(analysis: Analysis) -> None:
         if found := planned.get(CellKey(*cell.figure[:2], cell.mechanism)):
             cell.apart_because = cell.apart_because or found.apart_because
             cell.same_work, cell.differences = found.same_work, found.differences
+            cell.not_compared = found.not_compared

@@ -63,6 +63,7 @@ class Cell:
     # False where it did other work than the baseline: its ratio is then no overhead.
     same_work: bool | None = None
     differences: list[Difference] = field(default_factory=list)
+    not_compared: str = ""
 
     @property
     def unit(self) -> str:

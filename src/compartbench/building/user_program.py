@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from compartbench.access.grants import program_paths
 from compartbench.access.model import Profile
+from compartbench.access.ordinary import loader_paths, ordinary_paths
 from compartbench.access.paths import with_interpreters
 from compartbench.building.builder import Builder, Recipe
 from compartbench.building.installed import Installed
@@ -51,7 +52,11 @@ def command_paths(target: OpenTarget, study: Study) -> list[str]:
     paths = [program.directory]
     for name in (program.name, *program.binaries.values()):
         paths += program_paths(target, program.directory, name)
-    return paths
+    if study.input and not target.is_remote:
+        # For a program that opens /dev/stdin anew.
+        paths.append(study.input)
+    ordinary = ordinary_paths(target) if study.access.system_files else []
+    return [*paths, *loader_paths(target), *ordinary]
 
 
 def with_own_program(target: OpenTarget, study: Study, profile: Profile) -> Profile:

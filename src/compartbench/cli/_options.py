@@ -54,6 +54,9 @@ AllowRead = Annotated[
 AllowWrite = Annotated[
     Many, _many("--allow-write", metavar="PATH", help="Let confined programs write this.")
 ]
+AllowEnv = Annotated[
+    Many, _many("--allow-env", metavar="NAME", help="Pass this variable into every sandbox.")
+]
 AllowNetwork = Annotated[bool, typer.Option("--allow-network", help="Let them use the network.")]
 AllowCrashRisk = Annotated[
     bool,
@@ -68,3 +71,17 @@ Out = Annotated[
 ]
 Timeout = Annotated[str | None, typer.Option(metavar="TIME", help="For one trial. Default: 2m.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")]
+Input = Annotated[
+    str | None, typer.Option("--input", metavar="FILE", help="Your command's standard input.")
+]
+Prepare = Annotated[
+    str | None,
+    typer.Option(metavar="COMMAND", help="A shell line to run, untimed, before each run."),
+]
+ExpectExit = Annotated[
+    int | None, typer.Option(metavar="N", help="The exit status that is no failure. Default: 0.")
+]
+Shell = Annotated[bool, typer.Option("--shell", help="Your command is a line for /bin/sh.")]
+Serve = Annotated[
+    str | None, typer.Option(metavar="URL", help="Your command is a server: load it at this URL.")
+]

@@ -22,11 +22,17 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
     out: shared.Out = None,
     resume: shared.Resume = False,
+    input_: shared.Input = None,
+    prepare: shared.Prepare = None,
+    expect_exit: shared.ExpectExit = None,
+    shell: shared.Shell = False,
+    serve: shared.Serve = None,
     binary: shared.Binary = None,
     build: shared.Build = None,
     profile: shared.Profile = None,
     allow_read: shared.AllowRead = None,
     allow_write: shared.AllowWrite = None,
+    allow_env: shared.AllowEnv = None,
     allow_network: shared.AllowNetwork = False,
     allow_crash_risk: shared.AllowCrashRisk = False,
     retry_crashed: Annotated[
@@ -40,6 +46,7 @@ def command(
     seed: Annotated[int | None, typer.Option(help="For the order within rounds.")] = None,
 ) -> None:
     """Measure a study, or your own command after `--`, and write a report."""
+    from compartbench.cli._input import warn_of_ignored_input
     from compartbench.cli._parsing import parse_options
     from compartbench.cli._running import carry_out, resumed_study
     from compartbench.runner.preview import preview
@@ -59,7 +66,13 @@ def command(
         measure=measure,
         params=param,
         command=context.obj,
+        input=input_,
+        prepare=prepare,
+        expect_exit=expect_exit,
+        shell=shell,
+        serve=serve,
         profile=profile,
+        allow_env=allow_env,
         allow_read=allow_read,
         allow_write=allow_write,
         allow_network=allow_network,
@@ -78,4 +91,5 @@ def command(
         target_at(chosen.target)
         print(preview(make_plan(chosen)))
     else:
+        warn_of_ignored_input(chosen)
         carry_out(chosen, out, resume)

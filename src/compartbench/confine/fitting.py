@@ -22,6 +22,7 @@ _TAKES_PRELOAD = """
 first=$(head -c 256 "$1" | head -n 1); case $first in '#!'*) set -- ${first#??};; esac
 [ ! -u "$1" ] && [ ! -g "$1" ] && head -c 8192 "$1" | LC_ALL=C grep -aq /ld-
 """
+_IS_32_BIT = '[ "$(od -An -N5 -tx1 "$1" | tr -d " ")" = 7f454c4601 ]'
 _CONTAINS = 'LC_ALL=C grep -aqF -e "$1" "$2"'
 
 
@@ -64,6 +65,8 @@ def _unsuitable(wall: Wall, path: str) -> str | None:
         return f"the program was not built for it: '{sign}' is not in the file"
     if "LD_PRELOAD" in mechanism.launch.env and ask(workspace, ".", _TAKES_PRELOAD, path) is None:
         return "it is preloaded, which a static or set-id program ignores"
+    if "32-bit" in mechanism.lacks and ask(workspace, ".", _IS_32_BIT, path) is not None:
+        return mechanism.lacks["32-bit"]
     if mechanism.proof.reads_the_binary:
         (result,) = workspace.run([witness_trial(wall, WITNESS_TIMEOUT, f"cb-program={path}")])
         if doubt := objection(wall, result.steps[0]):

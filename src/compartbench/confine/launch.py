@@ -1,10 +1,10 @@
 """Turns programs, inside a wall or outside it, into a trial for the supervisor."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from compartbench.access.mounts import oci_mounts
+from compartbench.access.ordinary import callers_variables, is_setting
 from compartbench.building.installed import Installed
 from compartbench.building.launchers import ENVIRONMENT_FILTER
 from compartbench.building.programs import program_path
@@ -28,9 +28,10 @@ class ConfinedStep:
 
 def _inherited(installed: Installed) -> dict[str, str]:
     target, names = installed.target, installed.profile.environment
+    known = callers_variables(target)
     if names is None:
-        return dict(target.host.environment)
-    known = {**({} if target.is_remote else os.environ), **target.host.environment}
+        settings = filter(is_setting, known)
+        names = [*target.host.environment, *settings, *installed.profile.pass_variables]
     return {name: known[name] for name in names if name in known}
 
 
@@ -67,14 +68,15 @@ def _bundle(installed: Installed, step: Step, slot: Slot) -> list[Fresh]:
 def _environment(wall: Wall, step: Step, slot: Slot) -> dict[str, str]:
     gives_evidence = any(word.startswith("cb-see=") for word in step.argv)
     environment = {"TMPDIR": slot.scratch, **step.environment}
+    callers = callers_variables(wall.installed.target)
     for layer in reversed(wall.layers):
         mechanism, values = layer.mechanism, layer.values(slot, directory=step.directory)
         variables = mechanism.launch.env | (mechanism.proof.env if gives_evidence else {})
         for name, text in variables.items():
             name, text = fill(name, values), fill(text, values)
             # A list, to which the user and each layer may add.
-            if name == "LD_PRELOAD" and environment.get(name):
-                text = f"{text}:{environment[name]}"
+            if name == "LD_PRELOAD" and (earlier := environment.get(name, callers.get(name))):
+                text = f"{text}:{earlier}"
             environment[name] = text
     return environment
 

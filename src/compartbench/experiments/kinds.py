@@ -8,6 +8,7 @@ from compartbench.errors import InputError, unknown
 from compartbench.experiments.model import EXPERIMENTS, Experiment, read_workload
 from compartbench.experiments.params import ITERATIONS, Parameter, Params
 from compartbench.experiments.server import ServerExperiment
+from compartbench.experiments.service import ServiceExperiment
 
 USUAL_REPLICAS = 20
 MOST_REPLICAS = 100_000
@@ -45,6 +46,7 @@ _MODELS: dict[str, type[Experiment]] = {
     "command": CommandExperiment,
     "capacity": CapacityExperiment,
     "server": ServerExperiment,
+    "service": ServiceExperiment,
 }
 
 

@@ -61,6 +61,10 @@ class ReadyCell(WantedCell, Generic[State]):
     # Whether it did what the baseline did. None where nothing compared the two.
     same_work: bool | None = None
     differences: Sequence[Difference] = ()
+    # Why `same_work` is None.
+    not_compared: str = ""
+    # Whether some of its CPU time is never reported to us.
+    hides_cpu: bool = False
 
     def planned(self) -> PlannedCell:
         return PlannedCell(
@@ -73,6 +77,7 @@ class ReadyCell(WantedCell, Generic[State]):
             apart_because=self.must_run_apart or "",
             same_work=self.same_work,
             differences=list(self.differences),
+            not_compared=self.not_compared,
         )
 
 

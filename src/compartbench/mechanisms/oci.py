@@ -32,6 +32,7 @@ def oci_config(
     mounts = [
         mount("/proc", "proc", "proc"),
         mount("/dev", "tmpfs", "tmpfs", "nosuid", "mode=755"),
+        mount("/dev/pts", "devpts", "devpts", "nosuid", "noexec", "newinstance", "ptmxmode=0666"),
         mount("/dev/shm", "tmpfs", "shm", "nosuid", "nodev", "mode=1777"),
         mount("/tmp", "tmpfs", "tmpfs", "nosuid", "nodev", "mode=1777"),
     ]

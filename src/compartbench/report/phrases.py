@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from compartbench.analysis.model import Cell
 from compartbench.analysis.statistics import Comparison
 from compartbench.report.document import Tone, Toned
 from compartbench.results.model import ProbeResult
@@ -32,6 +33,13 @@ def verdict(comparison: Comparison | None) -> Toned:
         return Toned("-", "muted")
     reach = f" (could find {share(comparison.detectable)})" if comparison.detectable else ""
     return Toned(comparison.verdict + reach, TONES[comparison.verdict])
+
+
+OTHER_WORK = Toned("other work", "bad")
+
+
+def verdict_on(cell: Cell) -> Toned:
+    return OTHER_WORK if cell.same_work is False else verdict(cell.versus_baseline)
 
 
 def probe_label(result: ProbeResult) -> str:

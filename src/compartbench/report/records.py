@@ -48,6 +48,7 @@ def cell_record(analysis: Analysis, cell: Cell) -> Plain:
         "apart_because": cell.apart_because or None,
         "headline": analysis.is_headline(cell),
         "same_work": cell.same_work,
+        "not_compared": cell.not_compared or None,
         "differences": [each.model_dump() for each in cell.differences],
         "paired": analysis.manifest.paired,
         "labels": analysis.labels(cell.mechanism),

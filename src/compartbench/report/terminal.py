@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.report import containment_summary, phrases
 from compartbench.report.console import console_for, print_blocks, print_message, print_table
-from compartbench.report.document import Table, Toned
+from compartbench.report.document import Paragraph, Table, Toned
+from compartbench.report.sections.same_work import assurances
+from compartbench.report.sections.stacks import layer_tables
 from compartbench.report.skipped import by_reason
 from compartbench.units import show
 
@@ -15,13 +17,17 @@ def _in_full(analysis: Analysis, group: Sequence[Cell]) -> Table:
     for cell in group:
         each = cell.versus_baseline
         figures = (show(cell.median, cell.unit), phrases.ratio(each), phrases.interval(each))
-        rows.append([analysis.titled(cell.mechanism), str(cell.n), *figures, phrases.verdict(each)])
+        rows.append(
+            [analysis.titled(cell.mechanism), str(cell.n), *figures, phrases.verdict_on(cell)]
+        )
     columns = ["Mechanism", "n", "Median", "Ratio", "95% interval", "Verdict"]
     return Table(analysis.name(group[0]), columns, rows, numeric=(1, 2, 3, 4))
 
 
 def _in_brief(analysis: Analysis, groups: Sequence[Sequence[Cell]]) -> Table:
     def entry(cell: Cell | None) -> str | Toned:
+        if cell and cell.same_work is False:
+            return phrases.OTHER_WORK
         if not cell or not (each := cell.versus_baseline):
             return show(cell.median, cell.unit) if cell else "-"
         return Toned(f"{phrases.ratio(each)} {each.verdict or ''}", phrases.verdict(each).tone)
@@ -65,5 +71,6 @@ def print_summary(analysis: Analysis) -> None:
     print_blocks(containment_summary.answer(analysis))
     for table in _tables(analysis, console.width):
         print_table(console, table)
+    print_blocks([*layer_tables(analysis, most=1), *map(Paragraph, assurances(analysis))])
     print_blocks(containment_summary.evidence(analysis))
     print_warnings(analysis)

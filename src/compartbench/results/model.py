@@ -1,7 +1,7 @@
 """What a run folder holds. docs/formats.md is the reference; fields are only ever added."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -64,6 +64,12 @@ class Difference(Stored):
     what: str
     # The options that mend it, where there are any.
     remedy: str = ""
+
+
+def in_words(differences: Sequence[Difference]) -> str:
+    text = "; ".join(each.what for each in differences)
+    remedies = " ".join(dict.fromkeys(each.remedy for each in differences if each.remedy))
+    return f"{text}. To mend it, add: {remedies}" if remedies else f"{text}."
 
 
 class MetricInfo(Stored):
@@ -144,6 +150,8 @@ class PlannedCell(_OfCell):
     # Whether it did what the baseline did. None where nothing compared the two.
     same_work: bool | None = None
     differences: list[Difference] = []
+    # Why `same_work` is None, for a user's command.
+    not_compared: str = ""
 
 
 class Record(_OfCell):

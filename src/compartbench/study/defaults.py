@@ -10,6 +10,7 @@ class Defaults(Definition):
     baseline: str
     control: str
     command_experiment: str
+    service_experiment: str
 
 
 _PATH = Path(__file__).with_suffix(".toml")

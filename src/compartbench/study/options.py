@@ -12,6 +12,7 @@ from compartbench.definitions import Catalogue
 from compartbench.errors import InputError
 from compartbench.experiments.kinds import load_experiment
 from compartbench.experiments.model import EXPERIMENTS
+from compartbench.experiments.service import parse_address
 from compartbench.mechanisms.model import pin_mechanism
 from compartbench.probes.capabilities import with_routes
 from compartbench.probes.model import PROBES, load_probe
@@ -53,6 +54,7 @@ class Options:
     profile: str | None = None
     allow_read: Sequence[str] = ()
     allow_write: Sequence[str] = ()
+    allow_env: Sequence[str] = ()
     allow_network: bool = False
     allow_crash_risk: bool = False
     retry_crashed: bool = False
@@ -85,11 +87,15 @@ class Options:
         kept = {name: prefix for name, prefix in base.wrap.items() if name in used or not named}
         return chosen | {"wrap": kept | wraps}
 
+    def _own_experiment(self, base: Study) -> str:
+        is_server = self.serve is not None or base.serve is not None
+        return DEFAULTS.service_experiment if is_server else DEFAULTS.command_experiment
+
     def _workloads(self, base: Study) -> dict[str, Any]:
         experiments, probes = list(self.experiments), with_routes(self.probes)
         takes_it = any(load_experiment(name).command_params for name in experiments)
         if self.command and self.marker is None and not takes_it:
-            experiments.append(DEFAULTS.command_experiment)
+            experiments.append(self._own_experiment(base))
         if not experiments and not probes:
             return {}
         return {
@@ -106,6 +112,8 @@ class Options:
         if not command and (changes or self.shell):
             flag = next(iter(changes), "shell").replace("_", "-")
             raise InputError(f"--{flag} needs your command, after --")
+        if self.expect_exit and (self.serve or base.serve):
+            raise InputError("--expect-exit does not go with --serve: we end the server")
         if self.input:
             nothing = self.input == "null" and not Path(self.input).exists()
             changes["input"] = None if nothing else str(Path(self.input).absolute())
@@ -124,7 +132,15 @@ class Options:
         if file and self.allow_network:
             calls = [*access.calls, *NETWORK] if access.calls else []
             access = access.model_copy(update={"ports": [], "calls": calls})
+        url = base.serve if self.serve is None else self.serve
+        if url is not None:
+            port, is_open = parse_address(url).port, self.allow_network or access.network
+            if access.ports or not is_open:
+                ports = list(dict.fromkeys([*access.ports, port]))
+                access = access.model_copy(update={"ports": ports, "network": True})
+        variables = "pass_variables" if access.environment is None else "environment"
         return dict(access) | {
+            variables: [*getattr(access, variables), *self.allow_env],
             "read": [*access.read, *map(os.path.abspath, self.allow_read)],
             "write": [*access.write, *map(os.path.abspath, self.allow_write)],
             "network": self.allow_network or access.network,
@@ -151,12 +167,13 @@ class Options:
 
     def to_study(self) -> Study:
         base = load_study(self.study or DEFAULTS.study)
+        own = self._own_experiment(base)
         takes_it = base.marker or any(
-            load_experiment(entry.name).command_params or entry.name == DEFAULTS.command_experiment
+            load_experiment(entry.name).command_params or entry.name == own
             for entry in (base.experiments if base.command else ())
         )
         if base.command and not takes_it:
-            base = base.changed(experiments=[*base.experiments, DEFAULTS.command_experiment])
+            base = base.changed(experiments=[*base.experiments, own])
         if self.study and (base.experiments or base.probes):
             # Alone, so that a fault of the file's own is reported with the file's name.
             try:

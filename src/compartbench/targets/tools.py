@@ -15,6 +15,7 @@ case $1 in /*) path=$1;; */*) path=$PWD/${1#./};; *)
     [ -f "$folder/$1" ] && [ -x "$folder/$1" ] && path=$(cd "$folder" && pwd)/$1 && break
   done;;
 esac
+case $path in */../*) path=$(cd -P "${path%/*}" && pwd)/${path##*/};; esac
 [ -f "$path" ] && echo "$path" && realpath "$path"
 """
 

@@ -11,6 +11,8 @@ from urllib.parse import quote_from_bytes
 
 KEEP_REPORT = 16 << 20
 KEEP_TAIL = 4096
+# As a step's `expect_exit`: no exit status and no signal is a failure.
+ANY_END = -1
 # In a step or a fresh file, the supervisor puts a round's `Layout` in place of these.
 PADDING_MARK, SHIFT_MARK = "@cb-padding@", "@cb-shift@"
 
@@ -146,6 +148,8 @@ class StepResult:
 
     @property
     def ok(self) -> bool:
+        if self.expected == ANY_END:
+            return self.end != "timeout"
         return self.end == "stopped" or (self.end == "exit" and self.code == self.expected)
 
     @cached_property

@@ -15,13 +15,13 @@ _COMPARISON = ("Ratio", "95% interval", "Verdict", "Wilcoxon p")
 _WORDS = ("Case", "Mechanism", "Parent", "Metric", "Verdict")
 
 
-def _compared(comparison: Comparison | None) -> list[str | Toned]:
+def _compared(comparison: Comparison | None, verdict: Toned | None = None) -> list[str | Toned]:
     p = comparison.wilcoxon if comparison else None
     wilcoxon = "-" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
     return [
         phrases.ratio(comparison),
         phrases.interval(comparison),
-        phrases.verdict(comparison),
+        verdict or phrases.verdict(comparison),
         wilcoxon,
     ]
 
@@ -32,7 +32,7 @@ def _row(analysis: Analysis, cell: Cell) -> list[str | Toned]:
     return [
         analysis.titled(cell.mechanism),
         show(cell.median, cell.unit),
-        *_compared(cell.versus_baseline),
+        *_compared(cell.versus_baseline, phrases.verdict_on(cell)),
         f"{cell.n:,}",
         show(cell.mean, cell.unit),
         show(cell.sd, cell.unit),

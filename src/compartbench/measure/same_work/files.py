@@ -1,0 +1,58 @@
+"""Which files a run wrote, and what they then held."""
+
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from compartbench.observing.model import Act, Usage
+
+OPENING = (Act.READ, Act.LIST, Act.RUN)
+WRITING = (Act.WRITE, Act.CREATE, Act.MAKE, Act.REMOVE)
+# A runtime's notes to itself, and the terminal. Programs do the same work without them.
+_INCIDENTAL = re.compile(r"/__pycache__(/|$)|^/tmp/hsperfdata_|^/dev/(tty|log)$")
+_NO_FILES = re.compile(r"^/(proc|sys|dev(?!/shm/))(/|$)")
+
+Stamp = tuple[int, int, int]
+
+
+def is_incidental(path: str) -> bool:
+    return bool(_INCIDENTAL.search(path))
+
+
+def is_stored(path: str) -> bool:
+    """Whether it keeps what is written to it, unlike a device."""
+    return not _NO_FILES.match(path)
+
+
+def lies_in(path: str, folders: Iterable[str]) -> bool:
+    return any(path == each or path.startswith(each.rstrip("/") + "/") for each in folders)
+
+
+def written(usage: Usage) -> list[str]:
+    return [p for p in usage.subjects(*WRITING) if is_stored(p) and not is_incidental(p)]
+
+
+def _stamp(path: str) -> Stamp | None:
+    try:
+        facts = Path(path).stat()
+    except OSError:
+        return None
+    is_file = stat.S_ISREG(facts.st_mode)
+    return (facts.st_ino, facts.st_size, facts.st_ctime_ns) if is_file else None
+
+
+def stamps(paths: Iterable[str]) -> dict[str, Stamp | None]:
+    return {path: _stamp(path) for path in paths}
+
+
+def checksums(paths: Collection[str], before: Mapping[str, Stamp | None]) -> dict[str, str]:
+    """Of the regular files among `paths` that are not as they were `before`."""
+    found = {}
+    for path, now in stamps(paths).items():
+        if now and now != before.get(path) and os.access(path, os.R_OK):
+            with Path(path).open("rb") as file:
+                found[path] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
