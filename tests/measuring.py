@@ -30,7 +30,7 @@ def _options(given):
 
 
 def measure(folder, **options):
-    study = _options({"rounds": 1, "quick": True, **options}).to_study()
+    study = _options({"rounds": 1, "quick": True, "schedule": "apart", **options}).to_study()
     return analyse(run_study(study, folder / "run"))
 
 

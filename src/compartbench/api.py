@@ -71,6 +71,7 @@ def run(
     rounds: int | None = None,
     budget: str | None = None,
     seed: int | None = None,
+    schedule: str | None = None,
     quick: bool = False,
     resume: bool = False,
 ) -> Path:
@@ -102,6 +103,7 @@ def run(
         rounds=rounds,
         budget=budget,
         seed=seed,
+        schedule=schedule,
         quick=quick,
     ).to_study()
     named = sorted(make_plan(chosen).named)

@@ -18,6 +18,10 @@ def command(
     target: shared.Target = None,
     budget: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 3m.")] = None,
     rounds: Annotated[int | None, typer.Option(metavar="N", help="A verdict needs 10.")] = None,
+    schedule: Annotated[
+        str | None,
+        typer.Option(metavar="auto|turns|apart", help="Whether mechanisms take turns on one core."),
+    ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Scale the study down.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the plan and stop.")] = False,
     out: shared.Out = None,
@@ -84,6 +88,7 @@ def command(
         timeout=timeout,
         margin=margin,
         seed=seed,
+        schedule=schedule,
         quick=quick,
     )
     chosen = resumed_study(options, out) if resume else options.to_study()

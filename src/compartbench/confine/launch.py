@@ -67,7 +67,7 @@ def _bundle(installed: Installed, step: Step, slot: Slot) -> list[Fresh]:
 
 def _environment(wall: Wall, step: Step, slot: Slot) -> dict[str, str]:
     gives_evidence = any(word.startswith("cb-see=") for word in step.argv)
-    environment = {"TMPDIR": slot.scratch, **step.environment}
+    environment = {**slot.environment, **step.environment}
     callers = callers_variables(wall.installed.target)
     for layer in reversed(wall.layers):
         mechanism, values = layer.mechanism, layer.values(slot, directory=step.directory)

@@ -10,6 +10,7 @@ from pathlib import Path
 from compartbench.building.builder import Builder
 from compartbench.confine.wall import Wall
 from compartbench.measure.cells import prepare_cells, wanted_cells
+from compartbench.measure.choosing import choose_schedules
 from compartbench.measure.instruments import Instrument, instrument_named
 from compartbench.measure.ledger import Ledger
 from compartbench.measure.progress import Progress
@@ -86,7 +87,9 @@ def _run(
         sample_time = max([study.sample_time, *(each.least_sample_time for each in instruments)])
         wanted = wanted_cells(plan.experiments, walls.ready, factors)
         timed = study.changed(sample_time=sample_time)
-        cells = prepare_cells(builder, timed, wanted, stored.cells if stored else ())
+        planned = stored.cells if stored else ()
+        cells = prepare_cells(builder, timed, wanted, planned)
+        cells = cells.then(lambda ready: choose_schedules(builder, timed, ready, planned))
         attempts = prepare_attempts(builder, plan, walls)
 
         manifest = describe_run(builder, plan, profile, walls, wanted, cells, instruments)
@@ -138,7 +141,7 @@ def run_study(
         study = study.changed(seed=secrets.randbelow(10**9))
     if not study.rounds and not study.budget:
         study = study.changed(budget="3m")
-    plan = make_plan(study)
+    plan = resume.as_begun(make_plan(study), stored) if stored else make_plan(study)
     progress, target = progress or Progress(), target_at(study.target)
     if study.target != "local":
         progress.stage(f"Waiting for {study.target}")

@@ -1,7 +1,7 @@
 """A study: which mechanisms meet which workloads, under which access profile, for how long."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -40,6 +40,10 @@ def _dotted(table: object) -> object:
         inner = value if isinstance(value, dict) else {"": value}
         flat |= {f"{key}.{name}".rstrip("."): each for name, each in inner.items()}
     return flat
+
+
+def _lower_case(word: object) -> object:
+    return word.lower() if isinstance(word, str) else word
 
 
 Choices = Annotated[
@@ -100,7 +104,8 @@ class Study(Definition):
     marker: Annotated[str, Field(min_length=4, max_length=1000)] | None = None
     rounds: Rounds | None = None
     budget: Duration | None = None
-    precision: Share = 0.01
+    schedule: Annotated[Literal["auto", "turns", "apart"], BeforeValidator(_lower_case)] = "auto"
+    precision: Share = 0.0025
     margin: Annotated[Share, Field(lt=1)] = 0.02
     sample_time: Duration = 0.015
     timeout: Duration = 120

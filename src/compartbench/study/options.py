@@ -61,6 +61,7 @@ class Options:
     target: str | None = None
     rounds: int | None = None
     budget: str | None = None
+    schedule: str | None = None
     timeout: str | None = None
     margin: str | None = None
     seed: int | None = None
@@ -150,7 +151,7 @@ class Options:
         changes = self._mechanisms(base) | self._workloads(base)
         for key in ("check", "binary", "build", "measure", "params"):
             changes[key] = {**getattr(base, key), **getattr(self, key)}
-        for key in ("target", "timeout", "margin", "seed", "marker"):
+        for key in ("target", "timeout", "margin", "schedule", "seed", "marker"):
             if getattr(self, key) is not None:
                 changes[key] = getattr(self, key)
         changes["require"] = list(self.require or base.require)
