@@ -21,10 +21,12 @@ HARNESS = """
     clone wait4 waitid pipe2 dup2 dup3 fcntl poll ppoll alarm setitimer getrusage statx
     sched_getaffinity sched_setaffinity setsid setpgid
 """.split()  # noqa: SIM905
-NETWORK = """
-    socket connect bind listen accept accept4 shutdown getsockname getpeername getsockopt
-    setsockopt sendto recvfrom sendmsg recvmsg sendmmsg recvmmsg ppoll
-""".split()  # noqa: SIM905
+# Whether a program with a socket makes these depends on what its peers do.
+OF_A_CONNECTION = ["shutdown", "getsockname", "getpeername", "getsockopt", "setsockopt"]
+NETWORK = [
+    *("socket", "connect", "bind", "listen", "accept", "accept4", "ppoll", *OF_A_CONNECTION),
+    *("sendto", "recvfrom", "sendmsg", "recvmsg", "sendmmsg", "recvmmsg"),
+]
 
 
 def read_numbers(macros: str) -> dict[str, int]:

@@ -100,7 +100,7 @@ class Request:
             yield f"ports: the whole network is open, not only TCP ports {few(profile.ports)}"
         if profile.run or not profile.programs:
             yield "programs, run: any program that can be read can be started"
-        if shown := [path for path in self.layout.shown_files if path in profile.look]:
+        if shown := [p for p in self.layout.shown_files if {p, f"{p}/"} & set(profile.look)]:
             yield f"look: a mount cannot show a file and keep it shut, so it can read {few(shown)}"
         if shared := self.layout.shared_folders:
             yield f"create: it can make any new name in {few(shared)}"

@@ -98,10 +98,12 @@ def lay_out(profile: Profile, directory: str, system_paths: Sequence[str]) -> La
     read = placer.reals(p for p in (*profile.read, *programs, *base) if not p.endswith(NEW_NAMES))
     write, browse = placer.reals(profile.write), placer.reals(profile.browse)
     made = {placer.real(path, follow_last=False) for path in profile.create}
-    seen = placer.look_at([*profile.look, *filter(os.path.islink, ("/bin", "/lib", "/lib64"))])
+    trees = placer.reals(path for path in profile.look if path.endswith("/"))
+    looks = [path for path in profile.look if not path.endswith("/")]
+    seen = trees | placer.look_at([*looks, *filter(os.path.islink, ("/bin", "/lib", "/lib64"))])
 
     create_in = {parent(path) for path in made if not within(parent(path), write)}
-    write |= {folder for folder in create_in if within(folder, read)}
+    write |= {folder for folder in create_in if within(folder, read | trees)}
     create_in -= write
     shared = {each for each in create_in if each not in PRIVATE_FOLDERS and not is_virtual(each)}
     shared = set(filter(os.path.isdir, shared))
@@ -123,7 +125,7 @@ def lay_out(profile: Profile, directory: str, system_paths: Sequence[str]) -> La
             f"create: {min(shared)} holds more than {MOST_HIDDEN:,} other entries, each of which "
             "would have to be hidden. Have the command write into a folder of its own."
         )
-    present = whole | shared
+    present = whole | shared | trees
     for folder in sorted(browse - set(PRIVATE_FOLDERS)):
         if not within(folder, present):
             placer.stand_in_for(folder, named | on_the_way)
@@ -135,7 +137,7 @@ def lay_out(profile: Profile, directory: str, system_paths: Sequence[str]) -> La
         write=sorted(mount_write),
         rule_read=sorted(read & (unmounted | absent)),
         rule_write=sorted((write & unmounted) | (reads_back & create_in)),
-        browse=outermost(browse),
+        browse=outermost(browse | trees),
         create_in=sorted(create_in - reads_back),
         run=sorted(placer.reals([*programs, *base[:1]])) if programs else (),
         sealed_folders=[placer.directory] if is_sealed else [],
@@ -143,7 +145,7 @@ def lay_out(profile: Profile, directory: str, system_paths: Sequence[str]) -> La
         shared_folders=outermost(shared),
         empty_folders=sorted(folders),
         links={at: to for at, to in sorted(placer.links.items()) if not within(at, present)},
-        shown_files=sorted(path for path in shown if not within(path, whole)),
+        shown_files=outermost(path for path in shown if not within(path, whole)),
         hidden_files=placer.hidden_files,
         hidden_folders=placer.hidden_folders,
         screens=placer.screens,

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 from compartbench.access.model import PATH_KEYS, Access
@@ -20,13 +22,14 @@ _COMMENTS = {
     "write": "As read, and changeable. One that is missing is first made empty.",
     "create": "Names that it makes, replaces or removes. * is a new name, never an old one.",
     "browse": "Folders whose names it lists.",
-    "look": "What it only checks on: links, folders, and files that it never opens.",
+    "look": "What it checks on and never opens. After a /, all that is in the folder.",
     "programs": "Whether it starts programs, and then which.",
     "network": "The network, and then which TCP ports. With no ports, all.",
     "environment": "The variables that it gets from its caller.",
     "calls": "The system calls that it may make.",
     "deny_calls": "Refused, whatever the list above says.",
 }
+_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|$""")
 _ORDER = (
     *("command", "system_files", "read", "write", "create", "browse", "look", "programs", "run"),
     *("network", "ports", "environment", "calls", "deny_calls"),
@@ -89,8 +92,16 @@ def _assignment(key: str, value: object) -> str:
     return "\n  ".join([f"{key} = [", *items]) + "\n]"
 
 
-def profile_text(file: ProfileFile) -> str:
-    lines = []
+def own_comments(path: Path) -> list[str]:
+    """Those that a person added, each with the line that it stood on."""
+    ours = {*_HEAD.splitlines(), *(f"# {text}" for text in _COMMENTS.values())}
+    lines = (line.strip() for line in path.read_text(encoding="utf-8-sig").split("\n"))
+    commented = (line for line in lines if "#" in _STRING.sub("", line) or line[:1] == "#")
+    return [line if line[0] == "#" else f"# {line}" for line in commented if line not in ours]
+
+
+def profile_text(file: ProfileFile, comments: Sequence[str] = ()) -> str:
+    lines = list(comments)
     for key in _ORDER:
         value = getattr(file, key)
         if value is not None and (value != [] or key == "environment"):

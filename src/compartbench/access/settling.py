@@ -22,9 +22,13 @@ def _from_afar(profile: Profile) -> Layout:
     )
 
 
-def _with_calls(target: OpenTarget, profile: Profile, layout: Layout) -> Layout:
+def call_numbers(target: OpenTarget) -> dict[str, int]:
     script = LIST_NUMBERS.format(compiler=target.compiler)
-    known = read_numbers(target.workspace.builder.run_scripts([script])[0].stdout)
+    return read_numbers(target.workspace.builder.run_scripts([script])[0].stdout)
+
+
+def _with_calls(target: OpenTarget, profile: Profile, layout: Layout) -> Layout:
+    known = call_numbers(target)
     ours = [call for call in (*BY_CHANCE, *HARNESS) if call in known]
 
     def listed(calls: list[str]) -> str:

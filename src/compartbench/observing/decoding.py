@@ -14,6 +14,7 @@ _PORT = re.compile(r'sin6?_port=htons\((\d+)\).*?"([^"]*)"')
 _UNIX = re.compile(rf"sun_path=(@?){_TEXT}")
 _OWN_PROCESS = re.compile(r"^/proc/(?:\d+|self|thread-self)(?:/task/\d+)?(?=/|$)")
 
+_AT_LINKS = ("lstat", "lstat64", "readlink", "readlinkat", "lgetxattr", "llistxattr")
 _OPENS = ("open", "openat", "openat2")
 # What is done to each path in the arguments. Any other call with a path only looks at it.
 _ACTS: dict[str, tuple[Act | None, ...]] = {
@@ -95,3 +96,5 @@ def uses_of(call: str, arguments: str, folder: str) -> Iterator[Use]:
                 path += "/(unnamed)"
             for each in _opened(flags) if flags else [act]:
                 yield Use(each, path)
+                if each is Act.LOOK and (call in _AT_LINKS or "NOFOLLOW" in arguments):
+                    yield Use(Act.LOOK_AT_LINK, path)

@@ -13,6 +13,8 @@ class Act(StrEnum):
     LIST = "list"
     # stat, access, readlink, chdir: the path must exist, but is not opened.
     LOOK = "look"
+    # Comes with a look that does not follow a link: lstat, readlink.
+    LOOK_AT_LINK = "look at link"
     WRITE = "write"
     # Opened with O_CREAT, which also works on a file that is there.
     CREATE = "create"

@@ -11,6 +11,7 @@ class Defaults(Definition):
     control: str
     command_experiment: str
     service_experiment: str
+    verifier: str
 
 
 _PATH = Path(__file__).with_suffix(".toml")

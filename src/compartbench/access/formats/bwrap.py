@@ -89,9 +89,9 @@ def _options(request: Request) -> Iterator[str]:
     yield from (
         f"--symlink {shlex.quote(to)} {_path(request, at)}" for at, to in layout.links.items()
     )
+    yield from each("--ro-bind-try {0} {0}", layout.shown_files)
     yield from each("--ro-bind {0} {0}", request.readable)
     yield from each("--bind {0} {0}", layout.write)
-    yield from each("--ro-bind-try {0} {0}", layout.shown_files)
     stand_ins = [path for path in layout.hidden_files if parent(path) not in layout.screens]
     yield from each("--ro-bind /dev/null {}", stand_ins)
 
