@@ -85,7 +85,9 @@ def _reason_to_exclude(table: CsvTable, row: int, verdict: str) -> str:
         return flagged
     if _YES_OR_NO[plain(flagged)] or verdict == "excluded":
         return given or "no reason is given"
-    return "" if verdict else given or "it has no verdict"
+    if not verdict:
+        return given or "it has no verdict"
+    return ""
 
 
 def read(path: Path) -> tuple[list[Advisory], list[Excluded]]:

@@ -24,7 +24,7 @@ _TEST = re.compile(
 )
 # Left to itself, cloc reads the user's options, and drops copies and files that take it long.
 _CLOC = ("cloc", "--config", os.devnull, "--quiet", "--json", "--by-file", "--skip-uniqueness")
-_PATIENT = ("--timeout", "0", "--diff-timeout", "0")
+_NO_TIMEOUT = ("--timeout", "0", "--diff-timeout", "0")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def _cloc(scratch: Path, option: str, *lists: Sequence[str]) -> dict[str, Any]:
     names = [f"list{index}" for index in range(len(lists))]
     for name, paths in zip(names, lists, strict=True):
         (scratch / name).write_text("".join(f"{path}\n" for path in paths))
-    command = [*_CLOC, *_PATIENT, option, *names]
+    command = [*_CLOC, *_NO_TIMEOUT, option, *names]
     done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
     try:
         done.check_returncode()
@@ -104,24 +104,28 @@ def _is_test(path: str, patterns: Sequence[str]) -> bool:
     )
 
 
+def _effort(counts: Counter[str]) -> Effort:
+    return Effort(**{name: counts[name] for name in Effort.model_fields})
+
+
 def _measure(repository: Repository, span: str, tests: Sequence[str]) -> Port:
     base, port = repository.ends(span)
     files = _files(repository, base, port)
     counted, version = _count(repository, files)
     if not counted:
         raise InputError(f"{repository.path}: cloc finds no source code in {span}")
-    sums: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}
+    in_source, in_tests = Counter[str](), Counter[str]()
     for file, lines in counted.items():
-        sums[_is_test(file.path, tests)].update(lines)
-    source, test = (Effort(**{k: each[k] for k in Effort.model_fields}) for each in sums.values())
+        part = in_tests if _is_test(file.path, tests) else in_source
+        part.update(lines)
     return Port(
         repository=repository.path.resolve().name,
         range=span,
         base=base,
         port=port,
         cloc=version,
-        source=source,
-        tests=test,
+        source=_effort(in_source),
+        tests=_effort(in_tests),
         not_counted=[
             os.fsencode(file.path).decode(errors="replace")
             for file in files

@@ -39,7 +39,7 @@ class Repository:
             raise InputError(f"'{span}' is not a range: write BASE..PORT, as in v1.2..cheri")
         base, port = self._commit(base), self._commit(port or "HEAD")
         fork = self._git("merge-base", base, port).strip()
-        if fork == port != base:
+        if port != base and fork == port:
             raise InputError(f"{self.path}: in {span}, PORT is older than BASE. Swap them")
         return fork or base, port
 

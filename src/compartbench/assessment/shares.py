@@ -51,17 +51,17 @@ def _grouped(members: Iterable[tuple[str, Advisory]]) -> dict[str, Counts]:
 def _estimate(rows: Sequence[Advisory], probed: Probed) -> Estimate:
     # A probe that broke, or that cannot run here, is no evidence of containment.
     contained = {cwe for cwe, outcomes in probed.outcomes.items() if outcomes == {"contained"}}
-    somewhat = {cwe for cwe, outcomes in probed.outcomes.items() if "contained" in outcomes}
+    ever_contained = {cwe for cwe, outcomes in probed.outcomes.items() if "contained" in outcomes}
     present = {cwe for row in rows for cwe in row.cwes}
-    decided = somewhat | {cwe for cwe, seen in probed.outcomes.items() if "exposed" in seen}
+    decided = ever_contained | {cwe for cwe, seen in probed.outcomes.items() if "exposed" in seen}
     return Estimate(
         mechanism=probed.mechanism,
         labels=list(probed.labels),
         low=sum(bool(row.cwes) and row.cwes <= contained for row in rows),
-        high=sum(bool(row.cwes & somewhat) for row in rows),
+        high=sum(bool(row.cwes & ever_contained) for row in rows),
         probed=sum(bool(row.cwes & decided) for row in rows),
         contained_cwes=sorted(contained & present),
-        partly_contained_cwes=sorted((somewhat - contained) & present),
+        partly_contained_cwes=sorted((ever_contained - contained) & present),
     )
 
 

@@ -64,8 +64,11 @@ def _repeat_command() -> str:
 
 def _new_folder() -> Path:
     stem = time.strftime("%Y-%m-%d-%H%M%S")
-    folders = (Path("runs", stem + f"-{count}" * (count > 1)) for count in range(1, 1000))
-    return next(folder for folder in folders if not folder.exists())
+    folder, count = Path("runs", stem), 1
+    while folder.exists():
+        count += 1
+        folder = Path("runs", f"{stem}-{count}")
+    return folder
 
 
 def resumed_study(options: Options, out: Path | None) -> Study:

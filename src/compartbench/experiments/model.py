@@ -86,8 +86,8 @@ class Workload(Definition):
             if not parameter.default and not parameter.optional:
                 raise ValueError(f"params.{name}: needs a default")
         for name, role in self.roles.items():
-            for library in set(role.libraries) - set(self.libraries):
-                raise ValueError(f"roles.{name}: {unknown('library', library, self.libraries)}")
+            if strange := sorted(set(role.libraries) - set(self.libraries)):
+                raise ValueError(f"roles.{name}: {unknown('library', strange[0], self.libraries)}")
         return self
 
     @property

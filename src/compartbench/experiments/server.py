@@ -47,8 +47,8 @@ def _valid_pattern(pattern: str) -> str:
         groups = re.compile(pattern).groupindex
     except (re.error, RecursionError, OverflowError) as error:
         raise ValueError(f"no regular expression: {error}") from None
-    for name in groups.keys() - set(READINGS):
-        raise ValueError(unknown("reading", name, READINGS))
+    if strange := sorted(groups.keys() - set(READINGS)):
+        raise ValueError(unknown("reading", strange[0], READINGS))
     return pattern
 
 
@@ -111,8 +111,8 @@ class ServerExperiment(Experiment):
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
         server, client = self.server, self.client
-        for key in {"metrics", "roles", "libraries"} & self.model_fields_set:
-            raise ValueError(f"{key}: a server experiment has no such table")
+        if unfit := sorted({"metrics", "roles", "libraries"} & self.model_fields_set):
+            raise ValueError(f"{unfit[0]}: a server experiment has no such table")
         if not isinstance(server.command[0], str):
             raise ValueError("server.command: the first word is the program, not a group")
         if client.reply_size and client.reply_size not in self.params:
@@ -122,8 +122,8 @@ class ServerExperiment(Experiment):
             raise ValueError(f"client.reply_size: '{client.reply_size}' is not a number")
         if self.headline == "bandwidth" and not client.reply_size:
             raise ValueError("headline: a bandwidth needs client.reply_size")
-        for name in self.params.keys() & (GIVEN | self.tools.keys()):
-            raise ValueError(f"params.{name}: that name is taken")
+        if taken := sorted(self.params.keys() & (GIVEN | self.tools.keys())):
+            raise ValueError(f"params.{taken[0]}: that name is taken")
         known = {*GIVEN, *self.tools, *self.params}
         texts: dict[str, Template] = {
             "setup": [self.setup],
@@ -133,10 +133,10 @@ class ServerExperiment(Experiment):
             "client": [client.load, client.warm_up or "", client.check, *client.files.values()],
         }
         for key, template in texts.items():
-            for name in set(placeholders(template)) - known:
-                raise ValueError(f"{key}: {unknown('placeholder', name, known)}")
-        for name in set(placeholders(self.version)) - set(self.tools):
-            raise ValueError(f"version: {unknown('tool', name, self.tools)}")
+            if strange := sorted(set(placeholders(template)) - known):
+                raise ValueError(f"{key}: {unknown('placeholder', strange[0], known)}")
+        if strange := sorted(set(placeholders(self.version)) - set(self.tools)):
+            raise ValueError(f"version: {unknown('tool', strange[0], self.tools)}")
         return self
 
     @property

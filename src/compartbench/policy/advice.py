@@ -11,7 +11,7 @@ from compartbench.policy.grammar import Policy, read_policy, render
 from compartbench.policy.placement import Placement
 from compartbench.policy.prediction import (
     ASSUMPTIONS,
-    Cost,
+    CrossingCost,
     own_cost,
     parse_cost,
     parse_time,
@@ -30,7 +30,7 @@ from compartbench.units import parse_share
 class Question:
     trace: Trace
     constraints: Constraints
-    cost: Cost | None
+    cost: CrossingCost | None
     most_overhead: float | None
     target: str | None
 

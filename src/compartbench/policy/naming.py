@@ -71,7 +71,8 @@ def rename(
         names: dict[str, None] = {}
         for library in compartment.libraries:
             found = counterparts(library)
-            absent += [] if found else [library]
+            if not found:
+                absent.append(library)
             disputed.update(name for name in found if len(claims[name]) > 1)
             names |= dict.fromkeys(name for name in found if name not in disputed)
             if found and found != [library]:

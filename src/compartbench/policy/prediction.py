@@ -26,7 +26,7 @@ ASSUMPTIONS = (
 
 
 @dataclass(frozen=True)
-class Cost:
+class CrossingCost:
     """Nanoseconds that a call and its return take longer when they cross a boundary."""
 
     mean: float
@@ -35,27 +35,31 @@ class Cost:
     source: str
 
     def __str__(self) -> str:
-        spread = f" ({show(self.low, 'ns')} to {show(self.high, 'ns')})"
-        return f"{show(self.mean, 'ns')}{spread * (self.low != self.high)}, {self.source}"
+        text = show(self.mean, "ns")
+        if self.low != self.high:
+            text += f" ({show(self.low, 'ns')} to {show(self.high, 'ns')})"
+        return f"{text}, {self.source}"
 
 
-def _measured(samples: Sequence[float], source: str) -> Cost:
+def _measured(samples: Sequence[float], source: str) -> CrossingCost:
     from scipy.special import stdtrit
 
     mean, count = statistics.fmean(samples), len(samples)
     margin = float(stdtrit(count - 1, 0.975)) * statistics.stdev(samples) / math.sqrt(count)
     low, high = mean - margin, mean + margin
-    return Cost(max(mean, 0), max(low, 0), max(high, 0), f"{source}; 95% interval, n = {count}")
+    return CrossingCost(
+        max(mean, 0), max(low, 0), max(high, 0), f"{source}; 95% interval, n = {count}"
+    )
 
 
-def own_cost(trace: Trace) -> Cost | None:
+def own_cost(trace: Trace) -> CrossingCost | None:
     if len(trace.system_call_pairs) < 2:
         return None
     source = "two getpid calls where the trace was made, the least that process isolation costs"
     return _measured(trace.system_call_pairs, source)
 
 
-def measured_costs(folder: Path) -> dict[str, Cost]:
+def measured_costs(folder: Path) -> dict[str, CrossingCost]:
     """For each library mechanism of a run: its empty call less its parent's, round by round."""
     manifest = read_manifest(folder)
     mechanisms = manifest.mechanisms
@@ -90,7 +94,7 @@ def parse_time(option: str, text: str) -> float:
     return nanoseconds
 
 
-def _from_run(folder: Path, mechanism: str) -> Cost:
+def _from_run(folder: Path, mechanism: str) -> CrossingCost:
     costs = measured_costs(folder)
     if not costs:
         raise InputError(
@@ -104,7 +108,7 @@ def _from_run(folder: Path, mechanism: str) -> Cost:
     return costs[mechanism or next(iter(costs))]
 
 
-def parse_cost(text: str) -> Cost:
+def parse_cost(text: str) -> CrossingCost:
     """`200ns`, `150ns..250ns`, `RUN` or `RUN:MECHANISM`."""
     if (Path(text) / "manifest.json").exists():
         return _from_run(Path(text), "")
@@ -112,7 +116,7 @@ def parse_cost(text: str) -> Cost:
         folder, colon, mechanism = text.rpartition(":")
         return _from_run(Path(folder), mechanism) if colon else _from_run(Path(text), "")
     ends = sorted(parse_time("--cost", end) for end in text.split("..", 1))
-    return Cost(statistics.fmean(ends), ends[0], ends[-1], "given by hand")
+    return CrossingCost(statistics.fmean(ends), ends[0], ends[-1], "given by hand")
 
 
 @dataclass(frozen=True)
@@ -137,7 +141,7 @@ def percent(share: float) -> str:
     return f"{three_digits(100 * share)}%"
 
 
-def show_overhead(crossings: int, cost: Cost, cpu: float | None) -> str:
+def show_overhead(crossings: int, cost: CrossingCost, cpu: float | None) -> str:
     """As a share of the program's time, or as added time where that is not known."""
     mean, low, high = (
         percent(crossings * each / cpu) if cpu else show(crossings * each, "ns")
@@ -152,10 +156,12 @@ def show_time(cpu: float, trace: Trace) -> str:
 
 
 def score_table(
-    trace: Trace, found: Sequence[Score], costs: Mapping[str, Cost]
+    trace: Trace, found: Sequence[Score], costs: Mapping[str, CrossingCost]
 ) -> tuple[list[str], list[list[str]]]:
     """Column titles and rows. `costs` is by the title of its column."""
-    columns = ["Policy", "Compartments", "Crossings", *[f"Per {trace.unit}"] * bool(trace.units)]
+    columns = ["Policy", "Compartments", "Crossings"]
+    if trace.units:
+        columns.append(f"Per {trace.unit}")
     rows = [
         [
             score.policy,

@@ -147,8 +147,8 @@ def _merge_for(budget: float, trace: Trace, constraints: Constraints, proposal: 
 
 def propose(trace: Trace, constraints: Constraints, budget: float | None = None) -> Proposal:
     """`budget` is the most crossings that may be left."""
-    for violation in constraints.broken_by(Placement(Policy()), trace.names):
-        raise InputError(f"{violation}. No policy can split CheriBSD's built-in compartments.")
+    if violations := constraints.broken_by(Placement(Policy()), trace.names):
+        raise InputError(f"{violations[0]}. No policy can split CheriBSD's built-in compartments.")
     proposal = Proposal(trusted=_pure_calls(trace))
     policy, reserved = proposal.policy, {EVERY_CALLER, *COMPARTMENTS, *trace.names}
     taken = set(reserved)

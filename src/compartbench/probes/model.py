@@ -43,8 +43,8 @@ class Probe(Workload):
 
     @model_validator(mode="after")
     def _route_names_parameters(self) -> Self:
-        for name in set(PARAMETER_IN_ROUTE.findall(self.route)) - set(self.params):
-            raise ValueError(f"route: {unknown('parameter', name, self.params)}")
+        if strange := sorted(set(PARAMETER_IN_ROUTE.findall(self.route)) - set(self.params)):
+            raise ValueError(f"route: {unknown('parameter', strange[0], self.params)}")
         return self
 
 

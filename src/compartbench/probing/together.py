@@ -16,7 +16,7 @@ from compartbench.results.model import params_key
 from compartbench.targets.trial import StepResult, TrialResult
 
 
-class Launch(NamedTuple):
+class SharedLaunch(NamedTuple):
     wall: Wall
     # The first one's marker is planted for them all.
     attempts: list[Attempt]
@@ -31,13 +31,13 @@ def shared_by(attempt: Attempt) -> object:
     return probe.folder, repr(probe.roles_for(attempt.params)), *probe.args, params_key(others)
 
 
-def launches(attempts: Sequence[Attempt]) -> list[Launch]:
+def launches(attempts: Sequence[Attempt]) -> list[SharedLaunch]:
     """Groups attempts for which `shared_by` is equal."""
-    groups: dict[object, Launch] = {}
+    groups: dict[object, SharedLaunch] = {}
     for each in attempts:
         if each.wall:
             key = (each.mechanism, each.is_control) if each.probe.together else each
-            groups.setdefault(key, Launch(each.wall, [])).attempts.append(each)
+            groups.setdefault(key, SharedLaunch(each.wall, [])).attempts.append(each)
     return list(groups.values())
 
 
@@ -46,7 +46,7 @@ def _route(attempt: Attempt) -> str:
     return f"{probe.capability}/{route_name(probe.name, probe, attempt.params)}"
 
 
-def route_arguments(launch: Launch) -> list[str]:
+def route_arguments(launch: SharedLaunch) -> list[str]:
     return [f"cb-route={_route(each)}" for each in launch.attempts if each.probe.together]
 
 
@@ -68,7 +68,7 @@ def _part(step: StepResult, attempt: Attempt, marker: str) -> StepResult:
     return replace(part, end="exit", code=0) if part.said("finished") else part
 
 
-def parts(launch: Launch, result: TrialResult) -> dict[Attempt, TrialResult]:
+def parts(launch: SharedLaunch, result: TrialResult) -> dict[Attempt, TrialResult]:
     """Each attempt's result, as if it had been launched alone.
 
     Where one route ended the program, those after it are left out, to be launched again.

@@ -10,7 +10,7 @@ from compartbench.confine.wall import Wall
 from compartbench.experiments.model import holds
 from compartbench.probing.judge import judge
 from compartbench.probing.model import Attempt
-from compartbench.probing.together import Launch, launches, parts, route_arguments, shared_by
+from compartbench.probing.together import SharedLaunch, launches, parts, route_arguments, shared_by
 from compartbench.results.model import ProbeResult, params_key, point_label
 from compartbench.study.model import Study
 from compartbench.targets.opened import OpenTarget
@@ -35,7 +35,7 @@ def _grants_dot_files(wall: Wall, directory: str) -> bool:
     )
 
 
-def _trial(target: OpenTarget, study: Study, launch: Launch) -> Trial:
+def _trial(target: OpenTarget, study: Study, launch: SharedLaunch) -> Trial:
     wall, attempt = launch.wall, launch.attempts[0]
     probe, slot, planted = attempt.probe, target.slot, f"{target.root}/private/planted"
     drops = probe.unprivileged_when is not None and holds(probe.unprivileged_when, attempt.params)
@@ -89,7 +89,7 @@ def _to_run(batch: Sequence[Attempt]) -> list[Attempt]:
 
 
 def _run(
-    target: OpenTarget, study: Study, trips: Sequence[Sequence[Launch]]
+    target: OpenTarget, study: Study, trips: Sequence[Sequence[SharedLaunch]]
 ) -> Iterator[dict[Attempt, TrialResult]]:
     """Gives the results of each trip. A route that its launch never came to has none."""
     with target.workspace.supervisor() as supervisor:

@@ -57,7 +57,8 @@ def heat_map(trace: Trace) -> Canvas:
     scale = LogNorm(max(least / 3, most / 1e4), most, clip=True)
     image = axes.imshow(np.ma.masked_equal(values, 0), cmap="Blues", norm=scale, aspect="auto")
     for (row, column), value in np.ndenumerate(values):
-        text = _compact(value) if value else "?" * ((callers[row], callees[column]) in pointers)
+        uncounted = "?" if (callers[row], callees[column]) in pointers else ""
+        text = _compact(value) if value else uncounted
         colour = "white" if value and scale(value) > 0.6 else "black"
         axes.text(column, row, text, ha="center", va="center", fontsize=7, color=colour)
     axes.set_xticks(range(len(callees)), map(_short, callees), rotation=45, ha="right")
@@ -99,7 +100,7 @@ def compartment_graph(trace: Trace, placement: Placement) -> Canvas:
     for index, home in enumerate([*shown[::2], *shown[1::2]]):
         angle = 2 * math.pi * index / len(shown)
         places[home] = math.sin(angle), math.cos(angle)
-        size = f"\n{len(members[home])} libraries" * (len(members[home]) > 1)
+        size = f"\n{len(members[home])} libraries" if len(members[home]) > 1 else ""
         fill = "#e8e8e8" if home.name in COMPARTMENTS else "#dcedf8" if size else "white"
         style = {"boxstyle": "round,pad=0.5", "facecolor": fill, "edgecolor": GREY}
         name = _short(home.name) + size
@@ -107,7 +108,7 @@ def compartment_graph(trace: Trace, placement: Placement) -> Canvas:
         boxes[home] = label.get_bbox_patch()
     edges = [(pair, n) for pair, n in traffic.most_common() if set(pair) <= places.keys()]
     # Arrows that run both ways bend away from each other.
-    bends = [BEND * (pair[::-1] in traffic) for pair, _ in edges]
+    bends = [BEND if (callee, caller) in traffic else 0 for (caller, callee), _ in edges]
     lines = [_line(places[a], places[b], bends[rank]) for rank, ((a, b), _) in enumerate(edges)]
     taken = [np.array(list(places.values()))]
     # Arrows end at the boxes, whose size is only known once they have been laid out.

@@ -34,7 +34,7 @@ def _comparison(comparison: Comparison | None, prefix: str) -> Iterator[tuple[st
         return
     yield f"{prefix}ratio", phrases.number(comparison.ratio)
     change = three_digits(100 * (comparison.ratio - 1))
-    yield f"{prefix}percent", change.replace("-", "\N{MINUS SIGN}", change.startswith("-")) + "%"
+    yield f"{prefix}percent", re.sub("^-", "\N{MINUS SIGN}", change) + "%"
     for end, bound in zip(("low", "high"), comparison.interval or (), strict=False):
         yield f"{prefix}{end}", phrases.number(bound)
     if comparison.verdict:

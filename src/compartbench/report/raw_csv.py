@@ -7,7 +7,7 @@ from functools import cache
 
 from compartbench.analysis.model import Analysis
 from compartbench.results.importers.raw import Row, params_text
-from compartbench.results.model import MetricInfo, Record
+from compartbench.results.model import MechanismInfo, MetricInfo, Record
 from compartbench.results.run import Run, short_names
 from compartbench.tables import spreadsheet_text
 
@@ -26,13 +26,19 @@ def _values(record: Record, metrics: dict[str, MetricInfo]) -> Iterator[tuple[st
             yield str(number), spreadsheet_text(name), repr(value), "", ""
 
 
+def _role(analysis: Analysis, mechanism: MechanismInfo) -> str:
+    if mechanism.name == analysis.baseline:
+        return "baseline"
+    return "control" if mechanism.is_control else ""
+
+
 def _rows(run: Run, name: str) -> Iterator[tuple[str, ...]]:
     analysis, text = Analysis(run), cache(spreadsheet_text)
     order = {mechanism: place for place, mechanism in enumerate(analysis.mechanisms)}
     described = {
         info.name: (
             text(info.name),
-            "baseline" if info.name == analysis.baseline else "control" * info.is_control,
+            _role(analysis, info),
             text(info.parent or ""),
             text(" | ".join(analysis.labels(info.name))),
         )

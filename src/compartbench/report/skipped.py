@@ -21,7 +21,9 @@ def _briefly(items: Iterable[str]) -> str:
     for mechanism, whats in by_mechanism.items():
         alike[", ".join(whats)].append(mechanism)
     groups = [whats + UNDER + ", ".join(names) for whats, names in alike.items()]
-    return "; ".join([", ".join(alone)] * bool(alone) + groups)
+    if alone:
+        groups.insert(0, ", ".join(alone))
+    return "; ".join(groups)
 
 
 def by_reason(skipped: Iterable[Skipped]) -> dict[str, str]:

@@ -120,11 +120,11 @@ def read_kdump(paths: Sequence[Path]) -> Trace:
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
         if not edge:
+            about_pipes = " Only a trace can come through a pipe." if path.is_fifo() else ""
             raise InputError(
                 f"{path}: no call is marked '{MARKER}'. Record with LD_UTRACE_COMPARTMENT=1 and "
                 "`ktrace -i -t u`, and save the output of a purecap `kdump` as UTF-8 text."
-                + " Only a trace can come through a pipe."
-                * path.is_fifo()
+                + about_pipes
             )
     return Trace(
         format=1,

@@ -30,15 +30,13 @@ def _seconds_at(record: Record, marker: str) -> float:
     return (record.markers[marker] - record.markers.get("clock_ahead", 0)) / 1e9
 
 
-def add_energy(record: Record, traces: Sequence[PowerLog]) -> str | None:
+def add_energy(record: Record, logs: Sequence[PowerLog]) -> str | None:
     """Gives the record its figures, or else a warning, whose cause is returned."""
     rest, launch, start, stop = (
         _seconds_at(record, m) for m in ("rest", "launch", "start", "stop")
     )
     try:
-        record.values |= energy_figures(
-            traces, (rest, launch), (start, stop), record.iterations or 1
-        )
+        record.values |= energy_figures(logs, (rest, launch), (start, stop), record.iterations or 1)
     except NoFigureError as error:
         message = f"no energy, because {error}."
         record.warnings.append(
@@ -78,11 +76,11 @@ def add_meter_log(
             f"{run.folder} has no markers for a meter: run with --measure energy=meter"
         )
     whole = (min(spans)[0], max(spans)[1])
-    trace = read_meter_log(log, whole, *_alignment(began, ahead, whole[0]))
+    readings = read_meter_log(log, whole, *_alignment(began, ahead, whole[0]))
 
     def metered(records: Sequence[Record]) -> list[str | None]:
         return [
-            add_energy(record, [trace]) for record in records if "clock_ahead" in record.markers
+            add_energy(record, [readings]) for record in records if "clock_ahead" in record.markers
         ]
 
     causes = [cause for each in run.rounds() for cause in metered(each.records)]

@@ -81,13 +81,13 @@ class PowerLog:
 
 
 def energy_figures(
-    traces: Sequence[PowerLog],
+    logs: Sequence[PowerLog],
     idle: tuple[float, float],
     load: tuple[float, float],
     operations: int,
 ) -> dict[str, float]:
-    """`traces` are the parts of one machine, such as its packages and its memory."""
-    load_power = sum(trace.watts(*load) for trace in traces)
-    idle_power = sum(trace.watts(*idle) for trace in traces)
+    """`logs` are the parts of one machine, such as its packages and its memory."""
+    load_power = sum(log.watts(*load) for log in logs)
+    idle_power = sum(log.watts(*idle) for log in logs)
     joules = (load_power - idle_power) * (load[1] - load[0])
     return {"energy": joules / operations, "load_power": load_power, "idle_power": idle_power}

@@ -38,7 +38,9 @@ def _day(text: str, spelling: str) -> date | None:
 def _clock(found: re.Match[str]) -> time:
     hour = int(found["hour"])
     if found["half"]:
-        hour = hour % 12 + 12 * (found["half"].lower() == "pm")
+        hour %= 12
+        if found["half"].lower() == "pm":
+            hour += 12
     zone = found["zone"] or ""
     zone = "+00:00" if zone.isalpha() else zone
     fraction = found["fraction"] or "0"
@@ -81,6 +83,9 @@ def _undated(clocks: Sequence[time], day: date) -> list[float]:
     seconds = []
     for earlier, clock in zip([clocks[0], *clocks], clocks, strict=False):
         # Over midnight, in a log that runs forwards or backwards.
-        day += timedelta((earlier.hour - clock.hour > 12) - (clock.hour - earlier.hour > 12))
+        if earlier.hour - clock.hour > 12:
+            day += timedelta(days=1)
+        elif clock.hour - earlier.hour > 12:
+            day -= timedelta(days=1)
         seconds.append(datetime.combine(day, clock).timestamp())
     return seconds

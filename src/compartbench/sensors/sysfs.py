@@ -70,9 +70,8 @@ class Sysfs:
     def _hwmon(self) -> Iterator[EnergySensor]:
         for file in self._numeric(r"class/hwmon/[^/]+/(energy|power)\d+_(input|average)"):
             chip, channel = file.split("/")[2:]
-            stated = self.beside(file, f"{channel}_interval") or self.beside(
-                file, "update_interval"
-            )
+            own_interval = self.beside(file, f"{channel}_interval")
+            stated = own_interval or self.beside(file, "update_interval")
             period = max(int(stated) / 1000, RAPL_PERIOD) if stated.isdigit() else ASSUMED_PERIOD
             name = f"{chip}/{self.beside(file, 'name')}/{channel.removesuffix('_input')}"
             yield EnergySensor(name, {self.path(file): None}, "energy" in channel, period)

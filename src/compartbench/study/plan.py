@@ -62,7 +62,8 @@ def _with_parents(mechanisms: Sequence[Mechanism]) -> list[Mechanism]:
             if parent.name not in names:
                 names.add(parent.name)
                 listed.append(parent)
-        listed += [mechanism] if index else []
+        if index > 0:
+            listed.append(mechanism)
     return listed
 
 
@@ -71,10 +72,10 @@ def _and_layers(mechanisms: Sequence[Mechanism]) -> list[Mechanism]:
 
 
 def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
-    for name in study.wrap.keys() & MECHANISMS.built_in().keys():
-        raise InputError(f"--wrap {name}: a built-in mechanism has that name; choose another")
-    for name in study.check.keys() - study.wrap.keys():
-        raise InputError(f"--check: {unknown('wrapper', name, study.wrap)}")
+    if taken := sorted(study.wrap.keys() & MECHANISMS.built_in().keys()):
+        raise InputError(f"--wrap {taken[0]}: a built-in mechanism has that name; choose another")
+    if strange := sorted(study.check.keys() - study.wrap.keys()):
+        raise InputError(f"--check: {unknown('wrapper', strange[0], study.wrap)}")
     listed = [*study.mechanisms, *study.optional_mechanisms] or [DEFAULTS.baseline]
     wrappers = {n: wrapper(n, prefix, study.check.get(n)) for n, prefix in study.wrap.items()}
     loaded = {each: load_mechanism(each, wrappers) for each in (*listed, *study.wrap)}
@@ -86,11 +87,11 @@ def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
     if not any(mechanism.mirrors_baseline for mechanism in mechanisms):
         mechanisms.insert(1, load_mechanism(DEFAULTS.control))
     names = [mechanism.name for mechanism in mechanisms]
-    for name in {name for name in names if names.count(name) > 1}:
-        raise InputError(f"two mechanisms are named '{name}'")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two mechanisms are named '{repeated[0]}'")
     layers = {each.name for each in _and_layers(mechanisms)}
-    for name in (study.binary.keys() | study.build.keys()) - layers:
-        raise InputError(f"--binary, --build: {unknown('mechanism', name, names)}")
+    if strange := sorted((study.binary.keys() | study.build.keys()) - layers):
+        raise InputError(f"--binary, --build: {unknown('mechanism', strange[0], names)}")
     return mechanisms, frozenset(loaded[each].name for each in (*study.mechanisms, *study.wrap))
 
 
@@ -118,13 +119,15 @@ def _points(
     study: Study, entries: Sequence[Entry], workloads: Mapping[str, AnyWorkload]
 ) -> list[Point[AnyWorkload]]:
     names = [workload.name for workload in workloads.values()]
-    for name in {name for name in names if names.count(name) > 1}:
-        raise InputError(f"two workloads are named '{name}'")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"two workloads are named '{repeated[0]}'")
     points: dict[tuple[str, str], Point[AnyWorkload]] = {}
     for entry in entries:
         workload = workloads[entry.name]
-        for name in (entry.params | entry.quick).keys() - workload.parameters.keys():
-            raise InputError(f"{workload.name}: {unknown('parameter', name, workload.parameters)}")
+        if strange := sorted((entry.params | entry.quick).keys() - workload.parameters.keys()):
+            raise InputError(
+                f"{workload.name}: {unknown('parameter', strange[0], workload.parameters)}"
+            )
         choices = {name: _values(study, entry, workload, name) for name in workload.parameters}
         choices = {name: values for name, values in choices.items() if values}
         if study.command and (study.marker is not None) == isinstance(workload, Probe):
@@ -169,8 +172,8 @@ def make_plan(study: Study) -> Plan:
     owned = [(each.name, name) for each in workloads for name in each.parameters]
     owned += [(each.name, name) for each in _and_layers(mechanisms) for name in each.settings]
     known = {key for owner, name in owned for key in (name, f"{owner}.{name}")}
-    for key in study.params.keys() - known:
-        raise InputError(unknown("parameter", key, known))
+    if strange := sorted(study.params.keys() - known):
+        raise InputError(unknown("parameter", strange[0], known))
     return Plan(
         study,
         mechanisms,

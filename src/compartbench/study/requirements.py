@@ -10,6 +10,6 @@ def required_capabilities(names: Sequence[str], own: Iterable[str | None] = ()) 
     """`own` are the capabilities that the user's probes declare."""
     known = {*QUESTIONS, *filter(None, own)}
     wanted = list(dict.fromkeys(name.strip().lower() for name in names))
-    for name in (name for name in wanted if name not in known):
-        raise InputError(f"--require: {unknown('capability', name, known)}")
+    if strange := [name for name in wanted if name not in known]:
+        raise InputError(f"--require: {unknown('capability', strange[0], known)}")
     return wanted

@@ -125,10 +125,11 @@ class Workspace:
         """Runs scripts where the compiler is. What they write under bin/ ends up on the target."""
         builder = self.builder
         scripts = [f"{_OWN_TMPDIR}\n{script}" for script in scripts]
-        if new_files := {
-            name: x for name, x in files.items() if builder._sent.get(name) != hash(x)
-        }:
-            builder.upload(new_files)
+        unsent = {
+            name: text for name, text in files.items() if builder._sent.get(name) != hash(text)
+        }
+        if unsent:
+            builder.upload(unsent)
         if builder is self:
             return self.run_scripts(scripts, lanes)
         scripts = [script.replace(self.root, builder.root) for script in scripts]

@@ -98,10 +98,13 @@ class _Watch:
     def reap(self) -> bool:
         """Returns whether any process is left."""
         try:
-            while (found := os.wait4(-1, os.WNOHANG))[0]:
-                self._reaped_cpu += (found[2].ru_utime + found[2].ru_stime) * 1e9
-                if found[0] == self.command:
-                    code = os.waitstatus_to_exitcode(found[1])
+            while True:
+                process, status, usage = os.wait4(-1, os.WNOHANG)
+                if not process:
+                    break
+                self._reaped_cpu += (usage.ru_utime + usage.ru_stime) * 1e9
+                if process == self.command:
+                    code = os.waitstatus_to_exitcode(status)
                     self.command, self.ending.status = None, code if code >= 0 else 128 - code
         except ChildProcessError:
             self.ending.cpu = self._reaped_cpu - self._marked_cpu

@@ -56,11 +56,10 @@ def _drift(analysis: Analysis) -> Iterator[Caution]:
         if significant and abs(change.ratio - 1) > DRIFT
     ]
     if drifting:
-        paired = (
-            " Paired ratios allow for that; absolute figures do not." * analysis.manifest.paired
-        )
         message = f"The baseline drifted between the halves of the run: {some_of(drifting)}."
-        yield Caution(code="drift", message=message + paired)
+        if analysis.manifest.paired:
+            message += " Paired ratios allow for that; absolute figures do not."
+        yield Caution(code="drift", message=message)
 
 
 def check(analysis: Analysis) -> Iterator[Caution]:

@@ -90,15 +90,15 @@ class Energy(Watcher):
         if self._clock_ahead is not None:
             record.markers["clock_ahead"] = self._clock_ahead
             return
-        rows, traces = list(self.rows(cell, result)), []
+        rows, logs = list(self.rows(cell, result)), []
         for file, limit in self.sensor.files.items():
             times = [at / 1e9 for at, numbers in rows if file in numbers]
             values = [numbers[file] / 1e6 for _, numbers in rows if file in numbers]
             wraps_at = limit / 1e6 if limit else None
-            traces.append(
+            logs.append(
                 PowerLog(times, values, self.sensor.is_counter, wraps_at, self.sensor.period)
             )
-        add_energy(record, traces)
+        add_energy(record, logs)
 
 
 INSTRUMENT = Energy

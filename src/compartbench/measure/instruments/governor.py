@@ -34,8 +34,8 @@ class Governor(Watcher):
         offers = [sysfs.beside(f, "scaling_available_governors").split() for f in sysfs.governors()]
         offered = [name for name in offers[0] if all(name in offer for offer in offers)]
         wanted = list(dict.fromkeys(self.setting.lower().replace(",", " ").split()))
-        for name in (name for name in wanted if name not in offered):
-            raise InputError(f"--measure governor: {unknown('governor', name, offered)}")
+        if strange := [name for name in wanted if name not in offered]:
+            raise InputError(f"--measure governor: {unknown('governor', strange[0], offered)}")
         return wanted or [name for name in USUAL if name in offered] or offered
 
     def __enter__(self) -> Self:

@@ -36,9 +36,9 @@ class Perf(Counting):
 
     def __enter__(self) -> Self:
         wanted = list(dict.fromkeys(self.setting.replace(",", " ").split())) or list(USUAL)
-        for event in (event for event in wanted if not _EVENT.fullmatch(event)):
+        if strange := [event for event in wanted if not _EVENT.fullmatch(event)]:
             raise InputError(
-                f"--measure perf: '{event[:80]}' is no name of an event; see perf list"
+                f"--measure perf: '{strange[0][:80]}' is no name of an event; see perf list"
             )
         scripts = [shlex.join([*_stat([event]), "true"]) for event in wanted]
         found, *results = self.target.workspace.run_scripts(["command -v perf", *scripts])

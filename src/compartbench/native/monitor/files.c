@@ -21,7 +21,7 @@
 enum { OPENAT2 = 437, NO_MAGIC_LINKS = 2, PAGE = 4096, LINK_SIZE = 64 };
 enum { CACHE_SLOTS = 256, CACHE_PATH = 240, CACHE_SECONDS = 15 };
 
-struct wish {
+struct open_call {
     pid_t thread;
     int directory, flags, tainted, names_own_descriptor;
     mode_t mode;
@@ -70,7 +70,7 @@ static long status_field(pid_t thread, const char *name, int base) {
 }
 
 /* These names mean whoever opens them, which must be the program and not us. */
-static void redirect_self(struct wish *wish) {
+static void redirect_self(struct open_call *call) {
     static const char *const names[][2] = {
         {"/proc/self", ""},      {"/proc/thread-self", ""}, {"/proc/mounts", "/mounts"},
         {"/proc/net", "/net"},   {"/etc/mtab", "/mounts"},  {"/dev/fd", "/fd"},
@@ -78,31 +78,31 @@ static void redirect_self(struct wish *wish) {
     };
     for (size_t index = 0; index < sizeof names / sizeof *names; index++) {
         size_t length = strlen(names[index][0]);
-        const char *rest = wish->path + length;
-        if (strncmp(wish->path, names[index][0], length) != 0 || (*rest && *rest != '/'))
+        const char *rest = call->path + length;
+        if (strncmp(call->path, names[index][0], length) != 0 || (*rest && *rest != '/'))
             continue;
         char own[LINK_SIZE];
-        long process = status_field(wish->thread, "\nTgid:", 10);
+        long process = status_field(call->thread, "\nTgid:", 10);
         size_t size = (size_t)(index == 1 ? snprintf(own, sizeof own, "/proc/%ld/task/%d", process,
-                                                     wish->thread)
+                                                     call->thread)
                                           : snprintf(own, sizeof own, "/proc/%ld%s", process,
                                                      names[index][1]));
-        memmove(wish->path + size, rest, strlen(rest) + 1);
-        memcpy(wish->path, own, size);
+        memmove(call->path + size, rest, strlen(rest) + 1);
+        memcpy(call->path, own, size);
         /* Only here may the last step be a link into a process, and then it is the program's. */
-        const char *tail = wish->path + strlen("/proc/");
+        const char *tail = call->path + strlen("/proc/");
         tail += strspn(tail, "0123456789");
-        wish->names_own_descriptor =
+        call->names_own_descriptor =
             strcmp(tail, "/exe") == 0 ||
             (strncmp(tail, "/fd/", 4) == 0 && !tail[4 + strspn(tail + 4, "0123456789")]);
         return;
     }
 }
 
-static int open_path(const struct wish *wish, int flags, mode_t mode) {
+static int open_path(const struct open_call *call, int flags, mode_t mode) {
     const uint64_t how[] = {(uint32_t)(flags | O_CLOEXEC), mode,
-                            wish->names_own_descriptor ? 0 : NO_MAGIC_LINKS};
-    int file = (int)syscall(OPENAT2, wish->directory, wish->path, how, sizeof how);
+                            call->names_own_descriptor ? 0 : NO_MAGIC_LINKS};
+    int file = (int)syscall(OPENAT2, call->directory, call->path, how, sizeof how);
     return file < 0 ? -errno : file;
 }
 
@@ -139,98 +139,98 @@ static int writes(int flags) {
     return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
 }
 
-static mode_t creation_mode(const struct wish *wish) {
-    return wish->mode & ~(mode_t)status_field(wish->thread, "\nUmask:", 8) & 07777;
+static mode_t creation_mode(const struct open_call *call) {
+    return call->mode & ~(mode_t)status_field(call->thread, "\nUmask:", 8) & 07777;
 }
 
 /* Here we cannot tell a new file from one that someone else has just made, so it gets no label,
  * and is then decided on like any other. */
-static void create_behind_link(const struct wish *wish) {
-    mode_t mode = creation_mode(wish);
-    int file = open_path(wish, O_RDONLY | O_CREAT | O_NONBLOCK | O_NOCTTY, mode);
+static void create_behind_link(const struct open_call *call) {
+    mode_t mode = creation_mode(call);
+    int file = open_path(call, O_RDONLY | O_CREAT | O_NONBLOCK | O_NOCTTY, mode);
     if (file >= 0)
         close(file);
 }
 
-static int create(const struct wish *wish) {
-    int unnamed = (wish->flags & O_TMPFILE) == O_TMPFILE;
-    mode_t mode = creation_mode(wish);
+static int create(const struct open_call *call) {
+    int unnamed = (call->flags & O_TMPFILE) == O_TMPFILE;
+    mode_t mode = creation_mode(call);
     /* An attribute can be set only on a file that its owner may write. */
-    int file = open_path(wish, wish->flags | (unnamed ? 0 : O_EXCL),
-                         wish->tainted ? mode | S_IWUSR : mode);
-    if (file < 0 || !wish->tainted || (file_label(file) == 0 && fchmod(file, mode) == 0))
+    int file = open_path(call, call->flags | (unnamed ? 0 : O_EXCL),
+                         call->tainted ? mode | S_IWUSR : mode);
+    if (file < 0 || !call->tainted || (file_label(file) == 0 && fchmod(file, mode) == 0))
         return file;
     if (!unnamed)
-        (void)unlinkat(wish->directory, wish->path, 0);
+        (void)unlinkat(call->directory, call->path, 0);
     close(file);
     return -EACCES;
 }
 
-static struct grant *grant_for(const struct wish *wish) {
+static struct grant *grant_for(const struct open_call *call) {
     size_t hash = 0;
-    if (!grants || (wish->flags & ~(O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY)) != O_RDONLY ||
-        strlen(wish->path) >= CACHE_PATH)
+    if (!grants || (call->flags & ~(O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY)) != O_RDONLY ||
+        strlen(call->path) >= CACHE_PATH)
         return NULL;
-    for (const char *at = wish->path; *at; at++)
+    for (const char *at = call->path; *at; at++)
         hash = hash * 31 + (unsigned char)*at;
     return &grants[hash % CACHE_SLOTS];
 }
 
 /* Negative on a miss. O_NONBLOCK, in case the path now leads to a FIFO. */
-static int open_granted(const struct wish *wish, const struct grant *grant) {
+static int open_granted(const struct open_call *call, const struct grant *grant) {
     struct stat now;
-    if (strcmp(grant->path, wish->path) != 0 || time(NULL) >= grant->until)
+    if (strcmp(grant->path, call->path) != 0 || time(NULL) >= grant->until)
         return -1;
-    int file = open_path(wish, wish->flags | O_NONBLOCK | O_NOCTTY, 0);
+    int file = open_path(call, call->flags | O_NONBLOCK | O_NOCTTY, 0);
     if (file < 0)
         return -1;
     if (fstat(file, &now) == 0 && S_ISREG(now.st_mode) && now.st_dev == grant->device &&
         now.st_ino == grant->inode &&
-        (wish->tainted || !file_is_secret(file, NULL, &now) || process_taint(wish->thread) == 0) &&
-        ((wish->flags & O_NONBLOCK) || fcntl(file, F_SETFL, 0) == 0))
+        (call->tainted || !file_is_secret(file, NULL, &now) || process_taint(call->thread) == 0) &&
+        ((call->flags & O_NONBLOCK) || fcntl(file, F_SETFL, 0) == 0))
         return file;
     close(file);
     return -1;
 }
 
-static int refusal(const struct wish *wish, int handle, const struct stat *facts, int secret) {
+static int refusal(const struct open_call *call, int handle, const struct stat *facts, int secret) {
     int is_sink = S_ISCHR(facts->st_mode) && facts->st_rdev == makedev(1, 3); /* /dev/null */
     if (S_ISLNK(facts->st_mode))
         return ELOOP;
-    if ((wish->flags & O_CREAT) && S_ISDIR(facts->st_mode))
+    if ((call->flags & O_CREAT) && S_ISDIR(facts->st_mode))
         return EISDIR;
     if (is_off_limits(handle, facts))
         return EACCES;
     /* To open again a pipe or terminal that it holds gives a process nothing new. */
-    int holds = wish->names_own_descriptor && !S_ISREG(facts->st_mode);
-    return wish->tainted && writes(wish->flags) && !secret && !is_sink && !holds ? EACCES : 0;
+    int holds = call->names_own_descriptor && !S_ISREG(facts->st_mode);
+    return call->tainted && writes(call->flags) && !secret && !is_sink && !holds ? EACCES : 0;
 }
 
-static int decide(const struct wish *wish, int *blocks) {
-    struct grant *grant = grant_for(wish);
-    int file = grant ? open_granted(wish, grant) : -1;
+static int decide(const struct open_call *call, int *blocks) {
+    struct grant *grant = grant_for(call);
+    int file = grant ? open_granted(call, grant) : -1;
     if (file >= 0)
         return file;
-    if ((wish->flags & O_TMPFILE) == O_TMPFILE)
-        return create(wish);
-    if (wish->flags & O_CREAT) {
-        file = create(wish);
-        if (file != -EEXIST || (wish->flags & O_EXCL))
+    if ((call->flags & O_TMPFILE) == O_TMPFILE)
+        return create(call);
+    if (call->flags & O_CREAT) {
+        file = create(call);
+        if (file != -EEXIST || (call->flags & O_EXCL))
             return file;
     }
     char link[LINK_SIZE];
     struct stat facts;
-    int handle = open_path(wish, O_PATH | (wish->flags & (O_NOFOLLOW | O_DIRECTORY)), 0);
-    if (handle == -ENOENT && (wish->flags & O_CREAT) && !wish->tainted) {
-        create_behind_link(wish);
-        handle = open_path(wish, O_PATH, 0);
+    int handle = open_path(call, O_PATH | (call->flags & (O_NOFOLLOW | O_DIRECTORY)), 0);
+    if (handle == -ENOENT && (call->flags & O_CREAT) && !call->tainted) {
+        create_behind_link(call);
+        handle = open_path(call, O_PATH, 0);
     }
     if (handle < 0)
         return handle;
     int error = fstat(handle, &facts) < 0 ? errno : 0;
     int secret = !error && file_is_secret(-1, link_to(handle, link), &facts);
-    error = error ? error : refusal(wish, handle, &facts, secret);
-    if (!error && secret && !wish->tainted && process_taint(wish->thread) < 0)
+    error = error ? error : refusal(call, handle, &facts, secret);
+    if (!error && secret && !call->tainted && process_taint(call->thread) < 0)
         error = EACCES;
     if (error) {
         close(handle);
@@ -239,48 +239,48 @@ static int decide(const struct wish *wish, int *blocks) {
     if (grant && S_ISREG(facts.st_mode)) {
         *grant = (struct grant){.device = facts.st_dev, .inode = facts.st_ino};
         grant->until = time(NULL) + CACHE_SECONDS;
-        memcpy(grant->path, wish->path, strlen(wish->path) + 1);
+        memcpy(grant->path, call->path, strlen(call->path) + 1);
     }
     *blocks = S_ISFIFO(facts.st_mode) || (S_ISCHR(facts.st_mode) && major(facts.st_rdev) != 1);
-    return *blocks ? handle : files_reopen(handle, wish->flags);
+    return *blocks ? handle : files_reopen(handle, call->flags);
 }
 
 struct opening files_open(int listener, const struct seccomp_notif *notice) {
-    static struct wish wish;
+    static struct open_call call;
     const __u64 *arguments = notice->data.args;
     int directory = notice->data.nr == SYS_openat ? (int)*arguments++ : AT_FDCWD;
-    wish.thread = (pid_t)notice->pid;
-    wish.flags = (int)arguments[1];
-    wish.mode = (mode_t)arguments[2];
+    call.thread = (pid_t)notice->pid;
+    call.flags = (int)arguments[1];
+    call.mode = (mode_t)arguments[2];
 #ifdef SYS_creat
     if (notice->data.nr == SYS_creat) {
-        wish.flags = O_CREAT | O_WRONLY | O_TRUNC;
-        wish.mode = (mode_t)arguments[1];
+        call.flags = O_CREAT | O_WRONLY | O_TRUNC;
+        call.mode = (mode_t)arguments[1];
     }
 #endif
-    struct opening result = {.file = read_path(wish.thread, arguments[0], wish.path),
-                             .flags = wish.flags};
+    struct opening result = {.file = read_path(call.thread, arguments[0], call.path),
+                             .flags = call.flags};
     if (result.file < 0)
         return result;
-    wish.tainted = process_is_tainted(wish.thread);
-    wish.directory = AT_FDCWD;
-    wish.names_own_descriptor = 0;
-    if (wish.path[0] == '/') {
-        redirect_self(&wish);
+    call.tainted = process_is_tainted(call.thread);
+    call.directory = AT_FDCWD;
+    call.names_own_descriptor = 0;
+    if (call.path[0] == '/') {
+        redirect_self(&call);
     } else {
         char link[LINK_SIZE];
         if (directory == AT_FDCWD)
-            snprintf(link, sizeof link, "/proc/%d/cwd", wish.thread);
+            snprintf(link, sizeof link, "/proc/%d/cwd", call.thread);
         else
-            snprintf(link, sizeof link, "/proc/%d/fd/%d", wish.thread, directory);
-        wish.directory = open(link, O_PATH | O_CLOEXEC);
+            snprintf(link, sizeof link, "/proc/%d/fd/%d", call.thread, directory);
+        call.directory = open(link, O_PATH | O_CLOEXEC);
     }
     /* If the thread has ended, its id may be a stranger's by now. */
     if (ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice->id) < 0)
         result.file = -ESRCH;
     else
-        result.file = wish.directory == -1 ? -EBADF : decide(&wish, &result.blocks);
-    if (wish.directory >= 0)
-        close(wish.directory);
+        result.file = call.directory == -1 ? -EBADF : decide(&call, &result.blocks);
+    if (call.directory >= 0)
+        close(call.directory);
     return result;
 }

@@ -62,7 +62,8 @@ class _Parts:
     def write(self, stem: str, ending: str, content: bytes) -> str:
         """Gives the path from the document."""
         self._used[stem] += 1
-        name = f"{stem}{f'--{self._used[stem]}' * (self._used[stem] > 1)}.{ending}"
+        count = self._used[stem]
+        name = f"{stem}.{ending}" if count == 1 else f"{stem}--{count}.{ending}"
         (self.folder / name).write_bytes(content)
         with (self.folder / "index.txt").open("a") as listing:
             print(name, file=listing)
@@ -82,7 +83,8 @@ def _block(block: Block, parts: _Parts | None) -> str:
     match block:
         case Heading():
             command = _SECTIONS.get(block.level, "subsubsection")
-            return "\\clearpage\n" * block.new_page + f"\\{command}*{{{escape(block.text)}}}"
+            heading = f"\\{command}*{{{escape(block.text)}}}"
+            return f"\\clearpage\n{heading}" if block.new_page else heading
         case Paragraph():
             return escape(block.text)
         case Bullets():

@@ -24,12 +24,10 @@ def document(analyses: Sequence[Analysis]) -> list[Block]:
     if len(analyses) == 1:
         return blocks
     for analysis, name in zip(analyses, short_names([a.run for a in analyses]), strict=True):
-        own = [
-            b
-            for section in sections
-            if hasattr(section, "blocks")
-            for b in section.blocks(analysis)
-        ]
+        own: list[Block] = []
+        for section in sections:
+            if hasattr(section, "blocks"):
+                own += section.blocks(analysis)
         if own:
             blocks.append(Heading(f"Run: {name}"))
         blocks += [replace(b, level=b.level + 1) if isinstance(b, Heading) else b for b in own]

@@ -14,9 +14,12 @@ def _about(analysis: Analysis, name: str) -> list[str]:
     manifest = analysis.manifest
     facts = {fact.name: fact.value for fact in manifest.facts}
     machine = filter(None, [manifest.target, *map(facts.get, ("Processor", "System"))])
+    kinds = [manifest.provenance, *manifest.labels]
+    if manifest.quick:
+        kinds.append("quick")
     return [
         name,
-        ", ".join([manifest.provenance, *manifest.labels, *["quick"] * manifest.quick]),
+        ", ".join(kinds),
         manifest.created[:10],
         ", ".join(machine) or "-",
         analysis.baseline or "-",
@@ -46,9 +49,9 @@ def _shared(named: Sequence[tuple[Analysis, str]]) -> Iterator[list[str | Toned]
         if headline and len({run for _, run, _ in members}) > 1:
             analysis, _, first = members[0]
             params = analysis.show_params(first.experiment, first.params, every=True)
-            name = f"{first.experiment} {first.metric.replace('_', ' ')}" + f" ({params})" * bool(
-                params
-            )
+            name = f"{first.experiment} {first.metric.replace('_', ' ')}"
+            if params:
+                name += f" ({params})"
             for member in sorted(members, key=lambda member: member[2].mechanism):
                 yield [name, *_row(*member)]
 

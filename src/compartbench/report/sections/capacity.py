@@ -1,5 +1,6 @@
 """Capacity curves, measured or imported."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -35,13 +36,12 @@ def _curve(record: Record, x: str, y: str) -> list[tuple[float, float]]:
 def _curves(analysis: Analysis, records: Sequence[Record]) -> Canvas:
     panels = [p for p in _PANELS if any(y for r in records for _, y in _curve(r, *p[2:]))][:6]
     columns = 2 if len(panels) == 4 else max(1, min(3, len(panels)))
-    rows, style = -(-len(panels) // columns), looks(list(analysis.mechanisms))
+    rows = math.ceil(len(panels) / columns)
+    style = looks(list(analysis.mechanisms))
     canvas = new_canvas(0.6 + 2.4 * rows)
     for index, (title, unit, x, y) in enumerate(panels):
-        axes, curves = (
-            canvas.add_subplot(rows, columns, index + 1),
-            [_curve(r, x, y) for r in records],
-        )
+        axes = canvas.add_subplot(rows, columns, index + 1)
+        curves = [_curve(record, x, y) for record in records]
         name, size = scale_for(max(value for curve in curves for _, value in curve), unit)
         across, width = scale_for(
             max(at for curve in curves for at, _ in curve), "ns" if x == "elapsed" else "count"
@@ -98,9 +98,8 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
     for record in analysis.series:
         if any("started" in point for point in record.series):
             case = analysis.show_params(record.experiment, record.params, every=True)
-            fills.setdefault(f"{record.experiment}{f' ({case})' if case else ''}", []).append(
-                record
-            )
+            title = f"{record.experiment} ({case})" if case else record.experiment
+            fills.setdefault(title, []).append(record)
     if fills:
         yield Heading("Capacity curves")
     for title, records in fills.items():

@@ -81,7 +81,8 @@ def _costs(name: str, members: Sequence[Member]) -> tuple[list[list[str | Toned]
             if cell.mechanism == name and _shows(analysis, cell, cost)
         ]
         rows += found[:MOST_ROWS]
-        missing += [] if found else [f"{cost.lower()} (run {_to_run(cost, scope)})"]
+        if not found:
+            missing.append(f"{cost.lower()} (run {_to_run(cost, scope)})")
     return rows, missing
 
 
@@ -108,7 +109,7 @@ def _card(name: str, members: Sequence[Member], several_runs: bool, first: bool)
     analysis = members[0][0]
     info, runs = analysis.mechanisms[name], phrases.listing([run for _, run in members])
     yield Heading(f"Card: {analysis.titled(name)}", 3, new_page=not first)
-    about = [f"From {runs}." * several_runs, info.description, *info.notes]
+    about = [f"From {runs}." if several_runs else "", info.description, *info.notes]
     if any(about):
         yield Paragraph(" ".join(filter(None, about)))
     if costs:
@@ -116,7 +117,8 @@ def _card(name: str, members: Sequence[Member], several_runs: bool, first: bool)
         yield Table(f"What {name} costs", columns, costs, numeric=(2, 3, 4, 5))
     if probes:
         yield Table(f"What {name} contains", ["Outcome", "Capabilities and other probes"], probes)
-    missing += [] if probes else ["what it contains (run the probes)"]
+    if not probes:
+        missing.append("what it contains (run the probes)")
     if missing:
         yield Paragraph(f"Not measured: {'; '.join(missing)}.", "muted")
 

@@ -10,7 +10,7 @@ from compartbench.policy.grammar import Policy, render
 from compartbench.policy.placement import Placement
 from compartbench.policy.prediction import (
     ASSUMPTIONS,
-    Cost,
+    CrossingCost,
     measured_costs,
     own_cost,
     percent,
@@ -53,7 +53,9 @@ def _hottest(trace: Trace, proposal: Placement) -> Table:
     return Table(caption, columns, rows, numeric=(3, 4))
 
 
-def _predictions(trace: Trace, policy: Policy, costs: Mapping[str, Cost]) -> Iterator[Block]:
+def _predictions(
+    trace: Trace, policy: Policy, costs: Mapping[str, CrossingCost]
+) -> Iterator[Block]:
     own = own_cost(trace)
     costs = {**({"two system calls": own} if own else {}), **costs}
     titled = {f"Predicted: {name}": cost for name, cost in costs.items()}
@@ -67,12 +69,15 @@ def _predictions(trace: Trace, policy: Policy, costs: Mapping[str, Cost]) -> Ite
         yield Paragraph("For a prediction, report a run of the call experiment with this trace.")
         return
     facts = [f"One crossing: {cost}." for cost in costs.values()]
-    facts += [show_time(trace.cpu, trace)] if trace.cpu else []
+    if trace.cpu:
+        facts.append(show_time(trace.cpu, trace))
     yield Bullets([*facts, *ASSUMPTIONS])
 
 
-def _trace_blocks(trace: Trace, costs: Mapping[str, Cost]) -> Iterator[Block]:
-    yield Heading(f"Library crossings{' (imported)' * (trace.source == 'kdump')}")
+def _trace_blocks(trace: Trace, costs: Mapping[str, CrossingCost]) -> Iterator[Block]:
+    yield Heading(
+        "Library crossings (imported)" if trace.source == "kdump" else "Library crossings"
+    )
     yield Code(trace.subject)
     yield Paragraph(headline(trace), "bad" if trace.saw_nothing else "")
     yield from (Paragraph(caution.message, "unsure") for caution in trace.cautions())
@@ -107,8 +112,10 @@ def _trace_blocks(trace: Trace, costs: Mapping[str, Cost]) -> Iterator[Block]:
 def joined(analyses: Sequence[Analysis]) -> Iterator[Block]:
     """Any run of an empty call in the same report lends its costs to the predictions."""
     folders = [each.run.folder for each in analyses if has_trace(each.run.folder)]
-    costs: dict[str, Cost] = {}
-    for run in (each.run for each in analyses if folders):
+    costs: dict[str, CrossingCost] = {}
+    if not folders:
+        return
+    for run in (each.run for each in analyses):
         for name, cost in measured_costs(run.folder).items():
             costs[f"{name} ({run.folder.name})" if name in costs else name] = cost
     for folder in folders:

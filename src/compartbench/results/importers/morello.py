@@ -39,7 +39,7 @@ _ELAPSED = ("time elapsed", "elapsed time", "elapsed", "time")
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     """A file with one trial a row. Columns are given by their spellings."""
 
     experiment: str
@@ -53,7 +53,7 @@ def _time(description: str, moves: str | None = None, headline: bool = True) -> 
 
 
 _LAYOUTS = (
-    Layout(
+    FileLayout(
         "memory",
         "size",
         ("block size",),
@@ -70,7 +70,7 @@ _LAYOUTS = (
             ),
         },
     ),
-    Layout(
+    FileLayout(
         "pipe",
         "size",
         ("message size",),
@@ -80,7 +80,7 @@ _LAYOUTS = (
             "total": (("total time", "total"), _time("writing and reading a message")),
         },
     ),
-    Layout(
+    FileLayout(
         "cpu",
         "kind",
         ("operation", "test type", "operation type"),
@@ -93,7 +93,7 @@ def _has(columns: Sequence[Column], spellings: Sequence[str]) -> bool:
     return not {column.name for column in columns}.isdisjoint(map(key, spellings))
 
 
-def _layout_of(columns: Sequence[Column]) -> Layout | None:
+def _layout_of(columns: Sequence[Column]) -> FileLayout | None:
     for layout in _LAYOUTS:
         timed = any(_has(columns, spellings) for spellings, _ in layout.metrics.values())
         if timed and _has(columns, layout.param_column):
@@ -124,7 +124,7 @@ def _whole(table: CsvTable, column: Column, units: Mapping[str, float] | None) -
     return [int(amount or 0) for amount in amounts]
 
 
-def _params(table: CsvTable, layout: Layout) -> list[Params]:
+def _params(table: CsvTable, layout: FileLayout) -> list[Params]:
     column = table.need(*layout.param_column)
     if layout.param == "size":
         return [{"size": size} for size in _whole(table, column, _BYTES)]
@@ -138,7 +138,10 @@ def _params(table: CsvTable, layout: Layout) -> list[Params]:
 def _resolution(times: Sequence[float | None]) -> float:
     """The power of ten, in nanoseconds, to which the file's times were rounded."""
     divisor = math.gcd(*(round(time) for time in times if time))
-    return float(10 ** (len(str(divisor)) - len(str(divisor).rstrip("0")))) if divisor else 1.0
+    step = 1
+    while divisor and divisor % (step * 10) == 0:
+        step *= 10
+    return float(step)
 
 
 def _gaps(table: CsvTable, column: Column, values: Sequence[float | None]) -> list[Caution]:
@@ -146,10 +149,12 @@ def _gaps(table: CsvTable, column: Column, values: Sequence[float | None]) -> li
     message = (
         f"{table.path.name}: '{column.heading}' has no value in {len(lines)} of {len(values)} rows"
     )
-    return [Caution(code="missing-values", message=f"{message}, from line {n}.") for n in lines[:1]]
+    if not lines:
+        return []
+    return [Caution(code="missing-values", message=f"{message}, from line {lines[0]}.")]
 
 
-def _trials(table: CsvTable, layout: Layout, unit: str | None) -> Imported:
+def _trials(table: CsvTable, layout: FileLayout, unit: str | None) -> Imported:
     # A spreadsheet's row of totals or means would otherwise pass for a trial.
     if trial := table.find(*_TRIAL):
         _whole(table, trial, None)
@@ -166,8 +171,9 @@ def _trials(table: CsvTable, layout: Layout, unit: str | None) -> Imported:
     for row, params in enumerate(_params(table, layout)):
         values = {name: time for name in times if (time := times[name][row]) is not None}
         record = Sample(experiment=layout.experiment, params=params, mechanism=UNNAMED)
-        if not values or _FAILED in map(str.lower, table.rows[row]):
-            cause = _FAILED if _FAILED in map(str.lower, table.rows[row]) else "no value"
+        says_failed = _FAILED in map(str.lower, table.rows[row])
+        if says_failed or not values:
+            cause = _FAILED if says_failed else "no value"
             record.status = "failed"
             record.detail = f"{table.path.name}, line {table.lines[row]}: {cause}"
         else:
