@@ -27,6 +27,11 @@ KNOWN_STEPS = 100_000_000
 # In nanoseconds. The witness lingers, so that a launcher which does not wait for it shows.
 LINGER = 40_000_000
 CLOCKS_MAY_DIFFER = 10_000_000
+_SET_LIMITS = """
+for limit in 'f file size' 'v address space' 't CPU time'; do
+  [ "$(ulimit -${limit%% *})" = unlimited ] || echo "${limit#* } (ulimit -${limit%% *})"
+done
+"""
 
 
 def _build_witnesses(builder: Builder, installed: Sequence[Installed]) -> Batch[Wall, str]:
@@ -41,9 +46,16 @@ def _build_witnesses(builder: Builder, installed: Sequence[Installed]) -> Batch[
     return Batch(ready, skipped)
 
 
+def _limits(target: OpenTarget) -> str:
+    """A runtime that meets one seldom says so."""
+    (result,) = target.workspace.run_scripts([_SET_LIMITS])
+    names = ", ".join(result.stdout.splitlines())
+    return f". It may need more than the limit that is set on {names}" if names else ""
+
+
 def _witness_problem(wall: Wall, inside: TrialResult) -> str | None:
     if step := inside.failed_step:
-        return f"it cannot start a program: {step.complaint}"
+        return f"it cannot start a program: {step.complaint}{_limits(wall.installed.target)}"
     if not inside.said("alive"):
         return "it ended without running the program, or hid its output"
     step = inside.steps[0]
