@@ -46,25 +46,39 @@ def _problem(wall: Wall, inside: StepResult, outside: StepResult) -> str | None:
     return f"the mechanism is not in force: {doubt}" if doubt else None
 
 
+def _isolates_nothing(wall: Wall) -> bool:
+    return not wall.mechanism.rebuilds and not wall.mechanism.changes_launch
+
+
+def _try(builder: Builder, walls: Sequence[Wall], timeout: float) -> dict[Wall, Surface | str]:
+    """Each wall's surface, or why it could not be found."""
+    reference = next(filter(_isolates_nothing, walls), None) or walls[0].unconfined
+    hosts = list(dict.fromkeys([reference, *walls]))
+    requests = [(wall.installed, _workload(), ["main"]) for wall in hosts]
+    faults = dict(zip(hosts, build_programs(builder, requests), strict=True))
+    found: dict[Wall, Surface | str] = {
+        wall: f"the program {fault}"
+        for wall in hosts
+        if (fault := faults[wall] or faults[reference])
+    }
+    built = [wall for wall in hosts if wall not in found]
+    results = builder.target.workspace.run([_trial(wall, timeout) for wall in built])
+    for wall, result in zip(built, results, strict=True):
+        inside, outside = result.steps[0], results[0].steps[0]
+        found[wall] = _problem(wall, inside, outside) or read_surface(wall.name, inside, outside)
+    return found
+
+
 def find_surfaces(builder: Builder, walls: Sequence[Wall], timeout: float) -> list[Surface]:
-    """One for each wall. Where the calls cannot be tried, it says why."""
-    target = builder.target
-    problems = {wall: _obstacle(wall) for wall in walls}
-    found: dict[Wall, Surface] = {}
-    if fitting := [wall for wall in walls if not problems[wall]]:
-        unconfined = fitting[0].unconfined
-        requests = [(wall.installed, _workload(), ["main"]) for wall in (unconfined, *fitting)]
-        shared, *own = build_programs(builder, requests)
-        for wall, problem in zip(fitting, own, strict=True):
-            problems[wall] = f"the program {problem or shared}" if problem or shared else None
-        if built := [wall for wall in fitting if not problems[wall]]:
-            results = target.workspace.run([_trial(w, timeout) for w in (unconfined, *built)])
-            outside, *insides = (result.steps[0] for result in results)
-            for wall, inside in zip(built, insides, strict=True):
-                problems[wall] = _problem(wall, inside, outside)
-                if not problems[wall]:
-                    found[wall] = read_surface(wall.name, inside, outside)
+    """One for each wall, which says why where the calls cannot be tried."""
+    found: dict[Wall, Surface | str] = {w: why for w in walls if (why := _obstacle(w))}
+    fitting = [wall for wall in walls if wall not in found]
+    # Beside walls that cannot be tried, the baseline's surface would be compared with nothing.
+    if fitting and not (found and all(map(_isolates_nothing, fitting))):
+        found |= _try(builder, fitting, timeout)
+    hide_root = builder.target.hide_root
     return [
-        found.get(wall) or Surface(mechanism=wall.name, problem=target.hide_root(problem or ""))
-        for wall, problem in problems.items()
+        Surface(mechanism=wall.name, problem=hide_root(each)) if isinstance(each, str) else each
+        for wall in walls
+        if (each := found.get(wall))
     ]
