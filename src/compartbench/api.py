@@ -35,7 +35,7 @@ _SUMMARY = _CELL | {
 }
 _SAMPLE = {"round": pl.Int64, "value": pl.Float64}
 _PROBE = dict.fromkeys(("probe", "mechanism", "outcome", "evidence"), pl.String)
-_CAPABILITY = {
+_CAPABILITY: dict[str, Any] = {
     **dict.fromkeys(("capability", "mechanism", "outcome"), pl.String),
     **dict.fromkeys(("open_routes", "contained_routes", "untried_routes"), pl.List(pl.String)),
 }

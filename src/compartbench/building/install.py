@@ -14,6 +14,7 @@ from compartbench.building.bindings import set_up_binding
 from compartbench.building.builder import Builder
 from compartbench.building.installed import Installed, stacked
 from compartbench.building.launchers import environment_recipe, launcher_recipe
+from compartbench.building.seccomp_json.compiling import compile_profile
 from compartbench.building.sources import MOST_BYTES, digest
 from compartbench.errors import InputError
 from compartbench.experiments.params import Params
@@ -35,7 +36,7 @@ def _obstacle(installed: Installed, settings: Params) -> str | None:
     return f"it needs --param {mechanism.name}.{unset[0]}=..." if unset else None
 
 
-def _upload_setting(builder: Builder, key: str, file: str) -> str:
+def _read_setting(key: str, file: str) -> bytes:
     try:
         with Path(file).open("rb") as opened:
             content = opened.read(MOST_BYTES + 1)
@@ -43,6 +44,10 @@ def _upload_setting(builder: Builder, key: str, file: str) -> str:
         raise InputError(f"{key}: {file}: {error.strerror}") from None
     if len(content) > MOST_BYTES:
         raise InputError(f"{key}: {file} is larger than the limit of 64 MiB")
+    return content
+
+
+def _upload_setting(builder: Builder, key: str, content: bytes) -> str:
     path = f"bin/settings/{digest(key)}"
     builder.target.workspace.upload({path: content})
     builder.hash_content(path, content)
@@ -50,14 +55,19 @@ def _upload_setting(builder: Builder, key: str, file: str) -> str:
 
 
 def _with_settings(builder: Builder, installed: Installed, settings: Params) -> Installed:
-    mechanism, placeholders = installed.mechanism, {}
+    mechanism, host, placeholders = installed.mechanism, builder.target.host, {}
     notes = [f"For timing only: {mechanism.timing_only}."] if mechanism.timing_only else []
     for name, setting in settings.items():
         key, value, kind = f"{mechanism.name}.{name}", str(setting), mechanism.settings[name].type
-        is_file = kind == "file" and value
-        placeholders[name] = _upload_setting(builder, key, value) if is_file else value
         if value:
             notes.append(f"({key} = {value}{' ns' if kind == 'duration' else ''})")
+        if value and kind == "file":
+            value = _upload_setting(builder, key, _read_setting(key, value))
+        elif value and kind == "seccomp-json" and host.system == "Linux":
+            compiled = compile_profile(Path(value), host.arch, host.identity["Kernel"])
+            notes.append(compiled.note)
+            value = _upload_setting(builder, key, compiled.program)
+        placeholders[name] = value
     return replace(installed, placeholders=placeholders, notes=notes)
 
 

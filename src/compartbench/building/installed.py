@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from compartbench.access.model import Profile
+from compartbench.access.top_folders import by_top_folder
 from compartbench.mechanisms.model import UNCONFINED, Mechanism
 from compartbench.mechanisms.template import Values, expand, fill
 from compartbench.targets.opened import OpenTarget, Slot
@@ -65,6 +66,7 @@ class Installed:
             **self.profile.placeholders(),
             "read": self.readable(),
             "write": self.writable(place),
+            **by_top_folder([*self.readable(), *self.writable(place)]),
             **self.placeholders,
             **overrides,
         }

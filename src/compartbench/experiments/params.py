@@ -10,10 +10,13 @@ from compartbench.units import parse_count, parse_seconds, parse_share, parse_si
 
 Value = int | float | str
 Params = dict[str, Value]
+_TEXTS = ("text", "file", "seccomp-json")
 
 
 class Parameter(Definition):
-    type: Literal["size", "count", "duration", "share", "choice", "text", "file"] = "count"
+    type: Literal[
+        "size", "count", "duration", "share", "choice", "text", "file", "seccomp-json"
+    ] = "count"
     description: str = ""
     default: OneOrMore[Value] = []
     # With no default, it may be left out.
@@ -30,7 +33,7 @@ class Parameter(Definition):
 
     @property
     def is_numeric(self) -> bool:
-        return self.type not in ("choice", "text", "file")
+        return self.type not in ("choice", *_TEXTS)
 
     def _number(self, value: Value) -> float:
         if self.type == "duration":
@@ -39,7 +42,7 @@ class Parameter(Definition):
 
     def parse(self, value: Value) -> Value:
         """Sizes become bytes, and durations nanoseconds."""
-        if self.type in ("text", "file"):
+        if self.type in _TEXTS:
             return str(value)
         if self.type == "choice":
             choices = {choice.lower(): choice for choice in self.choices}

@@ -1,6 +1,6 @@
 /* seccomp [--network] [--programs] [--calls N,N...] -- PATH [ARGUMENT...]
  * The calls that are always denied come from the mechanism's file, as DENIED_CALLS.
- * With --calls, only those are allowed. */
+ * With --calls, only those are allowed. --filter FILE gives a whole BPF program in place of ours. */
 #define _GNU_SOURCE
 #include "descriptors.h"
 #include "filter.h"
@@ -48,9 +48,33 @@ static void read_calls(const char *text, char listed[MOST_CALLS]) {
     }
 }
 
+/* The proof reads no vectors with process_vm_readv, which does nothing. The filter in `path` may
+ * allow that, so it is refused first. */
+static void install_from_file(const char *path) {
+    static struct filter filter;
+    emit(&filter, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch), 0, 0);
+    emit(&filter, BPF_JMP | BPF_JEQ | BPF_K, OUR_ARCH, 0, 5);
+    emit(&filter, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr), 0, 0);
+    emit(&filter, BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 3);
+    emit(&filter, BPF_LD | BPF_W | BPF_ABS, ARGUMENT_WORD(4), 0, 0);
+    emit(&filter, BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1);
+    emit(&filter, BPF_RET | BPF_K, DENY, 0, 0);
+    FILE *file = fopen(path, "rb");
+    require(file != NULL, "open the compiled filter");
+    size_t room = BPF_MAXINSNS - 1 - filter.length;
+    filter.length += fread(filter.code + filter.length, sizeof *filter.code, room, file);
+    require(feof(file) && fclose(file) == 0, "read the compiled filter");
+    require(filter_install(&filter, DENY) == 0, "install the seccomp filter");
+}
+
 int main(int argc, char **argv) {
     (void)argc;
     char **program = program_of(argv);
+    if (has_option(argv, "--filter")) {
+        install_from_file(value_of(argv, "--filter"));
+        execv(program[0], program);
+        require(0, "start the program");
+    }
     static struct filter filter;
     filter_begin(&filter);
     static char listed[MOST_CALLS];

@@ -1,0 +1,16 @@
+"""The granted paths, for a mechanism that hides and shows files one top folder at a time."""
+
+from collections.abc import Sequence
+
+# The kernel fills these, so single entries cannot be picked out of them.
+_KERNELS = ("proc", "sys", "dev")
+
+
+def by_top_folder(paths: Sequence[str]) -> dict[str, list[str]]:
+    """`inner_paths` are those whose top folder is not granted as a whole."""
+    tops = {path: path.split("/")[1] or "*" for path in paths}
+    whole = {top for path, top in tops.items() if path.count("/") == 1} | set(_KERNELS)
+    return {
+        "top_folders": [f"/{top}" for top in dict.fromkeys(tops.values())],
+        "inner_paths": [path for path, top in tops.items() if not whole & {top, "*"}],
+    }

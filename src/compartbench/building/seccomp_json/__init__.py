@@ -1,0 +1,1 @@
+"""A Docker or OCI seccomp profile, read from its JSON and compiled by libseccomp."""

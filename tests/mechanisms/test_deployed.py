@@ -1,0 +1,39 @@
+"""The sandboxes that people deploy: Firejail and Podman."""
+
+from pathlib import Path
+
+from measuring import measure
+from support import cli, lacking, need
+
+from compartbench.results.surface import surfaces_in
+
+PODMANS_PROFILE = Path("/usr/share/containers/seccomp.json")
+
+
+def test_each_is_proven_and_keeps_to_the_access_profile(tmp_path):
+    need("firejail", "podman", "runc")
+    if not PODMANS_PROFILE.exists():
+        lacking("Podman's seccomp profile is not installed")
+    found = measure(
+        tmp_path,
+        mechanisms="native,firejail,podman,seccomp",
+        probes="file-read,file-write,connect",
+        params=f"seccomp.profile={PODMANS_PROFILE}",
+    )
+    assert found.manifest.skipped == []
+    assert all(info.verified for info in found.mechanisms.values())
+    assert {p.outcome for p in found.probes if p.mechanism in ("firejail", "podman")} == {
+        "contained"
+    }
+    surfaces = {each.mechanism: each for each in surfaces_in(found.run.folder)}
+    assert {"mount", "ptrace"} <= set(surfaces["firejail"].filtered)
+    # Podman and compartbench compile the same file, each by itself.
+    assert "bpf" in surfaces["podman"].filtered
+    assert surfaces["podman"].filtered == surfaces["seccomp"].filtered
+
+
+def test_firejail_also_hides_the_folders_where_no_probe_looks(tmp_path):
+    need("firejail")
+    script = "find /var/lib/dpkg /run/lock /etc/shadow -type f; test -w / || echo read-only"
+    done = cli("exec", "-m", "firejail", "--", "sh", "-c", script, cwd=tmp_path)
+    assert done.stdout == "read-only\n"
