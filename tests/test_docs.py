@@ -49,3 +49,9 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"docs/[\w-]+\.md", PAGES[0].read_text()))
     assert listed == {f"docs/{page.name}" for page in PAGES[1:]}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_files_that_a_page_names_exist(page):
+    named = re.findall(r"(?<![\w/.-])(?:tests|benchmarks|examples)/[\w./-]*[\w/]", page.read_text())
+    assert [path for path in named if not (ROOT / path).exists()] == []

@@ -13,12 +13,15 @@ from support import ROOT, cli
 from typer.main import get_command
 from typer.testing import CliRunner
 
+from compartbench.analysis.summary import analyse
 from compartbench.cli import _application
 from compartbench.mechanisms.availability import Availability, at_a_glance
 from compartbench.mechanisms.model import Mechanism
 from compartbench.report import availability
 from compartbench.report.console import print_blocks, print_message, print_table
 from compartbench.report.document import Table
+from compartbench.report.terminal import print_summary
+from compartbench.results.run import open_run
 
 STORED = ROOT / "tests" / "release" / "format-1"
 WORDS = st.text("abc界/.", min_size=1, max_size=50)
@@ -78,6 +81,15 @@ def test_a_message_is_wrapped_on_a_terminal_and_whole_in_a_log():
 )
 def test_a_command_fits_80_columns(arguments):
     assert widest(printed(*arguments)) <= 80
+
+
+def test_the_tables_of_a_run_and_of_the_gate_fit_beside_long_names(make_run, capsys):
+    ratios = {"native": 1, "a-sandbox-with-a-long-name-" * 2: 1.5}
+    old, new = (make_run(name, ratios, probes={"native": "exposed"}) for name in ("old", "new"))
+    print_summary(analyse(open_run(old)))
+    summary, gate = capsys.readouterr().out, printed("compare", old, new)
+    assert "a-sandbox" in summary and "a-sandbox" in gate
+    assert widest(summary + gate) <= 80
 
 
 def test_the_table_of_a_policy_fits_beside_a_long_file_name(tmp_path):
