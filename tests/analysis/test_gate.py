@@ -95,7 +95,9 @@ def test_the_command(make_run):
     done = cli("compare", old, new, status=1)
     assert "Grew by more than 5%" in done.stdout
     assert "startup size=4096 launch under gone" in done.stdout
-    result = json.loads(cli("compare", old, new, "--fail-over", "20%", "--format", "json").stdout)
+    done = cli("compare", old, new, "--fail-over", "20%", "--format", "json", status=1)
+    result = json.loads(done.stdout)
+    assert result["failures"] == ["the mechanism gone is no longer measured"]
     assert result["cells"][0]["growth"] == pytest.approx(1.15, rel=0.01)
     assert "ambiguous" in cli("compare", old, new, "--fail-over", "5", status=2).stderr
 

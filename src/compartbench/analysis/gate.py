@@ -1,11 +1,12 @@
 """Decides whether overheads have grown, or containment has weakened, from one run to another."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from scipy.special import stdtr
 
+from compartbench.analysis import guards
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import FEWEST_FOR_VERDICT, Comparison, holm
 from compartbench.errors import InputError
@@ -37,6 +38,12 @@ class Gate:
     only_old: list[str]
     only_new: list[str]
     notes: list[str]
+    # What fails it whatever the times say.
+    breaches: list[str] = field(default_factory=list)
+    # Whether what is undecided fails too.
+    strict: bool = False
+    max_overhead: float | None = None
+    ceilings: list[guards.Ceiling] = field(default_factory=list)
 
     def having(self, status: str) -> list[Change]:
         return [change for change in self.changes if change.status == status]
@@ -56,7 +63,20 @@ class Gate:
             found.append("no cell could be decided: measure more rounds, or raise --fail-over")
         if not self.changes and (_overheads(self.old) or not self.probes):
             found.append("the runs have no overhead in common, so nothing could be decided")
-        return found
+        elif self.strict and (undecided := len(self.having("undecided"))):
+            found.append(f"{undecided} of the overheads are undecided, and --strict is given")
+        return [*found, *self.breaches, *self._over_the_ceiling()]
+
+    def _over_the_ceiling(self) -> list[str]:
+        if self.max_overhead is None:
+            return []
+        limit, statuses = f"{self.max_overhead * 100:g}%", [each.status for each in self.ceilings]
+        over = dict.fromkeys(c.cell.mechanism for c in self.ceilings if c.status == "over")
+        if over:
+            return [f"the overhead of {', '.join(over)} is over {limit}"]
+        if "within" not in statuses or (self.strict and "undecided" in statuses):
+            return [f"the new run does not show that the overhead is within {limit}"]
+        return []
 
 
 def growth(old: Cell, new: Cell) -> Comparison | None:
@@ -139,7 +159,16 @@ def _notes(old: Analysis, new: Analysis) -> list[str]:
     return notes
 
 
-def compare(old: Analysis, new: Analysis, limit: float) -> Gate:
+def compare(
+    old: Analysis,
+    new: Analysis,
+    limit: float,
+    *,
+    strict: bool = False,
+    required: bool = False,
+    max_overhead: float | None = None,
+) -> Gate:
+    """With `required`, a mechanism must block the capabilities that `new` requires."""
     before, after = _overheads(old), _overheads(new)
     if before and after and old.baseline != new.baseline:
         raise InputError(
@@ -152,4 +181,10 @@ def compare(old: Analysis, new: Analysis, limit: float) -> Gate:
     probed = _probes(new)
     probes = [(probe, probed[key]) for key, probe in _probes(old).items() if key in probed]
     only_old, only_new = _only_in(old, new), _only_in(new, old)
-    return Gate(old, new, limit, changes, probes, only_old, only_new, _notes(old, new))
+    gate = Gate(old, new, limit, changes, probes, only_old, only_new, _notes(old, new))
+    for guard in (guards.vanished, guards.other_work, guards.wider_access):
+        gate.breaches += guard(old, new)
+    gate.breaches += guards.unmet_requirements(new) if required else []
+    gate.strict, gate.max_overhead = strict, max_overhead
+    gate.ceilings = [] if max_overhead is None else guards.ceilings(new, max_overhead, required)
+    return gate

@@ -3,6 +3,17 @@ from typing import Annotated
 
 import typer
 
+from compartbench.cli import _options as shared
+from compartbench.errors import InputError, MeasurementError, unknown
+from compartbench.units import parse_share
+
+
+def _share(option: str, text: str) -> float:
+    try:
+        return parse_share(text)
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None
+
 
 def command(
     old: Annotated[Path, typer.Argument(metavar="OLD", help="The run to hold to.")],
@@ -10,26 +21,32 @@ def command(
     fail_over: Annotated[
         str, typer.Option(metavar="SHARE", help="How much a ratio to the baseline may grow.")
     ] = "5%",
+    max_overhead: Annotated[
+        str | None,
+        typer.Option(metavar="SHARE", help="How much slower than its baseline NEW may be."),
+    ] = None,
+    require: shared.Require = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also fail on what is too noisy to decide.")
+    ] = False,
     format: Annotated[str, typer.Option(metavar="text|json")] = "text",
 ) -> None:
-    """Fail if an overhead has grown, or a probe is no longer contained."""
+    """Fail if an overhead or the profile has grown, or a wall has weakened or gone."""
     import json
 
     from compartbench.analysis.gate import compare
     from compartbench.analysis.summary import analyse
-    from compartbench.errors import InputError, MeasurementError, unknown
+    from compartbench.cli._parsing import parse_names
     from compartbench.report.console import print_blocks
     from compartbench.report.gate import blocks, record
     from compartbench.results.run import open_run
-    from compartbench.units import parse_share
 
     if format.lower() not in ("text", "json"):
         raise InputError(unknown("format", format, ("text", "json")))
-    try:
-        limit = parse_share(fail_over)
-    except ValueError as error:
-        raise InputError(f"--fail-over: {error}") from None
-    gate = compare(analyse(open_run(old)), analyse(open_run(new)), limit)
+    limit, required = _share("--fail-over", fail_over), parse_names(require or ())
+    most = None if max_overhead is None else _share("--max-overhead", max_overhead)
+    runs = analyse(open_run(old)), analyse(open_run(new), require=required)
+    gate = compare(*runs, limit, strict=strict, required=bool(required), max_overhead=most)
     if format.lower() == "json":
         print(json.dumps(record(gate), indent=1))
     else:

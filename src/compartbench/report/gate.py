@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from compartbench.analysis.gate import Change, Gate
-from compartbench.analysis.statistics import FEWEST_FOR_VERDICT
+from compartbench.analysis.statistics import FEWEST_FOR_VERDICT, Comparison
 from compartbench.report import phrases
 from compartbench.report.document import Block, Bullets, Paragraph, Table
 from compartbench.report.records import Plain
 from compartbench.results.model import point_label
 
 
-def _interval(change: Change) -> str:
-    if not change.growth:
+def _interval(ratio: Comparison | None) -> str:
+    if not ratio:
         return "no ratio"
-    if not change.growth.interval or change.growth.n < FEWEST_FOR_VERDICT:
+    if not ratio.interval or ratio.n < FEWEST_FOR_VERDICT:
         return f"under {FEWEST_FOR_VERDICT} samples"
-    return " to ".join(f"{bound - 1:+.1%}" for bound in change.growth.interval)
+    return " to ".join(f"{bound - 1:+.1%}" for bound in ratio.interval)
 
 
 def _table(gate: Gate, caption: str, changes: Sequence[Change]) -> Table:
@@ -26,12 +26,28 @@ def _table(gate: Gate, caption: str, changes: Sequence[Change]) -> Table:
             phrases.ratio(change.old.versus_baseline),
             phrases.ratio(change.new.versus_baseline),
             f"{change.growth.ratio - 1:+.1%}" if change.growth else "-",
-            _interval(change),
+            _interval(change.growth),
         ]
         for change in changes
     ]
     columns = ("Cell", "Mechanism", "Old", "New", "Growth", "95% interval")
     return Table(caption, columns, rows, numeric=range(2, 6))
+
+
+def _ceilings(gate: Gate) -> Table:
+    rows = [
+        [
+            gate.new.name(each.cell),
+            gate.new.titled(each.cell.mechanism),
+            f"{each.ratio.ratio - 1:+.1%}" if each.ratio else "-",
+            _interval(each.ratio),
+            each.status,
+        ]
+        for each in gate.ceilings
+    ]
+    caption = f"The new overheads, against the limit of {(gate.max_overhead or 0) * 100:g}%"
+    columns = ("Cell", "Mechanism", "Overhead", "95% interval", "Status")
+    return Table(caption, columns, rows, numeric=range(2, 4))
 
 
 def blocks(gate: Gate) -> Iterator[Block]:
@@ -43,6 +59,8 @@ def blocks(gate: Gate) -> Iterator[Block]:
     ):
         if changes := gate.having(status):
             yield _table(gate, caption, changes)
+    if gate.ceilings:
+        yield _ceilings(gate)
     if gate.weakened:
         rows = [
             [point_label(new.probe, new.params), new.mechanism, new.outcome, new.evidence]
@@ -54,6 +72,9 @@ def blocks(gate: Gate) -> Iterator[Block]:
             yield Paragraph(f"Only in {side.run.folder}:")
             yield Bullets(names)
     yield from (Paragraph(note, "muted") for note in gate.notes)
+    if gate.breaches:
+        yield Paragraph("Whatever the times say, this fails the gate:")
+        yield Bullets(gate.breaches)
     grown, within, undecided = (len(gate.having(s)) for s in ("grown", "within", "undecided"))
     yield Paragraph(
         f"{'Failed' if gate.failures else 'Passed'}. Overheads: {grown} grown, {within} within "
@@ -88,4 +109,19 @@ def record(gate: Gate) -> Plain:
         "only_old": gate.only_old,
         "only_new": gate.only_new,
         "notes": gate.notes,
+        "breaches": gate.breaches,
+        "strict": gate.strict,
+        "max_overhead": gate.max_overhead,
+        "overheads": [
+            {
+                "experiment": each.cell.experiment,
+                "params": each.cell.params,
+                "metric": each.cell.metric,
+                "mechanism": each.cell.mechanism,
+                "ratio": each.ratio and each.ratio.ratio,
+                "ratio_ci": each.ratio and each.ratio.interval,
+                "status": each.status,
+            }
+            for each in gate.ceilings
+        ],
     }
