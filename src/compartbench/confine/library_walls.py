@@ -77,7 +77,9 @@ def read_sighting(wall: Wall, slot: Slot) -> Sighting:
         events[event, library].append(detail)
     rows = [*result.said("wall-counts"), *["0 " * len(_COUNTS)] * len(layer.mechanism.isolates)]
     uses = []
-    for description, row in zip(map(load_description, layer.mechanism.isolates), rows, strict=False):
+    for description, row in zip(
+        map(load_description, layer.mechanism.isolates), rows, strict=False
+    ):
         name = description.name
         use = LibraryUse(
             library=name,

@@ -45,7 +45,9 @@ class DescriptionFile(Definition):
     unsettled: dict[str, str] = {}
 
 
-def _each(table: str, entries: Mapping[str, str], read: Callable[[str, str], Parsed]) -> dict[str, Parsed]:
+def _each(
+    table: str, entries: Mapping[str, str], read: Callable[[str, str], Parsed]
+) -> dict[str, Parsed]:
     found = {}
     for name, text in entries.items():
         try:
@@ -137,7 +139,9 @@ class _Calls:
         if signature.is_pure and not _can_be_pure(parameters, result):
             raise ValueError("a pure function takes at most one number, and gives no struct")
         takes_callback = any(each.kind == "CALLBACK" for each in parameters)
-        record = Type("RECORD", WORD * count, fields=fields, count=len(fields), number=takes_callback)
+        record = Type(
+            "RECORD", WORD * count, fields=fields, count=len(fields), number=takes_callback
+        )
         error, answer = _error(signature, result), _answer(signature, parameters)
         return Call(name, record, parameters, result, error, signature.is_pure, answer)
 

@@ -53,7 +53,10 @@ def _read(content: bytes, file_name: str) -> Exports:
         if isinstance(symbol["st_shndx"], int) and info["bind"] != "STB_LOCAL":
             # STT_LOOS is a function that a resolver picks.
             is_function = info["type"] in ("STT_FUNC", "STT_LOOS")
-            place, version = (symbol["st_value"], symbol["st_size"]), versions.get(mark & 0x7FFF, "")
+            place, version = (
+                (symbol["st_value"], symbol["st_size"]),
+                versions.get(mark & 0x7FFF, ""),
+            )
             symbols.append(Export(symbol.name, is_function, *place, version, not mark & 0x8000))
     return Exports(soname, tuple(symbols), tuple(versions.values()), content)
 

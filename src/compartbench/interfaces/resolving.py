@@ -12,7 +12,12 @@ MOST_STRUCT_BYTES = 1 << 20
 POINTERS = {"reads": {"READS"}, "writes": {"WRITES"}, "updates": {"READS", "WRITES"}}
 _MARKS = {"optional", "owned", "kept", "brief"}
 _STREAM = {"moves", "rarely", "starts", "ends"}
-_POINTER = (1, 2, _MARKS | _STREAM | {"clipped", "remember"}, {"used", "until", "step", "error", "like"})
+_POINTER = (
+    1,
+    2,
+    _MARKS | _STREAM | {"clipped", "remember"},
+    {"used", "until", "step", "error", "like"},
+)
 # For each word: the fewest and most plain arguments, its marks, and its named arguments.
 VOCABULARY: dict[str, tuple[int, int, set[str], set[str]]] = {
     **dict.fromkeys(NUMBERS, (0, 0, {"total", "fixed", "remember", "filled"}, {"least", "most"})),
@@ -255,7 +260,9 @@ class Resolver:
         if "CLIPPED" in flags:
             flags = flags - {"CLIPPED"} | {"BRIEF"}
         turns_back = parts.word == "writes"
-        target = self.resolve(element, replace(scope, from_library=scope.from_library != turns_back))
+        target = self.resolve(
+            element, replace(scope, from_library=scope.from_library != turns_back)
+        )
         length, times = self._lengths(parts.plain[1] if parts.plain[1:] else Term("1"), scope)
         used, value, offset = None, 0, self._state_of(element)
         if "used" in named:
@@ -388,7 +395,9 @@ class Resolver:
         if word == "descriptor":
             return Type("DESCRIPTOR", 4, marks, passed_as="i32")
         if word == "path":
-            mode = Amount("BESIDE", offset=self._sibling(first.word, scope)[0]) if first.word else None
+            mode = (
+                Amount("BESIDE", offset=self._sibling(first.word, scope)[0]) if first.word else None
+            )
             return Type("PATH", flags=marks, length=mode)
         return Type(_SIMPLE.get(word, "IGNORED"), self.measure(term)[0], marks)
 

@@ -1,7 +1,6 @@
 /* The evidence that a built-in workload gives of its walls. */
 #define _GNU_SOURCE
 #include "channel.h"
-#include "compartbench.h"
 #include "harness.h"
 
 static pid_t (*walls[16])(void);

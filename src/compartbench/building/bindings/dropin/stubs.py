@@ -32,7 +32,9 @@ def _structs(calls: Sequence[Call]) -> str:
     lines = ['#include "tables.h"\n']
     for name, record in passed.items():
         fields = sorted(record.fields, key=lambda each: each.offset)
-        lines.append(f"{name} {{ {''.join(f'{_c_type(f.type)} at{f.offset}; ' for f in fields)}}};\n")
+        lines.append(
+            f"{name} {{ {''.join(f'{_c_type(f.type)} at{f.offset}; ' for f in fields)}}};\n"
+        )
     return "".join(lines)
 
 
@@ -130,7 +132,8 @@ def _data(own_name: str, symbol: Export, content: bytes) -> str:
     values = ", ".join(map(str, content.rstrip(b"\0"))) or "0"
     return (
         f"{_EXPORTED} _Alignas(16) unsigned char {own_name}[{symbol.size or 1}]{label} = "
-        f'{{{values}}};\n{version}extern unsigned char {own_name}_used[] __asm__("{symbol.name}");\n'
+        f"{{{values}}};\n{version}"
+        f'extern unsigned char {own_name}_used[] __asm__("{symbol.name}");\n'
     )
 
 

@@ -28,7 +28,9 @@ def _number(value: int) -> str:
 def _amount(amount: Amount | None) -> str:
     if not amount:
         return ""
-    return f"{{{amount.source}, {amount.size}, {amount.is_signed:d}, {amount.offset}, {amount.inner}}}"
+    return (
+        f"{{{amount.source}, {amount.size}, {amount.is_signed:d}, {amount.offset}, {amount.inner}}}"
+    )
 
 
 def _all_types(calls: Sequence[Call]) -> dict[Type, int]:
@@ -43,7 +45,9 @@ def _all_types(calls: Sequence[Call]) -> dict[Type, int]:
 
 
 def _type(type_: Type, numbers: dict[Type, int]) -> str:
-    fields = ", ".join(f"{{{f.offset}, types + {numbers[f.type]}, {f.when}u}}" for f in type_.fields)
+    fields = ", ".join(
+        f"{{{f.offset}, types + {numbers[f.type]}, {f.when}u}}" for f in type_.fields
+    )
     plain = ("size", "number", "offset", "count", "value")
     plain += ("least", "most") if "RANGED" in type_.flags else ()
     members = {

@@ -56,11 +56,15 @@ def _wall(installed: Installed, folder: str, index: int, found: Found) -> list[R
     }
     return [
         Recipe(host, host_commands, files={f"{host}.c": host_source.encode()}),
-        Recipe(stand_in, [[*command, f"-Wl,--version-script={stand_in}.map"]], files=stand_in_files),
+        Recipe(
+            stand_in, [[*command, f"-Wl,--version-script={stand_in}.map"]], files=stand_in_files
+        ),
     ]
 
 
-def _loaders(installed: Installed, folder: str, stand_ins: Sequence[tuple[str, str]]) -> list[Recipe]:
+def _loaders(
+    installed: Installed, folder: str, stand_ins: Sequence[tuple[str, str]]
+) -> list[Recipe]:
     root, native = installed.target.root, recipes.NATIVE
     pairs = "".join(f"{c_text(name)}, {c_text(f'{root}/{path}')}, " for name, path in stand_ins)
     table = f"const char *const wall_redirections[] = {{{pairs}0}};\n"
