@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from compartbench.access.layout import Layout
+from compartbench.access.library import LibraryAccess
 from compartbench.definitions import Definition, OneOrMore
 from compartbench.mechanisms.template import Values
 
@@ -62,6 +63,7 @@ class _Rules(Definition):
     system_files: bool = True
     # Whether a command may read its working folder and its install prefix.
     working_folder: bool = True
+    library: LibraryAccess = LibraryAccess()
 
     @property
     def is_exact(self) -> bool:

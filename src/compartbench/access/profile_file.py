@@ -61,6 +61,8 @@ def absolute(path: str, directory: str) -> str:
 def anchored(file: ProfileFile, directory: str) -> Access:
     table = file.model_dump(exclude={"command"})
     table |= {key: [absolute(path, directory) for path in table[key]] for key in PATH_KEYS}
+    for key in ("read", "write"):
+        table["library"][key] = [absolute(path, directory) for path in table["library"][key]]
     if file.programs is None and file.run:
         table["programs"] = True
     return Access.model_validate(table)
@@ -74,6 +76,8 @@ def joined(first: Access, second: Access) -> Access:
             table[key] = list(dict.fromkeys([*value, *(table[key] or [])]))
         elif key in ("network", "programs") and value:
             table[key] = True
+        elif key == "library":
+            table[key] = value.model_dump() | second.library.model_dump(exclude_defaults=True)
     return type(second).model_validate(table)
 
 
@@ -109,4 +113,6 @@ def profile_text(file: ProfileFile, comments: Sequence[str] = ()) -> str:
             lines.append(_assignment(key, value))
     if file.working_folder:
         lines.append("\nworking_folder = true")
+    if library := file.library.model_dump(exclude_defaults=True):
+        lines += ["\n[library]", *(_assignment(key, value) for key, value in library.items())]
     return _HEAD + "\n".join(lines) + "\n"

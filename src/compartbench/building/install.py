@@ -11,6 +11,7 @@ from compartbench.access.model import Profile
 from compartbench.access.needs import unmet_need
 from compartbench.batch import Batch
 from compartbench.building.bindings import set_up_binding
+from compartbench.building.bindings.dropin.walls import build_walls
 from compartbench.building.builder import Builder
 from compartbench.building.installed import Installed, stacked
 from compartbench.building.launchers import environment_recipe, launcher_recipe
@@ -163,7 +164,7 @@ def _install_singly(
             batch += Batch(skipped={mechanism.name: obstacle})
         else:
             batch += set_up_binding(installed)
-    for step in (_detect, _find_tools, _build_launchers, _ask_versions):
+    for step in (_detect, _find_tools, _build_launchers, build_walls, _ask_versions):
         batch = batch.then(partial(step, builder))
     return batch
 

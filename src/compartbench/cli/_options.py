@@ -26,6 +26,10 @@ Require = Annotated[
     Many,
     _many("--require", metavar="CAPABILITY,..", help="Choose the cheapest that blocks these."),
 ]
+Isolate = Annotated[
+    Many,
+    _many("--isolate", metavar="LIB,..", help="Wall off these libraries: names or descriptions."),
+]
 Wrap = Annotated[
     Many, _many("--wrap", metavar="NAME=PREFIX", help="Add a mechanism that is a command prefix.")
 ]

@@ -42,7 +42,7 @@ def parse_params(texts: Sequence[str]) -> dict[str, list[str]]:
 def parse_options(**flags: Any) -> Options:
     """`flags` are named as the fields of `Options`. One that was not given is None."""
     given = {name: value for name, value in flags.items() if value is not None}
-    for name in given.keys() & {"mechanisms", "experiments", "probes", "require"}:
+    for name in given.keys() & {"mechanisms", "experiments", "probes", "require", "isolate"}:
         given[name] = parse_names(given[name])
     for name in given.keys() & {"wrap", "check", "binary", "build"}:
         given[name] = parse_pairs(f"--{name}", given[name])

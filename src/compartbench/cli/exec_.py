@@ -28,6 +28,7 @@ def command(
         ),
     ],
     profile: shared.Profile = None,
+    isolate: shared.Isolate = None,
     allow_read: shared.AllowRead = None,
     allow_write: shared.AllowWrite = None,
     allow_network: shared.AllowNetwork = False,
@@ -51,6 +52,7 @@ def command(
     options = parse_options(
         mechanisms=[mechanism],
         profile=profile,
+        isolate=isolate,
         allow_read=allow_read,
         allow_write=allow_write,
         allow_network=allow_network,

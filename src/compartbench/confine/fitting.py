@@ -12,6 +12,7 @@ from compartbench.confine.evidence import objection, witness_trial
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Workload, holds
 from compartbench.experiments.params import Params
+from compartbench.mechanisms.isolating import can_isolate
 from compartbench.mechanisms.model import Mechanism
 from compartbench.results.model import Caution
 from compartbench.targets.tools import ask
@@ -38,8 +39,10 @@ class Program:
 
 def cannot_run(wall: Wall, workload: Workload, params: Params) -> str | None:
     mechanism, installed = wall.mechanism, wall.installed
-    if mechanism.needs_an_interface and not workload.calls_a_library(params):
-        return "it walls off libraries, and this workload has none that is described to it"
+    is_described = workload.calls_a_library(params) or (mechanism.is_drop_in and not workload.roles)
+    if mechanism.needs_an_interface and not is_described:
+        hint = ": name one with --isolate" if can_isolate(mechanism) and not workload.roles else ""
+        return f"it walls off libraries, and this workload has none that is described to it{hint}"
     for name, library in workload.libraries.items():
         if holds(library.used_when, params) and (reason := refusal_of(mechanism, name, library)):
             return reason
@@ -48,6 +51,8 @@ def cannot_run(wall: Wall, workload: Workload, params: Params) -> str | None:
 
 def _lacks_a_binary(mechanism: Mechanism, program: UserProgram) -> str | None:
     name = mechanism.name
+    if mechanism.is_drop_in:
+        return None
     if mechanism.needs_an_interface:
         return "it walls off a library whose interface is described, not a whole program"
     if mechanism.build.sources and not mechanism.proof.binary_contains:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from compartbench.batch import Batch
 from compartbench.building.builder import Builder
@@ -12,6 +13,7 @@ from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Experiment
 from compartbench.experiments.params import Value
 from compartbench.measure.kinds import kind_of
+from compartbench.measure.library_use import check_library_use
 from compartbench.measure.model import AnyCell, WantedCell
 from compartbench.results.model import CellKey, PlannedCell
 from compartbench.study.model import Study
@@ -60,7 +62,8 @@ def _prepare(
     batch: Batch[AnyCell, CellKey] = Batch()
     for kind in dict.fromkeys(cell.experiment.kind for cell in cells):
         own = [cell for cell in cells if cell.experiment.kind == kind]
-        batch += kind_of(own[0].experiment, study, builder).prepare(own)
+        measurer = kind_of(own[0].experiment, study, builder)
+        batch += measurer.prepare(own).then(partial(check_library_use, measurer))
     order = {cell.key: index for index, cell in enumerate(cells)}
     return replace(batch, ready=sorted(batch.ready, key=lambda cell: order[cell.key]))
 

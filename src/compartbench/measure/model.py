@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Experiment
 from compartbench.experiments.params import Params
+from compartbench.results.isolation import LibraryUse
 from compartbench.results.model import (
     CellKey,
     Difference,
@@ -61,6 +62,7 @@ class ReadyCell(WantedCell, Generic[State]):
     # Whether it did what the baseline did. None where nothing compared the two.
     same_work: bool | None = None
     differences: Sequence[Difference] = ()
+    libraries: Sequence[LibraryUse] = ()
     # Why `same_work` is None.
     not_compared: str = ""
     # Whether some of its CPU time is never reported to us.

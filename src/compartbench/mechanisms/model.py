@@ -64,6 +64,16 @@ class Launch(Definition):
     new_session: bool = False
 
 
+class DropIn(Definition):
+    """What changes under `--isolate`. {walls} is the folder that the walls are built in."""
+
+    bind: str
+    env: dict[str, str]
+    # Prints what the walls saw in the last run.
+    report: list[str]
+    notes: OneOrMore[str] = []
+
+
 class Mechanism(Definition):
     name: Name
     description: str = ""
@@ -96,6 +106,9 @@ class Mechanism(Definition):
     launch: Launch = Launch()
     proof: Proof = Proof()
     stack: Stacking = Stacking()
+    drop_in: DropIn | None = None
+    # The descriptions that `--isolate` names. No file sets this.
+    isolates: list[str] = []
     # Of a stack, outermost first. No file sets this.
     layers: list["Mechanism"] = []
 
@@ -107,6 +120,11 @@ class Mechanism(Definition):
             else layer.proof
             for index, layer in enumerate(self.layers)
         ]
+
+    @property
+    def is_drop_in(self) -> bool:
+        """Whether it walls off libraries of a program that was not built for it."""
+        return any(each.isolates for each in (self, *self.layers))
 
     @property
     def rebuilds(self) -> bool:
@@ -147,6 +165,8 @@ def _read(path: Path, opened: list[Path]) -> dict[str, Any]:
         raise InputError(f"{path}: the file is empty")
     if "layers" in table:
         raise InputError(f"{path}: layers: a stack is not a file; name it as A+B")
+    if "isolates" in table:
+        raise InputError(f"{path}: isolates: name the libraries with --isolate")
     table.setdefault("name", MECHANISMS.name_of(path))
     for part in (table.get("build"), table.get("launcher")):
         if isinstance(part, dict) and isinstance(part.get("sources"), list):

@@ -7,8 +7,10 @@ from compartbench.building.builder import Builder
 from compartbench.building.user_program import user_program
 from compartbench.confine.fitting import fit_program
 from compartbench.confine.launch import compose, confine
+from compartbench.confine.library_walls import read_sighting
 from compartbench.confine.wall import Wall
 from compartbench.errors import InputError, MeasurementError
+from compartbench.measure.library_use import cautions_of
 from compartbench.results.model import Caution
 from compartbench.runner.foreground import run_in_foreground
 from compartbench.runner.preparing import final_profile, open_for, raise_walls
@@ -59,3 +61,5 @@ def run_once(study: Study, warn: Callable[[Caution], None]) -> int:
             return run_in_foreground(confined.step, launchers, new_session)
         finally:
             target.workspace.run([Trial([nothing, *confined.cleanup])])
+            for caution in cautions_of(read_sighting(wall, target.slot), wall.name):
+                warn(caution)

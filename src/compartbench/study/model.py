@@ -20,6 +20,7 @@ from compartbench.definitions import (
 from compartbench.errors import InputError
 from compartbench.experiments.model import EXPERIMENTS
 from compartbench.experiments.params import Value
+from compartbench.interfaces.description import pin_description
 from compartbench.mechanisms.model import pin_mechanism
 from compartbench.probes.capabilities import with_routes
 from compartbench.probes.model import PROBES
@@ -84,6 +85,8 @@ class Study(Definition):
     require: OneOrMore[str] = []
     params: Choices = {}
     access: Access = Access()
+    # Libraries of the command to put behind a wall: their names, or description files.
+    isolate: OneOrMore[str] = []
     # A profile file. Options read it into `access`.
     profile: Annotated[str, Field(min_length=1)] | None = None
     wrap: dict[Name, str] = {}
@@ -146,6 +149,7 @@ def _pinned(study: Study, base: Path) -> Study:
         ]
     if study.profile:
         changes["profile"] = str(base / study.profile)
+    changes["isolate"] = [pin_description(name, base) for name in study.isolate]
     if study.input:
         changes["input"] = str(base / study.input)
     return study.model_copy(update=changes)

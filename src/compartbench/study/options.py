@@ -13,6 +13,8 @@ from compartbench.errors import InputError
 from compartbench.experiments.kinds import load_experiment
 from compartbench.experiments.model import EXPERIMENTS
 from compartbench.experiments.service import parse_address
+from compartbench.interfaces.description import pin_description
+from compartbench.mechanisms.isolating import built_in_isolators
 from compartbench.mechanisms.model import pin_mechanism
 from compartbench.probes.capabilities import with_routes
 from compartbench.probes.model import PROBES, load_probe
@@ -38,6 +40,7 @@ class Options:
     experiments: Sequence[str] = ()
     probes: Sequence[str] = ()
     require: Sequence[str] = ()
+    isolate: Sequence[str] = ()
     wrap: Mapping[str, str] = field(default_factory=dict)
     check: Mapping[str, str] = field(default_factory=dict)
     binary: Mapping[str, str] = field(default_factory=dict)
@@ -81,6 +84,8 @@ class Options:
         wraps = dict(self.wrap)
         known = base.wrap | wraps
         named = [pin_mechanism(name, known) for name in self.mechanisms]
+        if not named and self.isolate and not self.study:
+            named = [DEFAULTS.baseline, *built_in_isolators()]
         if not named and wraps and not self.study:
             named = [DEFAULTS.baseline]
         chosen = {"mechanisms": named, "optional_mechanisms": []} if named else {}
@@ -155,6 +160,7 @@ class Options:
             if getattr(self, key) is not None:
                 changes[key] = getattr(self, key)
         changes["require"] = list(self.require or base.require)
+        changes["isolate"] = list(dict.fromkeys(map(pin_description, self.isolate or base.isolate)))
         changes |= self._command(base)
         if (self.command or base.command) and not base.directory:
             changes["directory"] = str(Path.cwd())

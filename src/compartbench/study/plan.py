@@ -11,6 +11,8 @@ from compartbench.errors import InputError, unknown
 from compartbench.experiments.kinds import load_experiment
 from compartbench.experiments.model import AnyWorkload, Experiment, Workload
 from compartbench.experiments.params import Parameter, Params, Value
+from compartbench.interfaces.description import load_description
+from compartbench.mechanisms.isolating import built_in_isolators, can_isolate, isolating
 from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism, stack_of, wrapper
 from compartbench.probes.capabilities import capabilities
 from compartbench.probes.model import Probe, load_probe
@@ -20,6 +22,8 @@ from compartbench.study.model import Entry, Study
 from compartbench.study.requirements import required_capabilities
 
 MOST_POINTS = 10_000
+# As in native/dropin/tally.h.
+MOST_ISOLATED = 8
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,18 @@ def _and_layers(mechanisms: Sequence[Mechanism]) -> list[Mechanism]:
     return [each for mechanism in mechanisms for each in (mechanism, *mechanism.layers)]
 
 
+def _isolating(study: Study, mechanisms: Sequence[Mechanism]) -> list[Mechanism]:
+    if len(study.isolate) > MOST_ISOLATED:
+        raise InputError(f"--isolate takes at most {MOST_ISOLATED} libraries")
+    names = [load_description(reference).name for reference in study.isolate]
+    for name in {name for name in names if names.count(name) > 1}:
+        raise InputError(f"--isolate: {name} is described twice")
+    if names and not any(map(can_isolate, mechanisms)):
+        able = " or ".join(built_in_isolators())
+        raise InputError(f"--isolate needs a mechanism that walls off libraries: add {able} to -m")
+    return [isolating(mechanism, study.isolate) for mechanism in mechanisms]
+
+
 def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
     if taken := sorted(study.wrap.keys() & MECHANISMS.built_in().keys()):
         raise InputError(f"--wrap {taken[0]}: a built-in mechanism has that name; choose another")
@@ -82,6 +98,7 @@ def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
     mechanisms = list(loaded.values())
     if study.experiments:
         mechanisms = _with_parents(mechanisms)
+    mechanisms = _isolating(study, mechanisms)
     if mechanisms[0].mirrors_baseline:
         raise InputError(f"'{mechanisms[0].name}' repeats the baseline, so it cannot come first")
     if not any(mechanism.mirrors_baseline for mechanism in mechanisms):
