@@ -11,6 +11,7 @@ from support import ROOT, cli, need
 from targets.loopback import Sshd
 
 MECHANISMS = ["native", "seccomp", "landlock", "bubblewrap", "gvisor", "trampoline-syscall"]
+SEEN_INSIDE = ("seccomp", "bubblewrap", "trampoline-syscall", "preload")
 REPLY_SIZES = {"nginx": 1024, "redis": 100, "postgres": None, "grpc": 8}
 
 
@@ -26,7 +27,7 @@ def every_server(tmp_path_factory):
 def test_each_server_runs_under_each_mechanism(server, every_server):
     outcome, size = every_server, REPLY_SIZES[server]
     records = [record for record in outcome.records if record.experiment == server]
-    ran = {*MECHANISMS, "control"}
+    ran = {*MECHANISMS, "control", "preload"}
     if server == "postgres":
         assert '"root" execution' in outcome.skipped["postgres under gvisor"]
         ran.remove("gvisor")
@@ -39,7 +40,7 @@ def test_each_server_runs_under_each_mechanism(server, every_server):
         assert values.get("bandwidth") == (size and pytest.approx(values["throughput"] * size))
         # The server has one core, and no reply comes for less than a microsecond of it.
         assert 1000 < values["cpu_per_request"] < 1.5 * record.wall / record.iterations
-        seen_inside = record.mechanism in ("seccomp", "bubblewrap", "trampoline-syscall")
+        seen_inside = record.mechanism in SEEN_INSIDE
         assert record.proof == ("in-process" if seen_inside else "witness")
 
 
