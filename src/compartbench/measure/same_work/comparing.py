@@ -13,6 +13,7 @@ from compartbench.measure.same_work.observation import Observation
 from compartbench.measure.same_work.outputs import STANDARD_ERROR, contrast
 from compartbench.measure.same_work.remedies import Grants, listed, plain
 from compartbench.measure.same_work.surroundings import Surroundings
+from compartbench.measure.same_work.variables import Withheld
 from compartbench.mechanisms.template import placeholders
 from compartbench.observing.model import Act
 from compartbench.results.model import Difference
@@ -42,6 +43,12 @@ class Comparison:
         ignored = [target.root, self.baseline.cell.state, self.cell.state]
         outside = merged([run.usage for run in self.baseline.runs])
         return Traces(outside, self.run.usage, grants, ignored)
+
+    @property
+    def _withheld(self) -> Withheld:
+        lost = self.baseline.around.variables - self.around.variables
+        names = lost if self.around.known else frozenset()
+        return Withheld(names, self.baseline.command, self._traces.outside)
 
     def other_output(self) -> Iterator[Difference]:
         for name, output in self.run.outputs.items():
@@ -76,9 +83,7 @@ class Comparison:
         yield from traces.denials()
         # A profile that lists variables withholds the others on purpose.
         if self.cell.wall.installed.profile.environment is None:
-            yield from surroundings.lost_variables(
-                baseline.around, self.around, baseline.command, traces.outside
-            )
+            yield from self._withheld.causes()
         if self.run.usage.began:
             usage = self.run.usage
             yield from surroundings.other_tmp(baseline.around, self.around, usage, traces.grants)
@@ -96,6 +101,9 @@ class Comparison:
             yield Difference(what="it leaves a child running at its end, which is cut short there")
             return
         yield from traces.suspects()
+        if wall.installed.profile.environment is not None:
+            yield from self._withheld.causes()
+        yield from self._withheld.suspects()
         if not wall.installed.profile.network and (addresses := peers(traces.outside)):
             what = f"outside it connects to {listed(addresses)}"
             yield Difference(what=what, remedy="--allow-network")

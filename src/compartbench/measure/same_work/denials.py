@@ -1,6 +1,5 @@
 """What worked outside and was refused inside, as two traces show it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -117,12 +116,12 @@ class Traces:
             yield Difference(what=f"it could not read {self._shown(unread)}", remedy=remedy)
         if unwritten:
             remedy = writing if unread else f"{writing} {reading}".strip()
-            names = [re.sub(r"[^/]*$", "*", p, count=1) for p in unwritten if self._is_new(p)]
-            shown = listed([*(plain(p) for p in unwritten if not self._is_new(p)), *names])
+            shown = listed(map(self._written_name, unwritten))
             yield Difference(what=f"it could not write {shown}", remedy=remedy)
 
-    def _is_new(self, path: str) -> bool:
-        return not any(Use(act, path) in self.outside.worked for act in WRITING)
+    def _written_name(self, path: str) -> str:
+        is_steady = any(Use(act, path) in self.outside.worked for act in WRITING)
+        return plain(path) if is_steady else f"{plain(path).rpartition('/')[0]}/*"
 
     def _wanted(self, unread: list[str]) -> list[str]:
         """A folder that was only passed through is left out, for what was opened in it."""

@@ -1,27 +1,20 @@
 """What a program finds around itself in each wall: variables, limits, cores, user and /tmp."""
 
-import mmap
-import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from compartbench.building.builder import Builder, Recipe
 from compartbench.building.sources import on_target
 from compartbench.confine.launch import compose, confine
 from compartbench.confine.wall import Wall
-from compartbench.measure.same_work.files import is_stored, lies_in, written
-from compartbench.measure.same_work.remedies import Grants, flags, listed
-from compartbench.observing.model import Act, Usage
+from compartbench.measure.same_work.files import lies_in, written
+from compartbench.measure.same_work.remedies import Grants
+from compartbench.observing.model import Usage
 from compartbench.results.model import Difference
 from compartbench.targets.trial import Step, TrialResult
 from compartbench.targets.workspace import NATIVE
 
 _SOURCE, _PRODUCT = NATIVE / "surroundings" / "surroundings.c", "bin/surroundings"
-# A shell keeps these for itself, and sets them again.
-_BOOKKEEPING = frozenset({"_", "PWD", "OLDPWD", "SHLVL", "SHELL", "HOSTNAME", "MAIL", "PS1"})
-MOST_SEARCHED_BYTES = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -59,37 +52,6 @@ def look_around(
         for wall in walls
     ]
     return dict(zip(walls, map(_read, target.workspace.run(trials)), strict=True))
-
-
-def _holds_word(text: bytes | mmap.mmap, name: str) -> bool:
-    word, at = os.fsencode(name), -1
-    while (at := text.find(word, at + 1)) >= 0:
-        around = text[max(at - 1, 0) : at] + text[at + len(word) : at + len(word) + 1]
-        if not re.search(rb"\w", around):
-            return True
-    return False
-
-
-def mentioned(names: frozenset[str], command: Sequence[str], usage: Usage) -> list[str]:
-    """No trace shows a getenv, but the name must stand in the command or in a file of it."""
-    found = {name for name in names if _holds_word(os.fsencode(" ".join(command)), name)}
-    budget = MOST_SEARCHED_BYTES
-    for path in map(Path, filter(is_stored, usage.subjects(Act.RUN, Act.READ))):
-        size = path.stat().st_size if os.access(path, os.R_OK) and path.is_file() else 0
-        if 0 < size <= budget and found != names:
-            budget -= size
-            with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
-                found |= {name for name in names - found if _holds_word(text, name)}
-    return sorted(found)
-
-
-def lost_variables(
-    outside: Surroundings, inside: Surroundings, command: Sequence[str], usage: Usage
-) -> Iterator[Difference]:
-    lost = outside.variables - inside.variables - _BOOKKEEPING if inside.known else frozenset()
-    if lost and (names := mentioned(lost, command, usage)):
-        what = f"its environment lacks {listed(names)}, which the program names"
-        yield Difference(what=what, remedy=flags("--allow-env", names))
 
 
 def other_tmp(
