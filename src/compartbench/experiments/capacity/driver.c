@@ -140,6 +140,7 @@ int main(int argc, char **argv) {
     struct machine before = log_point(0, 0);
     uint64_t floor = (uint64_t)((double)before.available * (1 - strtod(cb_text("memory"), NULL)));
     cb_say("limit", "%s", fill(before, floor));
+    replicas_settle();
     hold(floor);
     uint64_t held = log_point(0, 1).held;
     wipe(before.held, held);

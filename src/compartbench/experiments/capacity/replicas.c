@@ -144,6 +144,19 @@ static uint64_t grown(pid_t process, uint64_t *size, uint64_t *changed) {
     return *changed;
 }
 
+void replicas_settle(void) {
+    uint64_t size = 0;
+    for (uint64_t changed = cb_now(); size < first_size && cb_now() - changed < LATER_QUIET;) {
+        pid_t last = replicas[census.started - 1].process;
+        uint64_t now_size = last ? size_of(last) : 0;
+        if (now_size > size) {
+            size = now_size;
+            changed = cb_now();
+        }
+        replicas_wait(5);
+    }
+}
+
 int replicas_grew_late(void) {
     const uint64_t slack = UINT64_C(4) << 20;
     return first_size && replicas->process && size_of(replicas->process) > first_size / 2 * 3 + slack;

@@ -23,5 +23,7 @@ int replicas_grew_late(void);
 /* The end of what the newest printed. */
 const char *replicas_output(void);
 void replicas_kill(void);
+/* The last replica may have been taken as ready at nine tenths of its size. Waits for the rest. */
+void replicas_settle(void);
 
 #endif
