@@ -35,6 +35,7 @@ class Outcome:
 def one_round(folder, *arguments, status=0, env=None, **params):
     out = folder / "run"
     options = [word for key, value in params.items() for word in ("--param", f"{key}={value}")]
+    options += ["--schedule", "apart"]
     run(*arguments, *options, "--quick", "--rounds", 1, "--out", out, status=status, env=env)
     stored = open_run(out)
     records = [record for each in stored.rounds() for record in each.records]

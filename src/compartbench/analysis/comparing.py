@@ -60,12 +60,15 @@ def _from_turns(cell: Cell, base: Cell) -> Comparison | None:
     return found and replace(found, schedule="turns", has_bursts=has_bursts)
 
 
-def _stretch(wall: Cell, cpu: Cell) -> Cell:
-    """Elapsed time over CPU time: what waiting adds, and what further cores save."""
+def _stretch(wall: Cell, cpu: Cell, other: Cell) -> Cell:
+    """Elapsed time over CPU time: what waiting adds, and what further cores save.
+
+    A wait for a processor is the neighbours' doing, and is left out if `other`'s is known too.
+    """
     rounds, ours, theirs = np.intersect1d(wall.rounds, cpu.rounds, return_indices=True)
-    return replace(
-        wall, values=wall.values[ours] / np.maximum(cpu.values[theirs], 1), rounds=rounds
-    )
+    shares = [wall.own_shares.get(n, 1) if n in other.own_shares else 1 for n in rounds]
+    stretch = wall.values[ours] * shares / np.maximum(cpu.values[theirs], 1)
+    return replace(wall, values=stretch, rounds=rounds)
 
 
 def _elapsed_from_turns(analysis: Analysis, cell: Cell, base: Cell) -> Comparison | None:
@@ -79,7 +82,7 @@ def _elapsed_from_turns(analysis: Analysis, cell: Cell, base: Cell) -> Compariso
     computing = compare(analysis, cpu, base.mechanism)
     if not computing or computing.schedule != "turns":
         return None
-    stretch = paired(*pairs(_stretch(cell, cpu), _stretch(base, base_cpu)))
+    stretch = paired(*pairs(_stretch(cell, cpu, base), _stretch(base, base_cpu, cell)))
     if stretch and stretch.size > MOST_STRETCH and stretch.p < STRICT_ALPHA:
         cell.apart_because = "the mechanism waits or uses further cores"
         return None

@@ -25,6 +25,7 @@ class _Pile:
     series: Record | None = None
     timed: Record | None = None
     nanoseconds: int = 0
+    own_shares: dict[int, float] = field(default_factory=dict)
     # By metric: the totals, the steady values and the rounds.
     turns: dict[str, tuple["array[float]", "array[float]", "array[int]"]] = field(
         default_factory=dict
@@ -50,6 +51,8 @@ class _Pile:
             return
         self.samples += 1
         self.nanoseconds += record.wall or 0
+        if record.queued is not None and (share := record.own_share):
+            self.own_shares[number] = share
         self.timed = self.timed or record
         for metric, value in record.values.items():
             if metric not in self.columns:
@@ -81,6 +84,7 @@ def _cells(analysis: Analysis, pile: _Pile) -> list[Cell]:
         cell.span = record.spans.get(metric)
         cell.clock = max(record.clock_cost or 0, record.clock_step or 0) or None
         cell.seconds = pile.nanoseconds / pile.samples / 1e9 or None
+        cell.own_shares = pile.own_shares
         if pile.failed_turn:
             cell.apart_because = "it failed beside the others"
         elif metric in pile.turns:

@@ -56,6 +56,8 @@ class Cell:
     # Which samples decide its ratio, and why it took no turns.
     schedule: ScheduleName = "apart"
     apart_because: str = ""
+    # By round, where it is known: the share of its elapsed time that other programs did not take.
+    own_shares: dict[int, float] = field(default_factory=dict)
     # What one more sample takes, if we know.
     seconds: float | None = None
     versus_baseline: Comparison | None = None

@@ -42,8 +42,9 @@ def _reasons(builder: Builder, study: Study, cells: Sequence[AnyCell]) -> dict[C
     for group in by_point(cells):
         turns = turns_of(kind_of(group[0].experiment, study, builder), group)
         shared = _own_obstacle(turns, group[0]) if turns else "it is measured as a whole launch"
-        reasons |= {cell.key: shared or (turns and _own_obstacle(turns, cell)) for cell in group}
+        reasons |= {cell.key: shared for cell in group}
         if turns and not shared:
+            reasons |= {cell.key: _own_obstacle(turns, cell) for cell in group}
             candidates.append(turns)
 
     slot = builder.target.slot

@@ -10,7 +10,7 @@ from compartbench.study.model import FEWEST_ROUNDS, MOST_ROUNDS
 from compartbench.targets.base import JobArrays
 from compartbench.targets.host import Host
 from compartbench.targets.opened import OpenTarget
-from compartbench.targets.trial import RoundResult, script_trial
+from compartbench.targets.trial import RoundResult, Task, script_trial
 
 # Samples of nodes that differ in one of these are never pooled.
 _ALIKE = ("System", "Kernel", "Architecture", "Processor", "Cores")
@@ -32,7 +32,8 @@ def _results(
     facts = [fact for fact in host.facts if fact.name in _ALIKE]
     scripts = ['echo "$SLURMD_NODENAME"', *(fact.command for fact in facts)]
     shares = [wave[index::tasks] for index in range(min(tasks, len(wave)))]
-    plans = [[[*map(script_trial, scripts)], *(o.tasks for o in share)] for share in shares]
+    survey: list[Task] = [*map(script_trial, scripts)]
+    plans = [[survey, *(o.tasks for o in share)] for share in shares]
     nodes, unlike = {}, []
     with closing(arrays.run(plans)) as results:
         for task, place, result in results:

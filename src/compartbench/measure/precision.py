@@ -68,6 +68,13 @@ def _log_ratios(values: dict[str, float], base: dict[str, float]) -> dict[str, f
     return {n: math.log(v / base[n]) for n, v in values.items() if v > 0 and base.get(n, 0) > 0}
 
 
+def _unqueued(record: Record, base: Record) -> float:
+    """Takes out of a ratio of elapsed times the waits for a processor, if both are known."""
+    if record.own_share is None or base.own_share is None:
+        return 0
+    return math.log(record.own_share / base.own_share)
+
+
 def _spreads() -> dict[str, Spread]:
     return defaultdict(Spread)
 
@@ -92,7 +99,7 @@ class Precision:
             self._apart[metric].add(ratios[metric])
         wall, cpu = map(self.experiment.metric_from, ("wall", "cpu"))
         if wall in ratios and cpu in ratios:
-            self._stretch.add(ratios[wall] - ratios[cpu])
+            self._stretch.add(ratios[wall] - ratios[cpu] + _unqueued(record, base))
 
     def add_turns(self, record: Record, base: Record) -> None:
         totals, steady = (_log_ratios(v, base.values) for v in (record.values, record.steady))

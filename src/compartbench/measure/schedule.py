@@ -120,6 +120,7 @@ class Schedule:
         record = self._objection(cell, result, doubt, kind) or kind.judge(cell, result)
         if record.status == "ok":
             record.wall = record.wall or max(step.wall for step in result.steps)
+            record.queued = result.queued if cell.takes_turns else None
             for instrument, layer in zip(reversed(self._instruments), layers, strict=False):
                 instrument.read(cell, layer, record)
         return _vouched_for(cell, record)

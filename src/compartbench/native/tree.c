@@ -51,6 +51,11 @@ unsigned tree_runnable_threads(pid_t process) {
     return runnable;
 }
 
+void tree_scheduling(pid_t process, uint64_t *ran, uint64_t *queued) {
+    (void)process;
+    *ran = *queued = 0;
+}
+
 uint64_t tree_resident_bytes(pid_t process) {
     int name[] = {CTL_KERN, KERN_PROC, KERN_PROC_PID, process};
     struct kinfo_proc facts;
@@ -132,6 +137,18 @@ unsigned tree_runnable_threads(pid_t process) {
     }
     closedir(threads);
     return runnable;
+}
+
+void tree_scheduling(pid_t process, uint64_t *ran, uint64_t *queued) {
+    char text[128];
+    char *rest = text;
+    snprintf(text, sizeof text, "/proc/%d/schedstat", (int)process);
+    FILE *file = fopen(text, "re");
+    int readable = file && fgets(text, sizeof text, file);
+    *ran = readable ? strtoull(text, &rest, 10) : 0;
+    *queued = readable ? strtoull(rest, NULL, 10) : 0;
+    if (file)
+        fclose(file);
 }
 
 uint64_t tree_resident_bytes(pid_t process) {

@@ -22,6 +22,9 @@ uint64_t tree_resident_bytes(pid_t process);
 int tree_proportional_bytes(pid_t process, uint64_t *bytes);
 /* How many of its threads run, or wait only for a processor. */
 unsigned tree_runnable_threads(pid_t process);
+/* The nanoseconds that its first thread has run, and has waited for a processor. Both are zero
+ * where the kernel does not say. */
+void tree_scheduling(pid_t process, uint64_t *ran, uint64_t *queued);
 /* Whether the two are in one address space. */
 int tree_share_memory(pid_t process, pid_t parent);
 

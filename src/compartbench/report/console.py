@@ -33,6 +33,12 @@ def print_text(console: Console, text: str, indent: int = 0) -> None:
         console.print(Text(" " * indent) + line, soft_wrap=True)
 
 
+def _print_item(console: Console, text: str) -> None:
+    """Its later lines are set in, so that one sees where the next item begins."""
+    for index, line in enumerate(wrapped(console, Text(text), console.width - 4)):
+        console.print(Text("    " if index else "  ") + line, soft_wrap=True)
+
+
 def print_message(console: Console, message: str) -> None:
     """Wrapped for a reader. In a log it stays on one line, where a search can find it."""
     if console.is_terminal:
@@ -51,6 +57,7 @@ def print_blocks(blocks: Iterable[Block]) -> None:
             case Paragraph():
                 print_text(console, block.text)
             case Bullets():
-                print_text(console, "\n".join(block.items), indent=2)
+                for item in block.items:
+                    _print_item(console, item)
             case Code():
                 console.print(block.text, soft_wrap=True)

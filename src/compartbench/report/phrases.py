@@ -42,6 +42,13 @@ def verdict_on(cell: Cell) -> Toned:
     return OTHER_WORK if cell.same_work is False else verdict(cell.versus_baseline)
 
 
+def schedule(comparison: Comparison | None) -> str:
+    """With the number of pairs, which for turns is not that of the absolute figures."""
+    if not comparison:
+        return "-"
+    return f"turns ({comparison.n:,})" if comparison.schedule == "turns" else "apart"
+
+
 def probe_label(result: ProbeResult) -> str:
     values = ", ".join(map(str, result.params.values()))
     return f"{result.probe} ({values})" if values else result.probe

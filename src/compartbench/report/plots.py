@@ -25,6 +25,16 @@ _VERDICTS = {
 }
 
 
+def largest_effects(groups: Sequence[Sequence[Cell]]) -> tuple[list[Sequence[Cell]], str]:
+    """The figures that fit, in their order, and a sentence if others had to be left out."""
+    if len(groups) <= MOST_PANELS:
+        return list(groups), ""
+    sizes = [max(c.versus_baseline.size if c.versus_baseline else 0 for c in g) for g in groups]
+    kept = sorted(range(len(groups)), key=lambda index: -sizes[index])[:MOST_PANELS]
+    remark = f" These are the {MOST_PANELS} largest effects of {len(groups)}."
+    return [groups[index] for index in sorted(kept)], remark
+
+
 def plain_ticks(axis: Axis, low: float, high: float) -> None:
     """A few plain numbers, on a logarithmic scale if the values span a wide range."""
     if low > 0 and high / low > 8:

@@ -165,6 +165,8 @@ class Record(_OfCell):
     proof: Literal["in-process", "witness", "none"] = "none"
     iterations: int | None = None
     wall: int | None = None
+    # The part of `wall` that it waited for a processor which others held, if we know.
+    queued: int | None = None
     clock_cost: float | None = None
     clock_step: float | None = None
     spans: dict[str, float] = Field(default_factory=dict)
@@ -177,6 +179,13 @@ class Record(_OfCell):
     warnings: list[Caution] = Field(default_factory=list)
     detail: str = ""
     output: str = ""
+
+    @property
+    def own_share(self) -> float | None:
+        """Of `wall`, the share that other programs did not take."""
+        if self.queued is None or not self.wall or not 0 <= self.queued < self.wall:
+            return None
+        return 1 - self.queued / self.wall
 
 
 class Round(Stored):

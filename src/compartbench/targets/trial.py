@@ -139,6 +139,9 @@ class StepResult:
     # For a step that asks for them: of the whole of each stream, however little was kept.
     digests: Sequence[str] = ()
     expected: int = 0
+    # The nanoseconds that its first thread ran, and waited for a processor. 0 where unknown.
+    ran: int = 0
+    queued: int = 0
 
     @classmethod
     def decode(cls, table: dict[str, Any], step: Step) -> Self:
@@ -208,6 +211,12 @@ class TrialResult:
     @property
     def failed_step(self) -> StepResult | None:
         return next((step for step in self.steps if not step.ok), None)
+
+    @property
+    def queued(self) -> int | None:
+        """How long other programs held it up. Known only where one thread did all the work."""
+        last = self.steps[-1]
+        return last.queued if last.ran > 0.97 * self.cpu and last.queued < last.wall else None
 
     @property
     def stdout(self) -> str:

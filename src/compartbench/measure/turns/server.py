@@ -1,7 +1,7 @@
 """Servers stay up together, each on a port of its own, and get short bursts of load."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from statistics import fmean, harmonic_mean
@@ -22,7 +22,11 @@ FEWEST_BURSTS = 2
 # For each connection in one burst. With fewer, opening the connections is much of the burst.
 FEWEST_REPLIES = 50
 # A burst's latencies hold the opening of its connections, so those are measured apart.
-_TOTALS = {"throughput": fmean, "bandwidth": fmean, "cpu_per_request": harmonic_mean}
+_TOTALS: dict[str, Callable[[list[float]], float]] = {
+    "throughput": fmean,
+    "bandwidth": fmean,
+    "cpu_per_request": harmonic_mean,
+}
 _LOAD = list(PHASES).index("load")
 
 

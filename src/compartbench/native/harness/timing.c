@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_METRICS = 64, MAX_SLICES = 64, WARM_UP_DIVISOR = 8 };
+enum { MAX_METRICS = 64, MAX_SLICES = 64, WARM_UP_DIVISOR = 8, MOST_SHIFT = 4096 };
 
 static struct metric {
     const char *name;
@@ -78,6 +78,16 @@ static void take_turn(void) {
         cb_fail("its turn did not arrive on standard input");
 }
 
+/* The others' turns have emptied the caches and the branch predictor. */
+static void warm_up_unmeasured(const struct cb_workload *workload, uint64_t iterations) {
+    static struct metric kept[MAX_METRICS];
+    size_t count = metric_count;
+    memcpy(kept, metrics, count * sizeof *metrics);
+    workload->run(iterations);
+    memcpy(metrics, kept, count * sizeof *metrics);
+    metric_count = count;
+}
+
 static uint64_t run_in_slices(const struct cb_workload *workload, uint64_t iterations,
                               uint64_t slices) {
     uint64_t checksum = 0;
@@ -85,6 +95,7 @@ static uint64_t run_in_slices(const struct cb_workload *workload, uint64_t itera
         cb_fail("the iterations cannot be cut into these slices");
     for (uint64_t slice = 0; slice < slices; slice++) {
         take_turn();
+        warm_up_unmeasured(workload, 1 + iterations / slices / 4);
         checksum += workload->run(iterations / slices);
         memcpy(after_slice[slice], metrics, metric_count * sizeof *metrics);
     }
@@ -120,10 +131,13 @@ int cb_main(int argc, char **argv, const struct cb_workload *workload) {
     uint64_t iterations = cb_text_or("iterations", NULL)
                               ? cb_number("iterations")
                               : calibrate(workload, cb_number("cb-calibrate"));
-    workload->run(1 + iterations / WARM_UP_DIVISOR);
+    uint64_t slices = cb_text_or("cb-slices", NULL) ? cb_number("cb-slices") : 0;
+    /* A cost that comes at fixed intervals must not miss the slices in every round alike. */
+    uint64_t phase = slices && cb_text_or("cb-shift", NULL) ? cb_number("cb-shift") : 0;
+    uint64_t warm_up = iterations / WARM_UP_DIVISOR;
+    workload->run(1 + warm_up + warm_up * phase / MOST_SHIFT);
     metric_count = 0;
     uint64_t began = cb_wall_clock();
-    uint64_t slices = cb_text_or("cb-slices", NULL) ? cb_number("cb-slices") : 0;
     uint64_t checksum =
         slices ? run_in_slices(workload, iterations, slices) : workload->run(iterations);
     cb_say("span", "%" PRIu64 " %" PRIu64, began, cb_wall_clock());

@@ -100,6 +100,7 @@ void child_start(struct child *child, const struct step *step) {
     size_t slot = slot_of(NULL);
     owners[slot] = child;
     starts[slot] = (struct start){.wall_clock = wall_clock_ns(), .monotonic = now_ns()};
+    child->forked_ns = starts[slot].monotonic;
     child->process = fork();
     if (child->process == 0)
         become(step, turns[0], outputs, &starts[slot]);
@@ -116,6 +117,9 @@ void child_ended(struct child *child, int status) {
     const struct start *start = &starts[slot_of(child)];
     child->start_ns = start->monotonic;
     child->start_wall_clock = start->wall_clock;
+    /* The wait before its first instruction is in no time of ours. */
+    uint64_t before_start = child->start_ns - child->forked_ns;
+    child->queued_ns -= before_start < child->queued_ns ? before_start : child->queued_ns;
     child->running = 0;
     child->status = status;
 }
@@ -190,6 +194,8 @@ void child_finish(struct child *child) {
     printf("{\"end\":\"%s\",\"code\":%d,\"started\":%" PRIu64 ",\"wall\":%" PRIu64, end,
            signalled ? WTERMSIG(child->status) : WEXITSTATUS(child->status),
            child->start_wall_clock, child->end_ns - child->start_ns);
+    if (child->ran_ns)
+        printf(",\"ran\":%" PRIu64 ",\"queued\":%" PRIu64, child->ran_ns, child->queued_ns);
     /* Shells and sandboxes pass a signal on as 128 plus its number. */
     printf(",\"signal\":\"%s\"",
            signal_name(signalled ? WTERMSIG(child->status) : WEXITSTATUS(child->status) - 128));

@@ -17,6 +17,7 @@ struct child {
     int running, status;
     int timed_out, stopped; /* stopped: still running when the trial was over */
     uint64_t start_ns, end_ns, start_wall_clock;
+    uint64_t forked_ns, ran_ns, queued_ns; /* see tree_scheduling */
     struct stream streams[2];
     int turns;       /* for STEP_SLICED: our end of its input. Otherwise -1 */
     size_t answered; /* how much of its output has been searched for requests of a turn */

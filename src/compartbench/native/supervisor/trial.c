@@ -88,11 +88,22 @@ static void note_memory(uint64_t bytes) {
         state.peak_bytes = bytes;
 }
 
+/* What the scheduler knows of a process is gone once it has been reaped. */
+static pid_t reap_one(int *status, struct rusage *usage) {
+    siginfo_t ended = {0};
+    if (!state.track_memory || waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) < 0)
+        return wait4(-1, status, WNOHANG, usage);
+    for (struct child *child = state.children; child < state.children + state.count; child++)
+        if (child->running && child->process == ended.si_pid)
+            tree_scheduling(child->process, &child->ran_ns, &child->queued_ns);
+    return ended.si_pid ? wait4(ended.si_pid, status, 0, usage) : 0;
+}
+
 static void reap(void) {
     int status;
     struct rusage usage;
     pid_t process;
-    while ((process = wait4(-1, &status, WNOHANG, &usage)) > 0) {
+    while ((process = reap_one(&status, &usage)) > 0) {
         for (size_t index = 0; index < state.count; index++)
             if (state.children[index].running && state.children[index].process == process)
                 child_ended(&state.children[index], status);

@@ -7,12 +7,12 @@ from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import Comparison
 from compartbench.report import phrases
 from compartbench.report.document import Block, Bullets, Figure, Heading, Paragraph, Table, Toned
-from compartbench.report.plots import MOST_PANELS, bars, boxes, lines
+from compartbench.report.plots import MOST_PANELS, bars, boxes, largest_effects, lines
 from compartbench.units import scale_for, show, three_digits
 
 ORDER = 40
-_COMPARISON = ("Ratio", "95% interval", "Verdict", "Wilcoxon p")
-_WORDS = ("Case", "Mechanism", "Parent", "Metric", "Verdict")
+_COMPARISON = ("Ratio", "95% interval", "Verdict", "Schedule", "Wilcoxon p")
+_WORDS = ("Case", "Mechanism", "Parent", "Metric", "Verdict", "Schedule")
 
 
 def _compared(comparison: Comparison | None, verdict: Toned | None = None) -> list[str | Toned]:
@@ -22,6 +22,7 @@ def _compared(comparison: Comparison | None, verdict: Toned | None = None) -> li
         phrases.ratio(comparison),
         phrases.interval(comparison),
         verdict or phrases.verdict(comparison),
+        phrases.schedule(comparison),
         wilcoxon,
     ]
 
@@ -95,6 +96,19 @@ def _tables(analysis: Analysis, name: str, cells: Sequence[Cell]) -> Iterator[Bl
         )
 
 
+def _why_apart(analysis: Analysis, cells: Sequence[Cell]) -> list[str]:
+    mechanisms: dict[str, dict[str, None]] = {}
+    for cell in cells:
+        if cell.apart_because and cell.schedule == "apart" and analysis.is_headline(cell):
+            mechanisms.setdefault(cell.apart_because, {})[cell.mechanism] = None
+    return [
+        f"Ran apart: {why}."
+        if analysis.baseline in names
+        else f"Rounds run apart decide for {phrases.listing(list(names))}: {why}."
+        for why, names in mechanisms.items()
+    ]
+
+
 def _sweeps(cells: Sequence[Cell]) -> tuple[str, list[list[Cell]]]:
     """The numeric parameter with the most values, and the cells that differ only in it."""
     values: dict[str, set[object]] = {}
@@ -120,13 +134,13 @@ def _figures(analysis: Analysis, name: str, cells: Sequence[Cell]) -> Iterator[B
     if len(groups) > MOST_PANELS // 2:
         groups = [group for group in groups if analysis.is_headline(group[0])] or groups
     if groups:
-        part = f" The first {MOST_PANELS} of {len(groups)} are shown." * (len(groups) > MOST_PANELS)
-        caption = f"{name}: medians and quartiles, with outliers as dots.{part}"
-        yield Figure(caption, partial(boxes, analysis, groups[:MOST_PANELS]))
+        shown, remark = largest_effects(groups)
+        caption = f"{name}: medians and quartiles, with outliers as dots.{remark}"
+        yield Figure(caption, partial(boxes, analysis, shown))
     # Studies publish means, so imported ones are shown as their authors showed them.
     if groups and not sweeps and not analysis.manifest.paired:
         caption = f"{name}: means, with one standard deviation."
-        yield Figure(caption, partial(bars, analysis, groups[:MOST_PANELS]))
+        yield Figure(caption, partial(bars, analysis, largest_effects(groups)[0]))
 
 
 def blocks(analysis: Analysis) -> Iterator[Block]:
@@ -145,4 +159,6 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
         if remarks := list(analysis.remarks.get(name, ()))[:12]:
             yield Bullets(remarks)
         yield from _tables(analysis, name, cells)
+        if reasons := _why_apart(analysis, cells):
+            yield Paragraph(" ".join(reasons), "muted")
         yield from _figures(analysis, name, cells)
