@@ -42,9 +42,9 @@ def listener():
         yield own
 
 
-def serve(folder, port, command, mechanisms="native"):
-    url, params = f"http://127.0.0.1:{port}/", "duration=100ms,warm_up=0"
-    return measure(folder, mechanisms=mechanisms, command=command, serve=url, params=params)
+def serve(folder, port, command, mechanisms="native", **options):
+    options |= {"serve": f"http://127.0.0.1:{port}/", "params": "duration=100ms,warm_up=0"}
+    return measure(folder, mechanisms=mechanisms, command=command, **options)
 
 
 def test_a_server_is_measured_and_its_replies_are_compared(tmp_path, monkeypatch, listener):
@@ -83,6 +83,15 @@ def test_a_port_in_use_is_never_loaded_and_a_dead_server_says_why(tmp_path, list
     listener.close()
     record, _ = serve(tmp_path, port, command).failures[0]
     assert record.detail == "the server ended before its first reply: exit status 4: no database"
+
+
+def test_a_server_at_another_address_ends_the_run_at_once(tmp_path, listener):
+    need("strace")
+    port = listener.getsockname()[1]
+    listener.close()
+    code = "import _socket, time; _socket.socket().bind(('127.0.0.1', 0)); time.sleep(60)"
+    with pytest.raises(MeasurementError, match=r"nothing answers.*listens on 127.0.0.1:0"):
+        serve(tmp_path, port, ["/usr/bin/python3", "-IS", "-c", code], timeout="6s")
 
 
 def test_an_address_is_read_as_people_type_it():

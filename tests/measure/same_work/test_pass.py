@@ -101,10 +101,10 @@ def test_a_failure_names_what_was_denied(look, home):
 def test_refused_sockets_and_calls_are_named(look):
     listen = "import _socket as s; s.socket().bind(('127.0.0.1', 0))"
     cells, _ = look(f'{PYTHON} "{listen}" 2>&-; unshare true 2>&-; true', "seccomp")
-    assert [(each.what, each.remedy) for each in cells["seccomp"].differences][:2] == [
-        ("the call socket(AF_INET, SOCK_STREAM) was refused", "--allow-network"),
-        ("the system call unshare was refused", ""),
-    ]
+    socket, call, *_ = cells["seccomp"].differences
+    assert socket.what == "the call socket(AF_INET, SOCK_STREAM) was refused"
+    assert socket.remedy == "--allow-network"
+    assert "refused the system call unshare" in call.what
     assert cells["native"].must_run_apart is None
 
 

@@ -12,7 +12,7 @@ from compartbench.measure.kinds import Grant, Kind
 from compartbench.measure.kinds._around_command import deliver_input
 from compartbench.measure.model import ReadyCell, WantedCell
 from compartbench.measure.same_work.checking import check_same_work
-from compartbench.measure.same_work.observation import Watch
+from compartbench.measure.same_work.observation import Observation, Watch
 from compartbench.measure.same_work.outputs import Output
 from compartbench.results.model import CellKey
 from compartbench.targets.trial import Trial, TrialResult
@@ -48,6 +48,9 @@ class UserKind(Kind[str]):
 
     def prepare(self, cells: Sequence[WantedCell]) -> Batch[ReadyCell[str], CellKey]:
         return self.fit(cells).then(lambda ready: check_same_work(self.builder, self, ready))
+
+    def check_baseline(self, seen: Observation) -> None:
+        """Raises if its first run shows that more would only waste time."""
 
     @abstractmethod
     def untimed(self, cell: ReadyCell[str], watch: Watch) -> Trial:

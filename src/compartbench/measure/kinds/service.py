@@ -19,8 +19,9 @@ from compartbench.measure.kinds._around_command import input_on, preparation
 from compartbench.measure.kinds._user_program import UserKind
 from compartbench.measure.model import ReadyCell, WantedCell
 from compartbench.measure.same_work.checking import causes_of
-from compartbench.measure.same_work.observation import KEEP_OUTPUT, Watch
+from compartbench.measure.same_work.observation import KEEP_OUTPUT, Observation, Watch
 from compartbench.measure.same_work.outputs import STANDARD_OUTPUT, Output, streams
+from compartbench.observing.model import Act
 from compartbench.results.model import Caution, CellKey, Record
 from compartbench.targets.opened import Slot
 from compartbench.targets.trial import (
@@ -147,6 +148,13 @@ class Service(UserKind):
         steps["server"] = replace(steps["server"], step=watch(steps["server"].step))
         steps["fetch"] = ConfinedStep(replace(steps["fetch"].step, keep=KEEP_OUTPUT, digest=True))
         return self._trial(cell, slot, steps)
+
+    def check_baseline(self, seen: Observation) -> None:
+        """Each try would wait a minute for an address that is wrong."""
+        if "nothing answers" in seen.failure:
+            bound = ", ".join(seen.usage.subjects(Act.BIND))
+            elsewhere = f". It listens on {bound}" if bound else ""
+            raise MeasurementError(f"--serve {self.study.serve}: {seen.failure}{elsewhere}")
 
     def _named(self, result: TrialResult) -> dict[str, StepResult]:
         return dict(zip(_PHASES, result.steps[bool(self.study.prepare) :], strict=False))

@@ -42,6 +42,8 @@ class _Pass:
         expected = {path for run in self.runs[self.base] for path in run.files}
         traced = cell not in self.untraced and self.base not in self.untraced
         seen = observe(self._kind, cell, traced=traced, expected=expected, most_calls=MOST_CALLS)
+        if cell is self.base and not self.runs[cell]:
+            self._kind.check_baseline(seen)
         if traced and not self.runs[cell] and _may_be_the_tracer(seen):
             plain = observe(self._kind, cell, traced=False, expected=expected)
             if not plain.failure or not seen.usage.began:
@@ -52,15 +54,19 @@ class _Pass:
         return seen
 
     @property
+    def _good_runs(self) -> list[Observation]:
+        return [run for run in self.runs[self.base] if not run.failure]
+
+    @property
     def first_run(self) -> str:
-        first, *later = self.runs[self.base]
+        first, *later = self._good_runs
         found = [habits.first_run_differs(first, run, self._target.root) for run in later]
         return found[-1] if found and all(found) else ""
 
     @property
     def steady_runs(self) -> list[Observation]:
         """Those of the baseline's that are like its samples."""
-        return self.runs[self.base][1 if self.first_run else 0 :]
+        return self._good_runs[1 if self.first_run else 0 :]
 
     def comparison(
         self, cell: Cell, around: Mapping[Cell, Surroundings], index: int = -1
@@ -115,8 +121,6 @@ def _verdicts(
         look.run(cell)
     if again or look.first_run:
         look.run(look.base)
-    if any(run.failure for run in look.runs[look.base]):
-        return
     for cell in others:
         first, last = look.comparison(cell, around, 0), look.comparison(cell, around)
         differences = last.differences if cell in accused and first.differences else []
@@ -168,7 +172,7 @@ def _compared(builder: Builder, kind: Observable, cells: Sequence[Cell]) -> Batc
         record.detail += causes_of(judged.get(cell, cell))
         failures.append(record)
 
-    last, unseen = look.runs[base][-1], look.not_compared(base)
+    last, unseen = look.steady_runs[-1], look.not_compared(base)
     cautions = list(_warnings(accused, base.wall.name))
     cautions += [*habits.skipped_work(look.first_run, last), *habits.uncounted_cpu(last.usage)]
     for cell in (cell for cell in cells if cell is base or cell.wall.control):

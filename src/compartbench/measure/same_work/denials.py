@@ -159,8 +159,9 @@ class Traces:
             if use.subject not in _REPLACEABLE | _SOCKET_CALLS
         ]
         if refused:
-            plural = "s {} were" if len(refused) > 1 else " {} was"
-            yield Difference(what=f"the system call{plural.format(listed(refused, 6))} refused")
+            calls = f"system call{'s' * (len(refused) > 1)} {listed(refused, 6)}"
+            advice = "a profile from `compartbench learn` can allow"
+            yield Difference(what=f"it was refused the {calls}, which {advice}")
 
     def denials(self) -> list[Difference]:
         """Each is other work by itself."""

@@ -30,6 +30,9 @@ class Observable(Protocol):
 
     def explain(self, cell: ReadyCell[str], result: TrialResult) -> str: ...
 
+    def check_baseline(self, seen: "Observation") -> None:
+        """Raises if its first run shows that more would only waste time."""
+
 
 @dataclass(frozen=True)
 class Observation:

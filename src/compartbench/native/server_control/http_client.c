@@ -24,7 +24,7 @@
 #define SECOND UINT64_C(1000000000)
 /* For the replies that are under way when a load ends. */
 #define PATIENCE (10 * SECOND)
-enum { MOST_ADDRESSES = 2, FIRST_ERROR = 400, FIRST_SERVER_ERROR = 500, POLL_MS = 100 };
+enum { MOST_ADDRESSES = 2, FIRST_ERROR = 400, BAD_GATEWAY = 502, POLL_MS = 100 };
 /* Latencies are counted in buckets that are a thousandth wide. */
 enum { FINE_BITS = 10, BUCKETS = (64 - FINE_BITS + 1) << FINE_BITS };
 
@@ -138,7 +138,7 @@ static struct reply fetch(FILE *body, uint64_t deadline) {
 static void await(uint64_t seconds, const char *port) {
     uint64_t deadline = cb_now() + seconds * SECOND;
     int status = 0;
-    /* A server may say 503 while it starts. */
+    /* A server may say 502 or 503 while it starts. */
     for (; cb_now() < deadline; poll(NULL, 0, status ? POLL_MS / 10 : 1)) {
         struct processes roots = server_roots();
         free(roots.ids);
@@ -146,7 +146,7 @@ static void await(uint64_t seconds, const char *port) {
             cb_fail("the server has ended");
         int latest = fetch(NULL, deadline).status;
         status = latest ? latest : status;
-        if (status && status < FIRST_SERVER_ERROR + 2)
+        if (status && status < BAD_GATEWAY)
             break;
     }
     if (!status)
