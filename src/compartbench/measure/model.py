@@ -65,6 +65,7 @@ class ReadyCell(WantedCell, Generic[State]):
     libraries: Sequence[LibraryUse] = ()
     # Why `same_work` is None.
     not_compared: str = ""
+    other_surroundings: Sequence[str] = ()
     # Whether some of its CPU time is never reported to us.
     hides_cpu: bool = False
 
@@ -80,6 +81,7 @@ class ReadyCell(WantedCell, Generic[State]):
             same_work=self.same_work,
             differences=list(self.differences),
             not_compared=self.not_compared,
+            other_surroundings=list(self.other_surroundings),
         )
 
 

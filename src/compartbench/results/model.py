@@ -152,6 +152,8 @@ class PlannedCell(_OfCell):
     differences: list[Difference] = []
     # Why `same_work` is None, for a user's command.
     not_compared: str = ""
+    # Limits, cores or a user that are not the baseline's, and were not seen to change the work.
+    other_surroundings: list[str] = []
 
 
 class Record(_OfCell):

@@ -10,7 +10,7 @@ from compartbench.measure.model import ReadyCell, by_point
 from compartbench.measure.same_work import habits
 from compartbench.measure.same_work.comparing import Baseline, Comparison
 from compartbench.measure.same_work.observation import Observable, Observation, observe
-from compartbench.measure.same_work.surroundings import Surroundings, look_around
+from compartbench.measure.same_work.surroundings import Surroundings, look_around, other_facts
 from compartbench.observing.strace import cannot_observe
 from compartbench.results.model import Caution, CellKey, Difference, in_words
 from compartbench.study.model import FEWEST_ROUNDS
@@ -163,7 +163,10 @@ def _compared(builder: Builder, kind: Observable, cells: Sequence[Cell]) -> Batc
         unseen = "" if differences else look.not_compared(cell)
         same = None if unseen else not differences
         judged[cell] = replace(cell, same_work=same, differences=differences, not_compared=unseen)
-        if differences and not study.rounds:
+        if not differences:
+            facts = [each.what for each in other_facts(around[base], around[cell])]
+            judged[cell] = replace(judged[cell], other_surroundings=facts)
+        elif not study.rounds:
             judged[cell] = replace(judged[cell], most_rounds=FEWEST_ROUNDS)
         if differences and not look.runs[cell][-1].failure:
             accused[judged[cell]] = output_differs

@@ -67,4 +67,4 @@ def other_facts(outside: Surroundings, inside: Surroundings) -> Iterator[Differe
     """These may explain work that differs. By themselves they are part of the mechanism."""
     for name, value in inside.facts.items():
         if outside.facts.get(name, value) != value:
-            yield Difference(what=f"{name} is {value} there, and {outside.facts[name]} outside")
+            yield Difference(what=f"{name} is {value}, not {outside.facts[name]}")

@@ -28,6 +28,8 @@ def assurances(analysis: Analysis) -> list[str]:
     for reason in dict.fromkeys(cell.not_compared for cell in cells if cell.not_compared):
         names = phrases.listing([cell.mechanism for cell in cells if cell.not_compared == reason])
         lines.append(f"Under {names} the same work is not proven: {reason}.")
+    for cell in (cell for cell in cells if cell.other_surroundings):
+        lines.append(f"Under {cell.mechanism}: {'; '.join(cell.other_surroundings)}.")
     return lines
 
 
