@@ -55,7 +55,9 @@ def absolute(path: str, directory: str) -> str:
     """A closing slash stays: it says that an output which is still missing is a folder."""
     from_home = path == "~" or path.startswith("~/")
     whole = os.path.normpath(Path(directory, Path(path).expanduser() if from_home else path))
-    return whole.removeprefix("/" * whole.startswith("//")) + "/" * (path[-1] == "/" != whole)
+    if whole.startswith("//"):
+        whole = whole[1:]
+    return f"{whole}/" if path.endswith("/") and whole != "/" else whole
 
 
 def anchored(file: ProfileFile, directory: str) -> Access:
@@ -109,7 +111,8 @@ def profile_text(file: ProfileFile, comments: Sequence[str] = ()) -> str:
     for key in _ORDER:
         value = getattr(file, key)
         if value is not None and (value != [] or key == "environment"):
-            lines += [f"\n# {_COMMENTS[key]}"] if key in _COMMENTS else []
+            if key in _COMMENTS:
+                lines.append(f"\n# {_COMMENTS[key]}")
             lines.append(_assignment(key, value))
     if file.working_folder:
         lines.append("\nworking_folder = true")

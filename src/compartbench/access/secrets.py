@@ -41,7 +41,8 @@ def secret_files(paths: Iterable[str]) -> list[str]:
     while waiting:
         path = waiting.popleft()
         if is_secret_file(path):
-            found += [path] * os.path.exists(path)  # noqa: PTH110
+            if os.path.exists(path):  # noqa: PTH110
+                found.append(path)
         elif looked_at < MOST_LOOKED_AT and not within(path, _SYSTEM):
             inside = [
                 e for e in entries(path) if e.name not in _NOT_SEARCHED and not e.is_symlink()

@@ -50,7 +50,11 @@ class Gate:
 
     @property
     def weakened(self) -> list[tuple[ProbeResult, ProbeResult]]:
-        return [(old, new) for old, new in self.probes if old.outcome == "contained" != new.outcome]
+        return [
+            (old, new)
+            for old, new in self.probes
+            if old.outcome == "contained" and new.outcome != "contained"
+        ]
 
     @property
     def failures(self) -> list[str]:

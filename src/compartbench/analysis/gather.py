@@ -151,7 +151,8 @@ def gather(analysis: Analysis) -> None:
         first = pile.first
         analysis.cells += _cells(analysis, pile)
         analysis.failures += [(alike[0], len(alike)) for alike in pile.failures.values()]
-        analysis.series += [pile.series] if pile.series else []
+        if pile.series:
+            analysis.series.append(pile.series)
         for metric, reason in pile.denied.items():
             analysis.denials.append(
                 Denial(first.experiment, first.params, metric, first.mechanism, reason)

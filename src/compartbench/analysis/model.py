@@ -170,7 +170,11 @@ class Analysis:
     def labels(self, mechanism: str) -> list[str]:
         """What must be said beside every figure of a mechanism."""
         info, provenance = self.mechanisms[mechanism], self.manifest.provenance
-        origin = [provenance] if provenance != "measured" else ["unverified"] * (not info.verified)
+        origin = []
+        if provenance != "measured":
+            origin.append(provenance)
+        elif not info.verified:
+            origin.append("unverified")
         return list(dict.fromkeys([*origin, *self.manifest.labels, *info.labels]))
 
     def titled(self, mechanism: str) -> str:

@@ -42,9 +42,9 @@ def command(
     """Count the calls between the libraries of an experiment, or of the command after --."""
     from compartbench.cli._parsing import parse_params
     from compartbench.report.trace_summary import print_trace
-    from compartbench.tracing.request import Request, make_trace
+    from compartbench.tracing.request import TraceRequest, make_trace
 
-    request = Request(
+    request = TraceRequest(
         context.obj, experiment, parse_params(param or []), target, skip, stop_after, per
     )
     trace, status = make_trace(request, out, shlex.join(["compartbench", *sys.argv[1:]]))

@@ -23,7 +23,7 @@ from compartbench.building.builder import Builder
 from compartbench.errors import InputError, MeasurementError
 from compartbench.learning.deriving import added_to, without_repeats
 from compartbench.learning.places import Places
-from compartbench.learning.search import Found, Search
+from compartbench.learning.search import FoundAccess, Search
 from compartbench.learning.trials import Trials
 from compartbench.measure.same_work.remedies import listed
 from compartbench.observing.strace import cannot_observe
@@ -86,7 +86,7 @@ def _reach(access: Access, places: Places) -> Iterator[str]:
         yield f"It uses {', '.join(risky)}, which a seccomp filter would otherwise refuse."
 
 
-def _problem(found: Found, left_out: dict[str, str]) -> str:
+def _problem(found: FoundAccess, left_out: dict[str, str]) -> str:
     if found.works:
         return ""
     if found.verdict:

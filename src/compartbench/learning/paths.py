@@ -118,7 +118,7 @@ class Paths:
                 and path not in self._made_up
                 and (is_folder or path not in of[Act.MAKE])
             ):
-                write.add(path + "/" * is_folder)
+                write.add(f"{path}/" if is_folder else path)
             else:
                 by_chance = path in of[Act.MAKE] and not os.path.lexists(path)
                 create.add(parent(path) + NEW_NAMES if by_chance or path in self._made_up else path)

@@ -37,7 +37,8 @@ def _is_public(folder: str) -> bool:
             mode = entry.stat(follow_symlinks=False).st_mode
             if not mode & stat.S_IROTH or is_secret_file(entry.path):
                 return False
-            waiting += [entry.path] * stat.S_ISDIR(mode)
+            if stat.S_ISDIR(mode):
+                waiting.append(entry.path)
     return not waiting
 
 
@@ -79,7 +80,7 @@ class Places:
 
     def as_written(self, path: str) -> str:
         """Relative in the project, and with ~ in the home, so that the file travels."""
-        slash = "/" * (path.endswith("/") and path != "/")
+        slash = "/" if path.endswith("/") and path != "/" else ""
         if within(path.rstrip("/"), [self.project]) and self.project != "/":
             relative = os.path.relpath(path, self.directory) + slash
             return f"./{relative}" if relative[0] in "~*" else relative

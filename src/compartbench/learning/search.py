@@ -10,7 +10,7 @@ from compartbench.errors import MeasurementError
 from compartbench.learning.deriving import derive
 from compartbench.learning.paths import Paths
 from compartbench.learning.places import Places
-from compartbench.learning.trials import Trials, Verdict
+from compartbench.learning.trials import Trials, Verification
 from compartbench.learning.variables import candidates, wanted_variables
 from compartbench.measure.same_work.habits import first_run_differs
 from compartbench.measure.same_work.observation import Observation
@@ -21,9 +21,9 @@ _PREPARE = "Undo each run before the next, with --prepare COMMAND, and learn aga
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundAccess:
     access: Access
-    verdict: Verdict | None
+    verdict: Verification | None
     # Why the verification says less than it should.
     doubt: str = ""
 
@@ -51,15 +51,17 @@ class Search:
         variables = wanted_variables(self.command, opened)
         return self.complete(derive(usages, paths, variables, self.known_calls, in_place))
 
-    def _try(self, access: Access, runs: Sequence[Observation], doubt: str = "") -> Found:
-        return Found(access, self.trials.verify(access, runs), doubt)
+    def _try(self, access: Access, runs: Sequence[Observation], doubt: str = "") -> FoundAccess:
+        return FoundAccess(access, self.trials.verify(access, runs), doubt)
 
-    def _with_hidden_variables(self, found: Found, runs: Sequence[Observation]) -> Found:
+    def _with_hidden_variables(
+        self, found: FoundAccess, runs: Sequence[Observation]
+    ) -> FoundAccess:
         """For a name that the program puts together, or keeps in an archive. It halves the rest."""
         given = found.access.environment
         rest = [name for name in candidates() if given is not None and name not in given]
 
-        def passing(names: Sequence[str]) -> Found:
+        def passing(names: Sequence[str]) -> FoundAccess:
             environment = sorted([*(given or ()), *names])
             return self._try(found.access.model_copy(update={"environment": environment}), runs)
 
@@ -78,7 +80,7 @@ class Search:
                 parts += [part[: len(part) // 2], part[len(part) // 2 :]]
         return best
 
-    def run(self) -> Found:
+    def run(self) -> FoundAccess:
         self.say("Watching the command")
         first = self.trials.run_freely()
         if first.failure or not first.usage.began:
@@ -93,7 +95,7 @@ class Search:
         second = self.trials.run_freely()
         if second.failure:
             doubt = f"The command fails when it is run again ({second.failure}). {_PREPARE}"
-            return Found(self._profile([first], in_place=False), None, doubt)
+            return FoundAccess(self._profile([first], in_place=False), None, doubt)
         runs = [first, second]
         if skipped := first_run_differs(first, second, self.workspace):
             doubt = f"{skipped}, and that part was not verified. {_PREPARE}"

@@ -16,7 +16,7 @@ from compartbench.measure.kinds import kind_of
 from compartbench.measure.kinds._user_program import UserKind
 from compartbench.measure.model import ReadyCell, WantedCell
 from compartbench.measure.same_work.checking import MOST_CALLS
-from compartbench.measure.same_work.comparing import Baseline, Comparison
+from compartbench.measure.same_work.comparing import Baseline, WorkComparison
 from compartbench.measure.same_work.observation import Observation, observe
 from compartbench.measure.same_work.surroundings import Surroundings
 from compartbench.mechanisms.model import UNCONFINED, Mechanism, stack_of
@@ -26,7 +26,7 @@ from compartbench.study.plan import Plan
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     access: Access
     # The stack under which it ran.
     wall: str
@@ -45,7 +45,7 @@ class Trials:
         point = plan.experiments[0]
         kind = cast(UserKind, kind_of(point.workload, plan.study, self._builder))
         fitted = kind.fit([WantedCell(point.workload, point.params, wall)])
-        for reason in fitted.skipped.values():
+        if reason := next(iter(fitted.skipped.values()), None):
             raise MeasurementError(f"{wall.name} cannot run this command: {reason}")
         return kind, fitted.ready[0]
 
@@ -72,7 +72,7 @@ class Trials:
             self._layers = [layer for layer in self._layers if layer.name not in failing]
         return None
 
-    def verify(self, access: Access, free_runs: Sequence[Observation]) -> Verdict | None:
+    def verify(self, access: Access, free_runs: Sequence[Observation]) -> Verification | None:
         """None if no mechanism runs here."""
         plan = replace(self._plan, study=self._plan.study.changed(access=access))
         with outputs_in_place(plan.profile):
@@ -82,6 +82,6 @@ class Trials:
             expected = {path for run in free_runs for path in run.files}
             run = observe(kind, cell, expected=expected, most_calls=MOST_CALLS)
         baseline = Baseline(self._free_cell, free_runs, Surroundings(), plan.study.command)
-        return Verdict(
-            access, wall.name, Comparison(baseline, cell, run, Surroundings()).differences
+        return Verification(
+            access, wall.name, WorkComparison(baseline, cell, run, Surroundings()).differences
         )

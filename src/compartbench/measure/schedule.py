@@ -17,7 +17,7 @@ from compartbench.measure.steadying import steady_values
 from compartbench.measure.turns import Slices, Turns, turns_of
 from compartbench.results.model import CellKey, Record
 from compartbench.study.model import Study
-from compartbench.targets.trial import Layout, Task, Together, Trial, TrialResult
+from compartbench.targets.trial import MemoryShift, Task, Together, Trial, TrialResult
 
 MOST_FAILURES_IN_A_ROW = 3
 # A page: the kernel already moves the stack and the heap by whole pages.
@@ -92,7 +92,7 @@ class Schedule:
         witnessed = list(dict.fromkeys(c.wall for c in present if self._needs_witness(c)))
 
         shift = shuffler.randrange(ALIGNMENT, MOST_SHIFT + 1, ALIGNMENT)
-        tasks: list[Task] = [Layout(shuffler.randrange(MOST_SHIFT), shift)]
+        tasks: list[Task] = [MemoryShift(shuffler.randrange(MOST_SHIFT), shift)]
         tasks += [trial for wall in witnessed for trial in self._witnesses[wall]]
         tasks += [self._trials[cell] for cell in cells]
         for group in groups:

@@ -15,7 +15,7 @@ SHORTEST_PREFIX = 3
 
 
 @dataclass(frozen=True)
-class Family:
+class LibraryFamily:
     name: str
     reason: str
     libraries: list[str]
@@ -61,7 +61,7 @@ def is_program(name: str) -> bool:
     return name.startswith("/") and stem(name) == name
 
 
-def find_families(trace: Trace) -> list[Family]:
+def find_families(trace: Trace) -> list[LibraryFamily]:
     """A package is better evidence than a name: libnss3 has nothing to do with libnss_ldap."""
     packages = {library.name: library.package for library in trace.libraries}
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -73,7 +73,7 @@ def find_families(trace: Trace) -> list[Family]:
         elif prefix := _prefix(name):
             groups[prefix, f"named lib{prefix}*"].append(name)
     return [
-        Family(name, reason, libraries)
+        LibraryFamily(name, reason, libraries)
         for (name, reason), libraries in sorted(groups.items())
         if len(libraries) > 1
     ]

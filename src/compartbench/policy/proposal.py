@@ -14,7 +14,7 @@ from compartbench.policy.builtin import (
     stem,
 )
 from compartbench.policy.constraints import Constraints
-from compartbench.policy.families import Family, find_families
+from compartbench.policy.families import LibraryFamily, find_families
 from compartbench.policy.grammar import (
     EVERY_CALLER,
     CallerRule,
@@ -67,7 +67,7 @@ def _title(wanted: str, taken: set[str]) -> str:
     return title
 
 
-def _split(family: Family, constraints: Constraints) -> list[list[str]]:
+def _split(family: LibraryFamily, constraints: Constraints) -> list[list[str]]:
     """As few parts as first fit finds, each of which keeps the user's constraints."""
     parts: list[list[str]] = []
     for library in filter(_is_movable, family.libraries):
@@ -80,7 +80,7 @@ def _split(family: Family, constraints: Constraints) -> list[list[str]]:
     return [p for p in parts if len(p) > 1 or len(FREEBSD_STEMS.get(stem(p[0]), ())) > 1]
 
 
-def _reason(compartment: Compartment, family: Family) -> str:
+def _reason(compartment: Compartment, family: LibraryFamily) -> str:
     reason = f"{compartment.name}: {listing(compartment.libraries)}; {family.reason}."
     for library in family.libraries:
         if home := built_in_home(library):

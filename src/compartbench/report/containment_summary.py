@@ -27,7 +27,8 @@ def answer(analysis: Analysis) -> Iterator[Block]:
     if shown := [each for each in cells if each.mechanism not in idle]:
         yield matrix(analysis, shown)
     lines = open_routes(shown, most=3) if len(names) <= MOST_COLUMNS else []
-    lines += [f"No route was contained under {phrases.listing(idle, 'or')}."] if idle else []
+    if idle:
+        lines.append(f"No route was contained under {phrases.listing(idle, 'or')}.")
     if len(names) > MOST_COLUMNS and open_routes(shown):
         lines.append("The report names the open routes.")
     if lines:
@@ -46,7 +47,8 @@ def evidence(analysis: Analysis) -> Iterator[Block]:
     held: dict[str, list[str]] = {}
     for result, outcome in other_probes(analysis.manifest, probes):
         names = held.setdefault(phrases.probe_label(result), [])
-        names += [result.mechanism] if outcome == "contained" else []
+        if outcome == "contained":
+            names.append(result.mechanism)
     if held:
         rows = [[label, ", ".join(names) or "none"] for label, names in held.items()]
         yield Table("Other probes", ["Probe", "Contained by"], rows)

@@ -90,7 +90,7 @@ def _change(effect: _Effect) -> tuple[str, str]:
     """A verb, and the rest."""
     ratio = effect.comparison.ratio
     amount = show(abs(effect.usual * (ratio - 1)), effect.cell.unit)
-    relative = _relative(ratio) + ", in rare bursts" * effect.comparison.has_bursts
+    relative = _relative(ratio) + (", in rare bursts" if effect.comparison.has_bursts else "")
     if effect.cell.info.better == "higher":
         return "raises" if ratio > 1 else "cuts", f"{effect.name} by {amount} ({relative})"
     if ratio > 1:
@@ -105,7 +105,7 @@ def _changes(effects: Sequence[_Effect]) -> Iterator[str]:
     yield from (f"{verb} {phrases.listing(rests)}" for verb, rests in by_verb.items())
     if smaller := effects[MOST_EFFECTS:]:
         told = [f"{each.name} {_relative(each.comparison.ratio)}" for each in smaller]
-        more = f" and {len(told) - MOST_NAMED} more" * (len(told) > MOST_NAMED)
+        more = f" and {len(told) - MOST_NAMED} more" if len(told) > MOST_NAMED else ""
         yield f"also {', '.join(told[:MOST_NAMED])}{more}"
 
 

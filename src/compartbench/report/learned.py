@@ -27,7 +27,8 @@ def _growth(learned: Learned) -> str:
         was = getattr(learned.before, key)
         if key != "command" and isinstance(now, list):
             new = [str(each) for each in now if each not in (was or ())]
-            added += [f"{key} {listed(new)}"] if new else []
+            if new:
+                added.append(f"{key} {listed(new)}")
         elif now is True and not was:
             added.append(key)
     return f"Added: {'; '.join(added)}." if added else "Nothing had to be added."

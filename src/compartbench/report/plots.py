@@ -57,7 +57,8 @@ def _rows_of_mechanisms(
     panels = [canvas.add_subplot(rows, columns, index + 1) for index in range(len(groups))]
     for index, (axes, group) in enumerate(zip(panels, groups, strict=True)):
         labels = [
-            textwrap.fill(analysis.titled(name), 44) * (index % columns == 0) for name in names
+            textwrap.fill(analysis.titled(name), 44) if index % columns == 0 else ""
+            for name in names
         ]
         axes.set_title(textwrap.fill(analysis.name(group[0]), 96 // columns))
         axes.set_yticks(range(len(names)), labels)

@@ -52,7 +52,7 @@ def _chosen(decision: Decision, choice: Candidate, baseline: str) -> str:
             f"Use {choice.name}: it is the one proven mechanism here that blocks {wanted}. "
             "This run measured no cost."
         )
-    price = f", at {phrases.ratio(cost)} the cost of {baseline}" * (choice.name != baseline)
+    price = f", at {phrases.ratio(cost)} the cost of {baseline}" if choice.name != baseline else ""
     text = f"Use {choice.name}: it is the cheapest mechanism here that blocks {wanted}{price}."
     if decision.ties:
         text += f" This run cannot tell its cost from that of {_names(decision.ties)}."

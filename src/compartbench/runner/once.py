@@ -24,7 +24,8 @@ def _proven_wall(builder: Builder, plan: Plan, warn: Callable[[Caution], None]) 
     profile, _ = final_profile(builder, plan)
     named = [mechanism for mechanism in plan.mechanisms if mechanism.name in plan.named]
     walls = raise_walls(builder, replace(plan, mechanisms=named, experiments=[]), profile)
-    for name, reason in walls.skipped.items():
+    if walls.skipped:
+        name, reason = next(iter(walls.skipped.items()))
         raise MeasurementError(f"{name} cannot run: {reason}")
     for caution in walls.cautions:
         warn(caution)
@@ -40,8 +41,8 @@ def run_once(study: Study, warn: Callable[[Caution], None]) -> int:
         builder, program = Builder(target), user_program(target, study)
         wall = _proven_wall(builder, plan, warn)
         fitted = fit_program(builder, [wall], program)
-        for name, reason in fitted.skipped.items():
-            raise MeasurementError(f"{name} cannot run this command: {reason}")
+        if reason := fitted.skipped.get(wall.name):
+            raise MeasurementError(f"{wall.name} cannot run this command: {reason}")
         for caution in fitted.cautions:
             warn(caution)
 

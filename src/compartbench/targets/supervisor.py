@@ -14,7 +14,7 @@ from typing import IO, Self, cast
 from compartbench.targets.base import Target, TargetLostError
 from compartbench.targets.trial import (
     Activity,
-    Layout,
+    MemoryShift,
     RoundResult,
     StepResult,
     Task,
@@ -54,7 +54,7 @@ class Dialogue:
         """One round. A trial is described once, however often it runs."""
         text, words = "", ["round"]
         for task in tasks:
-            if isinstance(task, Layout):
+            if isinstance(task, MemoryShift):
                 words.append(f"~{task.padding},{task.shift}")
                 continue
             trials = task.trials if isinstance(task, Together) else [task]
@@ -115,7 +115,7 @@ class Supervisor:
                 pipe.flush()
 
     def _unless_crashed(self, task: Task) -> Task:
-        if isinstance(task, Layout):
+        if isinstance(task, MemoryShift):
             return task
         if isinstance(task, Trial):
             return self._excuse if task.name in self._crashed_trials else task

@@ -13,7 +13,7 @@ KEEP_REPORT = 16 << 20
 KEEP_TAIL = 4096
 # As a step's `expect_exit`: no exit status and no signal is a failure.
 ANY_END = -1
-# In a step or a fresh file, the supervisor puts a round's `Layout` in place of these.
+# In a step or a fresh file, the supervisor puts a round's `MemoryShift` in place of these.
 PADDING_MARK, SHIFT_MARK = "@cb-padding@", "@cb-shift@"
 
 
@@ -112,7 +112,7 @@ class Together:
 
 
 @dataclass(frozen=True)
-class Layout:
+class MemoryShift:
     """The bytes by which the trials after it move their stack and heap."""
 
     padding: int
@@ -120,7 +120,7 @@ class Layout:
 
 
 # What a round is made of. Each trial in it gives one result, in order.
-Task = Trial | Together | Layout
+Task = Trial | Together | MemoryShift
 
 
 def script_trial(script: str, directory: str = ".", timeout: float = 600) -> Trial:

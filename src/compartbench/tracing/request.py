@@ -15,7 +15,7 @@ from compartbench.units import parse_count
 
 
 @dataclass(frozen=True)
-class Request:
+class TraceRequest:
     command: Sequence[str] = ()
     experiment: str | None = None
     params: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -44,7 +44,7 @@ def _work(text: str) -> tuple[int, str]:
     return units, "".join(unit) or "unit"
 
 
-def _trace_command(request: Request) -> tuple[Trace, int, list[Caution]]:
+def _trace_command(request: TraceRequest) -> tuple[Trace, int, list[Caution]]:
     work = _work(request.per) if request.per else None
     skip_loading = (request.skip or "").lower() == "loading"
     skip = parse_time("--skip", request.skip) / 1e9 if request.skip and not skip_loading else None
@@ -61,7 +61,7 @@ def _trace_command(request: Request) -> tuple[Trace, int, list[Caution]]:
     return trace, status, [Caution(code="command-failed", message=message)] if status else []
 
 
-def make_trace(request: Request, folder: Path, repeat: str = "") -> tuple[Trace, int]:
+def make_trace(request: TraceRequest, folder: Path, repeat: str = "") -> tuple[Trace, int]:
     """The trace, which is also stored in `folder`, and the command's exit status."""
     with RunWriter(folder) as writer:
         if request.experiment:

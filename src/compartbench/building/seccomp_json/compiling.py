@@ -10,7 +10,7 @@ from typing import NamedTuple
 from compartbench.building.seccomp_json.reading import (
     ACTIONS,
     OPERATORS,
-    Argument,
+    ArgumentRule,
     Rule,
     SeccompProfile,
     read_profile,
@@ -67,7 +67,7 @@ def _require(status: int, what: str) -> None:
         raise ValueError(f"libseccomp refuses {what}: {cause or os.strerror(-status)}")
 
 
-def _alternatives(rule: Rule) -> list[list[Argument]]:
+def _alternatives(rule: Rule) -> list[list[ArgumentRule]]:
     """As under runc, any one condition is enough where two are on the same argument."""
     is_repeated = len({each.index for each in rule.args}) < len(rule.args)
     return [[each] for each in rule.args] if is_repeated else [rule.args]

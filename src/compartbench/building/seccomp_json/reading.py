@@ -82,7 +82,7 @@ class _Object(BaseModel):
         return {fields[key.lower()]: v for key, v in given.items() if v is not None and v != ""}
 
 
-class Argument(_Object):
+class ArgumentRule(_Object):
     index: Annotated[int, Field(ge=0, le=5)] = 0
     value: Word = 0
     value_two: Word = 0
@@ -101,7 +101,7 @@ class Rule(_Object):
     action: Action
     errno_ret: Errno | None = None
     errno: Errno | None = None
-    args: Annotated[list[Argument], Field(max_length=32)] = []
+    args: Annotated[list[ArgumentRule], Field(max_length=32)] = []
     includes: Condition = Condition()
     excludes: Condition = Condition()
 

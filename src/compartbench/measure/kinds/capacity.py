@@ -58,7 +58,8 @@ def _values(points: Sequence[Point], weighed: Sequence[Point], result: TrialResu
     fall, own = first["available"] - last["available"], _per_replica(weighed)
     # The machine's own figure includes the kernel's memory for each replica.
     costs = [own] if own else []
-    costs += [fall / last["alive"]] if fall > CLEAR_FALL else []
+    if fall > CLEAR_FALL:
+        costs.append(fall / last["alive"])
     if costs:
         values |= {"per_replica": costs[0], "projected_maximum": first["available"] // max(costs)}
     return values

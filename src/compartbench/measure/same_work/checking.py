@@ -8,7 +8,7 @@ from compartbench.building.builder import Builder
 from compartbench.measure.kinds import failure
 from compartbench.measure.model import ReadyCell, by_point
 from compartbench.measure.same_work import habits
-from compartbench.measure.same_work.comparing import Baseline, Comparison
+from compartbench.measure.same_work.comparing import Baseline, WorkComparison
 from compartbench.measure.same_work.observation import Observable, Observation, observe
 from compartbench.measure.same_work.surroundings import Surroundings, look_around, other_facts
 from compartbench.observing.strace import cannot_observe
@@ -70,9 +70,9 @@ class _Pass:
 
     def comparison(
         self, cell: Cell, around: Mapping[Cell, Surroundings], index: int = -1
-    ) -> Comparison:
+    ) -> WorkComparison:
         baseline = Baseline(self.base, self.steady_runs, around[self.base], self._command)
-        return Comparison(baseline, cell, self.runs[cell][index], around[cell])
+        return WorkComparison(baseline, cell, self.runs[cell][index], around[cell])
 
     @property
     def _command(self) -> Sequence[str]:

@@ -28,7 +28,7 @@ class Baseline:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class WorkComparison:
     baseline: Baseline
     cell: ReadyCell[str]
     run: Observation

@@ -61,7 +61,8 @@ def read_surface(mechanism: str, inside: StepResult, outside: StepResult) -> Sur
             surface.families.setdefault(family, {})[name] = outcome
             if outcome == "refused":
                 surface.refusals[name] = _REFUSALS.get(tries[0].plain, f"error {tries[0].plain}")
-                surface.filtered += [name] if tries[0].is_filtered else []
+                if tries[0].is_filtered:
+                    surface.filtered.append(name)
     kernel, own_kernel = inside.said("kernel"), outside.said("kernel")
     # A personality can change the release alone, but not the text after it.
     if kernel and own_kernel and kernel[0].split()[1:] != own_kernel[0].split()[1:]:

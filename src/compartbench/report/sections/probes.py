@@ -61,7 +61,8 @@ def _trust(analysis: Analysis) -> Iterator[Block]:
     telling = {probe for probe in probes if shows(analysis.manifest, "trust-model", probe)}
     for name in _probed(analysis):
         own = [p for p in analysis.probes if p.mechanism == name and p.probe in telling]
-        sentences += [f"{analysis.titled(name)}: {trust_sentence(own)}"] if own else []
+        if own:
+            sentences.append(f"{analysis.titled(name)}: {trust_sentence(own)}")
     if sentences:
         yield Heading("Trust model", 3)
         yield Paragraph("One way of looking was tried: reading the running process through /proc.")

@@ -34,7 +34,7 @@ def _overview(analysis: Analysis, surfaces: Sequence[Surface]) -> Table:
 
 def _calls(surface: Surface) -> Table:
     def refused(name: str) -> str:
-        cause = "by a filter, " * (name in surface.filtered)
+        cause = "by a filter, " if name in surface.filtered else ""
         return f"{name} ({cause}{surface.refusals.get(name, 'refused')})"
 
     rows = [
