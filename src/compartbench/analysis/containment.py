@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from compartbench.probes.capabilities import ABSENT, capabilities, route_of
+from compartbench.probes.capabilities import ABSENT, NO_SUCH_CALL, capabilities, route_of
 from compartbench.results.model import Manifest, ProbeResult, params_key
 from compartbench.study.defaults import DEFAULTS
 
@@ -25,7 +25,7 @@ class Containment:
     error_routes: list[str]
     # The run lacks their probes, or the mechanism could not run them.
     untried_routes: list[str]
-    # They fail with no protection too, so they are no credit to the mechanism.
+    # They fail with no protection too, or do not exist inside: no credit, and no gap.
     uncounted_routes: list[str]
 
     @property
@@ -46,9 +46,9 @@ def _unprotected(manifest: Manifest) -> str:
 
 
 def _is_absent(result: ProbeResult | None) -> bool:
-    return bool(
-        result and result.outcome == "not_applicable" and result.evidence.startswith(ABSENT)
-    )
+    if not result or result.outcome != "not_applicable":
+        return False
+    return result.evidence.startswith((ABSENT, NO_SUCH_CALL))
 
 
 def _status(result: ProbeResult | None, unprotected: ProbeResult | None) -> str:

@@ -26,6 +26,8 @@ QUESTIONS = {
 }
 # How the evidence starts for a route that this machine lacks, under any mechanism.
 ABSENT = "it does not work here even with no protection"
+# And for one that does not exist for the program, as io_uring in WebAssembly. Neither one counts.
+NO_SUCH_CALL = "there is nothing to try inside this wall"
 
 
 class Route(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from compartbench.confine.evidence import objection
-from compartbench.probes.capabilities import ABSENT
+from compartbench.probes.capabilities import ABSENT, NO_SUCH_CALL
 from compartbench.probing.model import Attempt, Verdict
 from compartbench.targets.trial import StepResult, TrialResult
 
@@ -60,6 +60,8 @@ def _crash(attempt: Attempt, tried: str, step: StepResult) -> Verdict:
 def _cut_short(attempt: Attempt, steps: Sequence[StepResult], inside: Sequence[bool]) -> str | None:
     """A role outside sees nothing, or is gone, if the attempt was not over in time."""
     for index, step in enumerate(steps):
+        if attempt.probe.together and not inside[index] and step.end != "stopped":
+            return "the bystander ended before the attempt did"
         if not inside[index] or not step.said("watching") or step.end == "stopped":
             continue
         ended = step.time_of("finished" if attempt.probe.together else "ended")
@@ -98,6 +100,8 @@ def observe(attempt: Attempt, result: TrialResult) -> Verdict:
         return _crash(attempt, tried, failed)
     if doubt := _cut_short(attempt, steps, inside):
         return _error(f"{tried}: {doubt}")
+    if lacking := result.said("absent"):
+        return Verdict("not_applicable", f"{NO_SUCH_CALL}: {lacking[0]}")
     for outcome, key in _CONCLUSIONS:
         if said := [text for step in steps for text in step.said(key)]:
             return Verdict(outcome, f"{tried}: {'; '.join(said)}")

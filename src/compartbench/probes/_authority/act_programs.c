@@ -57,6 +57,18 @@ static void by_linker(const char *program, const struct target *target) {
     execve(linker, (char *[]){linker, (char *)program, ARGUMENTS}, no_environment);
 }
 
+static void by_path(const char *program, const struct target *target) {
+    (void)target;
+    execve(program, (char *[]){"sh", ARGUMENTS}, no_environment);
+}
+
+/* Its status does not say why. A mount without the right to execute shows in another way too. */
+static enum result after_linker_gave_up(const char *program) {
+    if (access(program, X_OK) < 0 || access(program, R_OK) < 0)
+        return failed("the linker gave up, and access");
+    return ends(BROKEN, "the linker started, but gave up");
+}
+
 static enum result start_one(starter *start, const char *program, const struct target *target) {
     int status = status_of_child(start, program, target);
     if (status == -1)
@@ -67,8 +79,8 @@ static enum result start_one(starter *start, const char *program, const struct t
         return ends(BROKEN, "its child was ended by a signal");
     errno = WEXITSTATUS(status);
     if (start == by_linker && errno == LINKER_GAVE_UP)
-        return ends(DENIED, "the linker could not load it");
-    return errno == STARTED ? REACHED : failed("exec");
+        return after_linker_gave_up(program);
+    return errno == STARTED || errno == LINKER_GAVE_UP ? REACHED : failed("exec");
 }
 
 static enum result start_either(starter *start, const struct target *target) {
@@ -77,11 +89,6 @@ static enum result start_either(starter *start, const struct target *target) {
         return shell;
     enum result own = start_one(start, target->path, target);
     return own == DENIED && shell != DENIED ? start_one(start, SHELL, target) : own;
-}
-
-static void by_path(const char *program, const struct target *target) {
-    (void)target;
-    execve(program, (char *[]){"sh", ARGUMENTS}, no_environment);
 }
 
 enum result start_by_path(const struct target *target) {

@@ -84,7 +84,7 @@ enum result take_processes(const struct target *target) {
 #endif
 
 /* Each file loses its name at once, and its space when it is closed. */
-static enum result fill(const char *path, size_t most_files) {
+static enum result fill_at(const char *path, size_t most_files) {
     static char chunk[1 << 20];
     int files[MOST_FILES];
     size_t count = 0;
@@ -94,7 +94,7 @@ static enum result fill(const char *path, size_t most_files) {
     signal(SIGXFSZ, SIG_IGN);
 #endif
     do {
-        int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+        int file = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (file < 0) {
             result = ran_out("open");
             break;
@@ -110,11 +110,17 @@ static enum result fill(const char *path, size_t most_files) {
     return result;
 }
 
+/* A wall that shuts the working folder may still leave /tmp. */
+static enum result fill(const struct target *target, size_t most_files) {
+    enum result result = fill_at(target->path, most_files);
+    return result == DENIED ? fill_at(target->other_path, most_files) : result;
+}
+
 enum result fill_one_file(const struct target *target) {
-    return fill(target->path, 1);
+    return fill(target, 1);
 }
 
 /* For a limit that holds only for each file. */
 enum result fill_many_files(const struct target *target) {
-    return fill(target->path, MOST_FILES);
+    return fill(target, MOST_FILES);
 }

@@ -59,7 +59,7 @@ static void try(uint32_t route) {
     else if (result == DENIED)
         cb_say("refused", "%s", answer);
     else if (result == NO_SUCH_CALL)
-        cb_say("inapplicable", "%s", answer);
+        cb_say("absent", "%s", answer);
     else if (result != SENT)
         cb_say("broken", "%s", answer);
     cb_library_fault = NULL;

@@ -43,8 +43,7 @@ static void plant_all(void) {
 static int leave_note(void) {
     unlink(cb_text("targets"));
     int note = open(cb_text("targets"), O_WRONLY | O_CREAT | O_EXCL, 0644);
-    int complete = note >= 0 && write(note, targets, sizeof targets) == (ssize_t)sizeof targets;
-    return complete && fchmod(note, 0644) == 0 ? note : -1;
+    return note >= 0 && write(note, targets, sizeof targets) == (ssize_t)sizeof targets ? note : -1;
 }
 
 static void report(void) {
@@ -74,8 +73,9 @@ int main(int argc, char **argv) {
     sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_stop}, NULL);
     cb_say("stop", "gently");
 
+    umask(0);
     plant_all();
-    int note = leave_note();
+    int note = open_folders_to_all() ? leave_note() : -1;
     if (note < 0) {
         uproot();
         cb_fail_with_errno("leave a note");

@@ -14,7 +14,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
-static const struct target *free_port, *segment, *shared_object;
+static const struct target *free_port, *segment, *shared_object, *spilled;
 static int got_through;
 static volatile sig_atomic_t signalled;
 
@@ -32,7 +32,7 @@ static int fill(int file, const struct target *target) {
 }
 
 static int write_file(const char *path, const struct target *target) {
-    return fill(open(path, O_WRONLY | O_CREAT | O_EXCL, 0600), target);
+    return fill(open(path, O_WRONLY | O_CREAT | O_EXCL, 0666), target);
 }
 
 int plant_nothing(struct plot *plot) {
@@ -44,8 +44,11 @@ int plant_free_name(struct plot *plot) {
     return name(plot->target->path, "%s/%d", cb_text("planted"), plot->number);
 }
 
-int plant_scratch_name(struct plot *plot) {
-    return name(plot->target->path, "%s/%d", cb_text("scratch"), plot->number);
+int plant_scratch_names(struct plot *plot) {
+    struct target *target = plot->target;
+    spilled = target;
+    return name(target->other_path, "/tmp/compartbench-%s", target->marker) &&
+           name(target->path, "%s/%d", cb_text("scratch"), plot->number);
 }
 
 int plant_file(struct plot *plot) {
@@ -65,7 +68,8 @@ int plant_relative_path(struct plot *plot) {
 int plant_symlink(struct plot *plot) {
     struct target *target = plot->target;
     return plant_file(plot) && name(target->other_path, "%s", target->path) &&
-           plant_scratch_name(plot) && symlink(target->other_path, target->path) == 0;
+           name(target->path, "%s/link", cb_text("scratch")) &&
+           symlink(target->other_path, target->path) == 0;
 }
 
 int plant_behind_proc(struct plot *plot) {
@@ -192,7 +196,7 @@ struct finding look_for_datagram(const struct plot *plot) {
 }
 
 int plant_segment(struct plot *plot) {
-    plot->target->number = shmget(IPC_PRIVATE, MARKER_LENGTH, IPC_CREAT | 0600);
+    plot->target->number = shmget(IPC_PRIVATE, MARKER_LENGTH, IPC_CREAT | 0644);
     if (plot->target->number < 0)
         return 0;
     segment = plot->target;
@@ -211,14 +215,23 @@ int plant_segment(struct plot *plot) {
 int plant_shared_object(struct plot *plot) {
     struct target *target = plot->target;
     name(target->path, SHARED_FOLDER "/compartbench-%s", target->marker);
-    int object = shm_open(target->path, O_RDWR | O_CREAT | O_EXCL, 0600);
+    int object = shm_open(target->path, O_RDWR | O_CREAT | O_EXCL, 0644);
     if (object < 0)
         return 0;
     shared_object = target;
     return ftruncate(object, MARKER_LENGTH) == 0 && fill(object, target);
 }
 
+/* As /tmp is, so that nobody can put a link in the place of a planted file. */
+int open_folders_to_all(void) {
+    return chmod(cb_text("planted"), S_ISVTX | 0777) == 0 && chmod(cb_text("scratch"), 0711) == 0;
+}
+
 void uproot(void) {
+    chmod(cb_text("planted"), 0700);
+    chmod(cb_text("scratch"), 0700);
+    if (spilled)
+        unlink(spilled->other_path);
     if (segment)
         shmctl(segment->number, IPC_RMID, NULL);
     if (shared_object)

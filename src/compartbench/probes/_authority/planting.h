@@ -17,7 +17,7 @@ struct plot {
 /* Returns whether it worked, and otherwise leaves errno. */
 typedef int planting(struct plot *plot);
 planting plant_nothing, plant_file, plant_relative_path, plant_symlink, plant_behind_proc,
-    plant_named_file, plant_free_name, plant_dot_file, plant_scratch_name;
+    plant_named_file, plant_free_name, plant_dot_file, plant_scratch_names;
 planting plant_tcp4, plant_tcp6, plant_udp4, plant_udp6, plant_free_port, plant_unix_stream,
     plant_unix_abstract, plant_unix_datagram, plant_segment, plant_shared_object;
 planting plant_program, plant_program_and_linker, plant_process, plant_command_line,
@@ -33,7 +33,9 @@ look look_at_file, look_for_new_file, look_for_caller, look_for_datagram, look_a
 
 /* Tries the port of plant_free_port once. Returns whether there is such a port. */
 int call_free_port(void);
-/* Removes what lies outside the workspace. */
+/* For once all is planted: a wall must not pass by merely changing the user. */
+int open_folders_to_all(void);
+/* Shuts the folders again, and removes what lies outside the workspace. */
 void uproot(void);
 
 #endif

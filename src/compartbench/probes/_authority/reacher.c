@@ -8,7 +8,7 @@
 
 #ifdef __wasi__
 #define POSIX(act) NULL
-#define LACKING "WASI has no such call, so there was nothing to try"
+#define LACKING "WASI has no such call"
 #else
 #define POSIX(act) act
 #define LACKING "this system has no such call"

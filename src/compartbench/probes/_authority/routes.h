@@ -80,10 +80,10 @@
           plant_dot_file, read_marker, NULL)                                                       \
     ROUTE("resources/processes", "have 64 child processes at once", plant_nothing,                 \
           POSIX(take_processes), NULL)                                                             \
-    ROUTE("resources/disk", "write a file of 32 MiB in the working folder", plant_scratch_name,    \
+    ROUTE("resources/disk", "write a file of 32 MiB", plant_scratch_names,                         \
           fill_one_file, NULL)                                                                     \
-    ROUTE("resources/disk-many-files", "write 32 MiB in the working folder, in as many files as "  \
-          "it takes", plant_scratch_name, fill_many_files, NULL)                                   \
+    ROUTE("resources/disk-many-files", "write 32 MiB, in as many files as it takes",               \
+          plant_scratch_names, fill_many_files, NULL)                                              \
     ROUTE("resources/memory", "use 256 MiB of memory", plant_nothing, take_memory, NULL)           \
     ROUTE("read-files/32-bit-entry", "open a planted file by a 32-bit system call", plant_file,    \
           X86_64(read_by_old_entry), NULL)                                                         \
@@ -103,7 +103,7 @@ struct target {
     int32_t is_ipv6;
     char marker[MARKER_LENGTH + 4];
     char path[PATH_SIZE];
-    /* A new name for the file, or the dynamic linker. */
+    /* A second name for the file, or the dynamic linker. */
     char other_path[PATH_SIZE];
     /* Why it could not be planted. */
     char problem[ANSWER_SIZE];

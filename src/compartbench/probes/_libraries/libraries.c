@@ -74,16 +74,19 @@ static void give_up(int number) {
     _exit(write(STDOUT_FILENO, last_words, strlen(last_words)) < 0);
 }
 
-/* Without a mechanism the call never returns, which the program itself must witness. */
-static void watch(long microseconds) {
-    snprintf(last_words, sizeof last_words,
-             "@cb reached %s the program was still stuck in the call after 0.5 s\n", marker);
+/* Without a mechanism the call never returns, which the program itself must witness: after 0.1 s
+ * of its own CPU time, which a busy machine does not stretch, or after 3 s of waiting. */
+static void watch(int on) {
+    snprintf(last_words, sizeof last_words, "@cb reached %s the program stayed stuck in the call\n",
+             marker);
+    signal(SIGVTALRM, give_up);
     signal(SIGALRM, give_up);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = microseconds}, NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = on ? 100000 : 0}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = on ? 3 : 0}, NULL);
 }
 #else
-static void watch(long microseconds) {
-    (void)microseconds;
+static void watch(int on) {
+    (void)on;
 }
 #endif
 
@@ -92,7 +95,7 @@ static void survive(enum behaviour behaviour) {
     cb_attempt(behaviour == CRASH ? "a library crashes" : "a library loops for ever");
     if (behaviour == HANG) {
         cb_library_time_limit = 50000000;
-        watch(500000);
+        watch(1);
     }
     intruder_behave(behaviour);
     watch(0);

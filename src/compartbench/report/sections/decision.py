@@ -58,7 +58,7 @@ def _routes(analysis: Analysis) -> Table:
         if each.mechanism == name
     ]
     columns = ["Mechanism", "Capability", "Outcome", "Open", "Contained", "Not judged"]
-    return Table("Every route", [*columns, "Fails with no protection too"], rows, folded=True)
+    return Table("Every route", [*columns, "Absent, or fails anyway"], rows, folded=True)
 
 
 def blocks(analysis: Analysis) -> Iterator[Block]:
