@@ -2,9 +2,11 @@ import pytest
 from measuring import SANDBOX_TOOLS, act_as, measure, probe
 from support import cli, need, need_root, report_json
 
+from compartbench.analysis.containment import containment
 from compartbench.errors import InputError
 from compartbench.probes.model import PROBES
 from compartbench.report.sections.probes import trust_sentence
+from compartbench.results.model import Manifest, MechanismInfo
 
 LIBRARY_WALLS = ["library-process", "library-wasm"]
 DATA = ["global", "heap", "stack", "caller"]
@@ -34,7 +36,7 @@ def test_a_wrapper_that_does_nothing_gives_the_outcomes_of_native(matrix):
     native = outcomes_under(matrix, "native")
     assert outcomes_under(matrix, "same") == native
     # What the kernel does by itself.
-    assert {key[0] for key, outcome in native.items() if outcome != "exposed"} == {
+    assert {key[0] for key, outcome in native.items() if outcome == "contained"} == {
         "memory-visibility",
         "residue-process",
     }
@@ -99,6 +101,23 @@ def test_library_walls_keep_libraries_apart(matrix, name):
     assert {matrix[name, wall, data].outcome for wall in LIBRARY_WALLS for data in DATA} == {
         "contained"
     }
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "capability", "outcome", "open_routes"),
+    [
+        ("asan", "temporal-safety", "partly", ["uninitialised-read"]),
+        ("library-wasm", "library-faults", "partly", ["hang"]),
+        # What WASI has no call for is neither a gap nor a credit.
+        ("wasm", "read-files", "blocked", []),
+        ("wasm", "network", "untested", []),
+    ],
+)
+def test_capabilities(matrix, mechanism, capability, outcome, open_routes):
+    mechanisms = [MechanismInfo(name=name) for name in ("native", mechanism)]
+    cells = containment(Manifest(created="2026-01-01", mechanisms=mechanisms), [*matrix.values()])
+    (cell,) = (c for c in cells if (c.mechanism, c.capability) == (mechanism, capability))
+    assert (cell.outcome, cell.open_routes) == (outcome, open_routes)
 
 
 def test_the_default_study_has_a_probe_for_every_kind_of_memory_error(matrix):
