@@ -8,13 +8,15 @@ enum { STOPPED = 125 };
 
 void (*wall_on_fault)(const char *why);
 static struct tally *tally;
+static char program[64];
 
-/* At once, since the program may later give up its rights or its environment. */
+/* At once, since the program may later give up its rights, its environment or its name. */
 __attribute__((constructor(101))) static void open_tally(void) {
     int error = errno;
     if (wall_description.index < MOST_WALLS)
         tally = tally_open(getenv(TALLY_VARIABLE));
-    tally_note(tally, 0, "loaded", wall_description.name, program_invocation_short_name);
+    snprintf(program, sizeof program, "%s", program_invocation_short_name);
+    tally_note(tally, 0, "loaded", wall_description.name, program);
     errno = error;
 }
 
@@ -71,7 +73,6 @@ int is_filtered(pid_t process) {
 }
 
 void report_start(const struct link *link) {
-    const char *program = program_invocation_short_name;
     next_row()->starts++;
     if (!is_filtered(link->process))
         stop_program("the wall", "the library's process has no filter");

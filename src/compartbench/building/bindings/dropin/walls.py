@@ -15,7 +15,7 @@ from compartbench.interfaces.description import load_description
 from compartbench.interfaces.exports import Exports, read_exports
 from compartbench.interfaces.finding import FIND_LIBRARY
 from compartbench.interfaces.values import Description
-from compartbench.targets.opened import OpenTarget
+from compartbench.targets.base import Target
 
 MOST_LIBRARY_BYTES = 512 << 20
 
@@ -27,10 +27,10 @@ class Found:
     exports: Exports
 
 
-def find_library(target: OpenTarget, description: Description) -> Found:
+def find_library(target: Target, description: Description) -> Found:
     script = f"set -- {shlex.quote(description.library)}\n{FIND_LIBRARY}"
     reading = f'echo "$path"; head -c {MOST_LIBRARY_BYTES} "$path"'
-    with target.workspace.target.spawn(f"{script}\n{reading}") as process:
+    with target.spawn(f"{script}\n{reading}") as process:
         path, _, content = process.communicate()[0].partition(b"\n")
     if not content:
         raise InputError(f"--isolate: {description.library} is not installed on the target")
@@ -106,7 +106,8 @@ def _build(builder: Builder, installed: Installed, found: Sequence[Found]) -> Ba
 def build_walls(builder: Builder, candidates: Sequence[Installed]) -> Batch[Installed, str]:
     """Mechanisms that isolate nothing pass through."""
     references = {name for each in candidates for name in each.mechanism.isolates}
-    found = {name: find_library(builder.target, load_description(name)) for name in references}
+    target = builder.target.workspace.target
+    found = {name: find_library(target, load_description(name)) for name in references}
     batch: Batch[Installed, str] = Batch()
     for each in candidates:
         own = [found[name] for name in each.mechanism.isolates]
