@@ -7,6 +7,9 @@
 
 #include <unistd.h>
 
+/* FreeBSD declares it in no header. */
+extern char **environ;
+
 static int is_named(const char *variable, char **names, char **end) {
     size_t length = strcspn(variable, "=");
     for (; names < end; names++)
