@@ -14,6 +14,8 @@ from compartbench.units import show
 
 # With more headline figures than this, their tables are left to the page.
 MOST_TABLES = 3
+# Up to this many of one experiment still fit side by side.
+MOST_COLUMNS = 5
 
 
 def _table(analysis: Analysis, group: Sequence[Cell]) -> Table:
@@ -39,6 +41,18 @@ def _medians(analysis: Analysis, groups: Sequence[Sequence[Cell]]) -> Table:
     return Table("", ["Figure", f"Median under {analysis.baseline}"], rows, numeric=(1,))
 
 
+def _side_by_side(analysis: Analysis, groups: Sequence[Sequence[Cell]]) -> Table:
+    columns = [{cell.mechanism: show(cell.median, cell.unit) for cell in group} for group in groups]
+    rows = [
+        [analysis.titled(name), *(column.get(name, "-") for column in columns)]
+        for name in analysis.mechanisms
+        if any(name in column for column in columns)
+    ]
+    names = [group[0].metric.replace("_", " ") for group in groups]
+    caption = f"{groups[0][0].experiment}: medians"
+    return Table(caption, ["Mechanism", *names], rows, numeric=range(1, len(names) + 1))
+
+
 def _costs(analysis: Analysis) -> Iterator[Block]:
     groups = [group for group in analysis.figures.values() if analysis.is_headline(group[0])]
     if lines := cost_lines(analysis):
@@ -47,6 +61,8 @@ def _costs(analysis: Analysis) -> Iterator[Block]:
         yield Paragraph("")
     if len(groups) <= MOST_TABLES:
         yield from (_table(analysis, group) for group in groups)
+    elif len(groups) <= MOST_COLUMNS and len({group[0].figure[:2] for group in groups}) == 1:
+        yield _side_by_side(analysis, groups)
     elif not lines:
         yield _medians(analysis, groups)
 

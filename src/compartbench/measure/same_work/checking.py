@@ -48,7 +48,9 @@ class _Pass:
             plain = observe(self._kind, cell, traced=False, expected=expected)
             if not plain.failure or not seen.usage.began:
                 began = seen.usage.began
-                self.untraced[cell] = "it fails under strace" if began else "strace cannot see in"
+                self.untraced[cell] = (
+                    "it fails under strace" if began else "strace cannot see inside"
+                )
                 seen = plain
         self.runs[cell].append(seen)
         return seen

@@ -40,7 +40,7 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
         yield Heading("The same work")
     for cell in differing:
         text = f"Under {cell.mechanism} the command did other work, so it has no ratio:"
-        yield Paragraph(text, "bad")
+        yield Paragraph(text, "unsure")
         yield Bullets([each.what[0].upper() + each.what[1:] + "." for each in cell.differences])
         if remedies := dict.fromkeys(each.remedy for each in cell.differences if each.remedy):
             yield Paragraph("To mend it, add:")
