@@ -16,10 +16,14 @@ from compartbench.definitions import PACKAGE
 STORED = Path(__file__).parent / "format-1"
 
 
+# These follow from the rules of the release that reports, and are not stored.
+JUDGED = {"verdict", "parent_verdict", "detectable", "parent_detectable"}
+
+
 def holds(now, then):
     """Whether all that was there still is. Fields may have been added."""
     if isinstance(then, dict):
-        return all(key in now and holds(now[key], value) for key, value in then.items())
+        return then.keys() <= now.keys() and all(holds(now[k], then[k]) for k in then.keys() - JUDGED)
     if isinstance(then, list):
         return len(now) == len(then) and all(map(holds, now, then))
     return now == (pytest.approx(then) if isinstance(then, float) else then)
@@ -31,6 +35,9 @@ def test_a_folder_opens_whole(name, monkeypatch):
     then, now = json.loads((STORED / f"{name}.json").read_text()), report_json(name)
     for key, value in then.items():
         assert holds(now[key], value), key
+    for before, cell in zip(then.get("cells", ()), now["cells"], strict=True):
+        if cell["headline"] and before["verdict"] != "unsure":
+            assert cell["verdict"] == before["verdict"]
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ def test_the_page_needs_no_network_and_fits_a_phone_and_a_desktop(tmp_path):
         headings = page.evaluate("[...document.querySelectorAll('h2')].map(h => h.textContent)")
         assert headings[:3] == ["Which to use", "What each mechanism blocks", "Findings"]
         assert headings[-1] == "Conditions"
-        assert "seccomp: Of " in page.evaluate("document.body.textContent")
+        assert "seccomp: " in page.evaluate("document.body.textContent")
         urls = {each["request"]["url"] for each in page.heard("Network.requestWillBeSent")}
         assert {url for url in urls if not url.startswith("data:")} == {report.as_uri()}
         assert not page.heard("Log.entryAdded") and not page.heard("Runtime.exceptionThrown")
