@@ -31,7 +31,8 @@ def bare_loop(folder: Path, count: int) -> float:
 
 def capacity(folder: Path) -> None:
     out = folder / "capacity"
-    compartbench("run", "-m", "native", "-e", "capacity", "--param", "count=500,2000", "--out", out)
+    options = ["--param", "count=500,2000", "--rounds", 1, "--out", out]
+    compartbench("run", "-m", "native", "-e", "capacity", *options)
     took = {
         each["params"]["count"]: each["series"][-2]["elapsed"]
         for each in report_json(out)["series"]

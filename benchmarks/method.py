@@ -1,4 +1,4 @@
-"""The method, on this machine: false alarms, power, agreement with hyperfine, and waste."""
+"""The method, on this machine: agreement with hyperfine, and waste. See also turns.py."""
 
 import json
 import statistics
@@ -14,21 +14,18 @@ from compartbench.analysis.summary import analyse
 from compartbench.cli._parsing import parse_options
 from compartbench.runner.stages import run_study
 
-# The share is data and the state a register, so that both builds have the same instructions at the
-# same addresses. Otherwise their layout changes the time by more than the planted 5%.
 SPIN = """
 #include <stdlib.h>
-static volatile long percent = PERCENT;
 int main(int argc, char **argv) {
     unsigned long state = 1;
-    for (long step = atol(argv[1]) * percent / 100; step; step--) state = state * state + 3;
+    for (long step = atol(argv[1]); step; step--) state = state * state + 3;
     return state == 2;
 }
 """
 
 
 def measure(folder: Path, **options: object):
-    study = parse_options(**options).to_study()
+    study = parse_options(**{"rounds": 20, "schedule": "apart", **options}).to_study()
     return analyse(run_study(study, Path(tempfile.mkdtemp(dir=folder))))
 
 
@@ -42,46 +39,6 @@ def steps_for(folder: Path, program: Path, nanoseconds: float) -> str:
         for steps in ("0", "4000000")
     )
     return str(round(4e6 * (nanoseconds - idle) / (busy - idle)))
-
-
-def false_alarms(folder: Path) -> None:
-    """Each size is a comparison of its own, from its own processes."""
-    sizes = "size=" + ",".join(str(8 * step) for step in range(1, 11))
-    intervals = [
-        cell.versus_baseline.interval
-        for _ in range(20)
-        for cell in measure(
-            folder,
-            mechanisms=["native"],
-            experiments=["call"],
-            params=[sizes],
-            quick=True,
-            rounds=20,
-        ).cells
-        if cell.versus_baseline
-    ]
-    wrong = sum(not low <= 1 <= high for low, high in intervals)
-    show(
-        "a program against itself",
-        f"{wrong} of {len(intervals)} intervals exclude 1",
-        "16",
-        wrong <= 16,
-    )
-
-
-def power(folder: Path, plain: Path, slow: Path) -> None:
-    command, found, ratios = [str(plain), steps_for(folder, plain, 20e6)], 0, []
-    for _ in range(10):
-        options = {"wrap": ["base=env", "slow=env"], "mechanisms": ["base,slow"], "budget": "10s"}
-        comparison = wall(
-            measure(folder, command=command, binary=[f"slow={slow}"], **options), "slow"
-        ).versus_baseline
-        found += comparison.verdict == "worse"
-        ratios.append(comparison.ratio)
-    spread = f"ratios {min(ratios):.3f} to {max(ratios):.3f}"
-    show(
-        "a planted 5% slow-down", f"found in {found} of 10 tries of 10 s, {spread}", "9", found >= 9
-    )
 
 
 def against_hyperfine(folder: Path, program: Path) -> None:
@@ -129,17 +86,7 @@ def help_time() -> None:
 with tempfile.TemporaryDirectory() as name:
     scratch = Path(name)
     (scratch / "spin.c").write_text(SPIN)
-    for percent in (100, 105):
-        output_of(
-            "cc",
-            "-O2",
-            f"-DPERCENT={percent}",
-            "-o",
-            scratch / f"spin{percent}",
-            scratch / "spin.c",
-        )
+    output_of("cc", "-O2", "-o", scratch / "spin", scratch / "spin.c")
     help_time()
     inside_workloads(scratch)
-    against_hyperfine(scratch, scratch / "spin100")
-    false_alarms(scratch)
-    power(scratch, scratch / "spin100", scratch / "spin105")
+    against_hyperfine(scratch, scratch / "spin")

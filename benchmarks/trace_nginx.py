@@ -10,7 +10,7 @@ from common import cells_of, compartbench, show
 from compartbench.tracing.recording import built_tracer
 from compartbench.tracing.tally import parse_tally
 
-ROUNDS = 100
+BUDGET = "150s"
 # Few connections, so that their handshakes weigh little in a short load.
 LOAD = "connections=8,warm_up=0s"
 
@@ -20,7 +20,7 @@ def speed_while_traced(run: Path) -> None:
         arena = tracer.new_arena()
         ours = tracer.launch([], {}, arena)[1]
         wrap = "traced=" + shlex.join(f"{name}={value}" for name, value in ours.items())
-        load = ["--param", f"{LOAD},duration=500ms", "--rounds", ROUNDS, "--out", run]
+        load = ["--param", f"{LOAD},duration=2s", "--budget", BUDGET, "--out", run]
         compartbench("run", "-e", "nginx", "-m", "native", "--wrap", wrap, *load)
         tally = parse_tally(tracer.tally("read", arena))
     counted, cells = sum(n for key, n in tally.items() if "call" in key), cells_of(run)
@@ -30,8 +30,8 @@ def speed_while_traced(run: Path) -> None:
         return "{:.1%} ({:.1%} to {:.1%})".format(cell["ratio"], *cell["ratio_ci"])
 
     measured = f"{ratio('traced', 'throughput')}, with {counted:,} calls counted"
-    is_met = cells["traced", "throughput"]["ratio"] >= 0.97 and counted > 0
-    show("traced nginx, throughput over native", measured, "97%", is_met)
+    is_met = cells["traced", "throughput"]["ratio_ci"][0] >= 0.97 and counted > 0
+    show("traced nginx, throughput over native", measured, "an interval above 97%", is_met)
     print(f"       its CPU time per request: {ratio('traced', 'cpu_per_request')}")
     print(f"       the control's throughput: {ratio('control', 'throughput')}")
 

@@ -21,8 +21,11 @@ ASSUMPTIONS = (
     "The program does the same work as when it was traced, and is limited by the processor.",
     "Overhead is the added time over the traced CPU time; a cost from another machine needs "
     "that machine's time as well.",
-    "The interval is that of the cost alone. Calls that the trace cannot see are free.",
+    "A measured cost's range is widened to what real programs have paid: from 0.75 to 1.75 times "
+    "the cost in a loop. Calls that the trace cannot see are free.",
 )
+# A slowed server must wake its client, and crossings evict what the program had in the caches.
+IN_A_REAL_PROGRAM = (0.75, 1.75)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,13 @@ class CrossingCost:
     low: float
     high: float
     source: str
+    timed_in_a_loop: bool = False
+
+    @property
+    def likely(self) -> tuple[float, float]:
+        """The range that a real program is likely to pay."""
+        least, most = IN_A_REAL_PROGRAM if self.timed_in_a_loop else (1, 1)
+        return self.low * least, self.high * most
 
     def __str__(self) -> str:
         text = show(self.mean, "ns")
@@ -48,7 +58,11 @@ def _measured(samples: Sequence[float], source: str) -> CrossingCost:
     margin = float(stdtrit(count - 1, 0.975)) * statistics.stdev(samples) / math.sqrt(count)
     low, high = mean - margin, mean + margin
     return CrossingCost(
-        max(mean, 0), max(low, 0), max(high, 0), f"{source}; 95% interval, n = {count}"
+        max(mean, 0),
+        max(low, 0),
+        max(high, 0),
+        f"{source}; 95% interval, n = {count}",
+        timed_in_a_loop=True,
     )
 
 
@@ -145,7 +159,7 @@ def show_overhead(crossings: int, cost: CrossingCost, cpu: float | None) -> str:
     """As a share of the program's time, or as added time where that is not known."""
     mean, low, high = (
         percent(crossings * each / cpu) if cpu else show(crossings * each, "ns")
-        for each in (cost.mean, cost.low, cost.high)
+        for each in (cost.mean, *cost.likely)
     )
     return f"+{mean}" if low == high else f"+{mean} ({low} to {high})"
 

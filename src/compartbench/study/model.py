@@ -108,7 +108,7 @@ class Study(Definition):
     rounds: Rounds | None = None
     budget: Duration | None = None
     schedule: Annotated[Literal["auto", "turns", "apart"], BeforeValidator(_lower_case)] = "auto"
-    precision: Share = 0.0025
+    precision: Share = 0.01
     margin: Annotated[Share, Field(lt=1)] = 0.02
     sample_time: Duration = 0.015
     timeout: Duration = 120

@@ -23,6 +23,8 @@ from compartbench.study.model import FEWEST_ROUNDS, Entry, Study, load_study
 from compartbench.study.plan import make_plan
 
 QUICK_SAMPLE_TIME = 0.005
+# Whoever names a budget has that time to spend, and gets a finer answer for it.
+PRECISION_WITH_BUDGET = 0.0025
 
 
 def _entries(names: Sequence[str], catalogue: Catalogue, given: Sequence[Entry]) -> list[Entry]:
@@ -170,6 +172,8 @@ class Options:
         if self.quick and not base.quick:
             changes |= {"quick": True, "rounds": FEWEST_ROUNDS, "budget": None}
             changes["sample_time"] = min(base.sample_time, QUICK_SAMPLE_TIME)
+        if self.budget and base.precision == Study().precision:
+            changes["precision"] = PRECISION_WITH_BUDGET
         return base.changed(**changes | self.length())
 
     def to_study(self) -> Study:
