@@ -44,7 +44,10 @@ int main(int argc, char **argv) {
     return state == 2;
 }
 """
-QUERY = "with recursive n(i) as (select 1 union all select i+1 from n limit 400000) select sum(i*i%7) from n"
+QUERY = """
+with recursive n(i) as (select 1 union all select i + 1 from n limit 400000)
+select sum(i * i % 7) from n
+"""
 
 
 @contextmanager

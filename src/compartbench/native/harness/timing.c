@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_METRICS = 64, MAX_SLICES = 64, WARM_UP_DIVISOR = 8, MOST_SHIFT = 4096 };
+enum { MAX_METRICS = 64, MAX_SLICES = 64, WARM_UP_DIVISOR = 8 };
 
 static struct metric {
     const char *name;
@@ -91,11 +91,15 @@ static void warm_up_unmeasured(const struct cb_workload *workload, uint64_t iter
 static uint64_t run_in_slices(const struct cb_workload *workload, uint64_t iterations,
                               uint64_t slices) {
     uint64_t checksum = 0;
+    uint64_t seed = cb_text_or("cb-shift", NULL) ? cb_number("cb-shift") : 0;
     if (slices > MAX_SLICES || iterations % slices)
         cb_fail("the iterations cannot be cut into these slices");
     for (uint64_t slice = 0; slice < slices; slice++) {
         take_turn();
-        warm_up_unmeasured(workload, 1 + iterations / slices / 4);
+        /* Of varying length, or a cost that comes at fixed intervals could always fall in it. */
+        seed = seed * UINT64_C(6364136223846793005) + 1;
+        uint64_t eighth = iterations / slices / 8;
+        warm_up_unmeasured(workload, 1 + eighth + (seed >> 33) % (2 * eighth + 1));
         checksum += workload->run(iterations / slices);
         memcpy(after_slice[slice], metrics, metric_count * sizeof *metrics);
     }
@@ -132,10 +136,7 @@ int cb_main(int argc, char **argv, const struct cb_workload *workload) {
                               ? cb_number("iterations")
                               : calibrate(workload, cb_number("cb-calibrate"));
     uint64_t slices = cb_text_or("cb-slices", NULL) ? cb_number("cb-slices") : 0;
-    /* A cost that comes at fixed intervals must not miss the slices in every round alike. */
-    uint64_t phase = slices && cb_text_or("cb-shift", NULL) ? cb_number("cb-shift") : 0;
-    uint64_t warm_up = iterations / WARM_UP_DIVISOR;
-    workload->run(1 + warm_up + warm_up * phase / MOST_SHIFT);
+    workload->run(1 + iterations / WARM_UP_DIVISOR);
     metric_count = 0;
     uint64_t began = cb_wall_clock();
     uint64_t checksum =
