@@ -23,7 +23,9 @@ JUDGED = {"verdict", "parent_verdict", "detectable", "parent_detectable"}
 def holds(now, then):
     """Whether all that was there still is. Fields may have been added."""
     if isinstance(then, dict):
-        return then.keys() <= now.keys() and all(holds(now[k], then[k]) for k in then.keys() - JUDGED)
+        return then.keys() <= now.keys() and all(
+            holds(now[k], then[k]) for k in then.keys() - JUDGED
+        )
     if isinstance(then, list):
         return len(now) == len(then) and all(map(holds, now, then))
     return now == (pytest.approx(then) if isinstance(then, float) else then)
