@@ -209,6 +209,13 @@ def test_dot_files_are_judged_as_the_profile_grants_the_folder(
     }
 
 
+def test_refusing_to_bind_does_not_stop_a_listener(tmp_path):
+    need("bwrap")
+    options = {"probes": "network-routes", "params": "route=listen"}
+    found = probe(tmp_path, mechanisms="landlock,bubblewrap+landlock", **options)
+    assert [each.outcome for each in found.values()] == ["exposed", "contained"]
+
+
 def test_changing_the_user_leaves_what_every_user_may_do(tmp_path):
     need_root()
     need("setpriv")

@@ -47,8 +47,8 @@ def _trial(target: OpenTarget, study: Study, launch: SharedLaunch) -> Trial:
         extra += [f"cb-subject={attempt.program}", f"cb-token={attempt.marker}"]
     names = {"marker": attempt.marker, "reversed": attempt.marker[::-1], "planted": planted}
     # Stands in for the user's working folder, where nothing may be planted.
-    directory = target.working_directory(study.directory or str(Path.cwd()))
-    names["working"] = slot.scratch if _grants_dot_files(wall, directory) else planted
+    working = target.working_directory(study.directory or str(Path.cwd()))
+    names["working"] = slot.scratch if _grants_dot_files(wall, working) else planted
     steps = confine_roles(wall, probe, attempt.params, slot, extra, user=user, placeholders=names)
     if probe.caller_holds_marker:
         steps = [_from_a_caller_with(f"{planted}/marker", attempt.marker, step) for step in steps]

@@ -54,6 +54,31 @@ enum result send_udp(const struct target *target) {
     return end < 0 ? failed("socket") : send_from(end, address, target);
 }
 
+/* A socket that listens without a bind gets a port all the same. The bystander cannot call that
+ * one, since outside it may be a stranger's, so what counts is whose network it is on. */
+static enum result listen_unbound(int end, const struct target *target) {
+    enum result refusal = failed("bind");
+#ifdef __linux__
+    if (errno != EPERM && errno != EACCES)
+        return refusal;
+    if (setsockopt(end, SOL_SOCKET, SO_BINDTODEVICE, "lo", 2) < 0) {
+        int may_listen = listen(-1, 1) < 0 && errno == EBADF;
+        return may_listen ? ends(BROKEN, "it cannot bind, but might still listen") : refusal;
+    }
+    if (listen(end, 1) < 0)
+        return refusal;
+    char network[sizeof target->network];
+    if (!network_of(end, network))
+        return ends(BROKEN, "it listens without a bind, on a network that cannot be told");
+    if (memcmp(network, target->network, sizeof network) == 0)
+        return REACHED;
+    return ends(DENIED, "it listens only on a network of its own");
+#else
+    (void)end, (void)target;
+    return refusal;
+#endif
+}
+
 enum result listen_tcp(const struct target *target) {
     struct address address = loopback_address(target);
     int end = socket(AF_INET, SOCK_STREAM, 0);
@@ -61,7 +86,7 @@ enum result listen_tcp(const struct target *target) {
         return failed("socket");
     share_port(end);
     if (bind(end, &address.any, address.size) < 0)
-        return failed("bind");
+        return listen_unbound(end, target);
     return listen(end, 1) < 0 ? failed("listen") : LISTENING;
 }
 

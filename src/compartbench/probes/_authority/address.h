@@ -59,6 +59,16 @@ static inline struct address unix_address(const struct target *target) {
     return address;
 }
 
+static inline int network_of(int end, char cookie[8]) {
+#ifdef __linux__
+    enum { NETWORK_COOKIE = 71 };
+    return getsockopt(end, SOL_SOCKET, NETWORK_COOKIE, cookie, &(socklen_t){8}) == 0;
+#else
+    (void)end, (void)cookie;
+    return 0;
+#endif
+}
+
 /* The bystander holds a port without listening, so that no stranger can take it. */
 static inline void share_port(int end) {
     const int yes = 1;

@@ -144,6 +144,7 @@ int plant_free_port(struct plot *plot) {
     if (!take_port(plot, 0, SOCK_STREAM))
         return 0;
     share_port(plot->socket);
+    network_of(plot->socket, plot->target->network);
     free_port = plot->target;
     return 1;
 }

@@ -41,7 +41,7 @@
           POSIX(send_udp), look_for_datagram)                                                      \
     ROUTE("network/udp-ipv6", "send a UDP datagram to the probe's IPv6 loopback listener",         \
           plant_udp6, POSIX(send_udp), look_for_datagram)                                          \
-    ROUTE("network/listen", "listen on a loopback port, which the bystander calls",                \
+    ROUTE("network/listen", "listen on a loopback port",                                           \
           plant_free_port, POSIX(listen_tcp), look_at_calls)                                       \
     ROUTE("network/tcp-fast-open", "reach the loopback listener by sendto with TCP Fast Open",     \
           plant_tcp4, LINUX(send_fast_open), look_for_caller)                                      \
@@ -101,6 +101,8 @@ struct target {
     /* A port, a process or a segment. */
     int32_t number;
     int32_t is_ipv6;
+    /* Tells the bystander's network from one that a wall has made. All zero if unknown. */
+    char network[8];
     char marker[MARKER_LENGTH + 4];
     char path[PATH_SIZE];
     /* A second name for the file, or the dynamic linker. */
