@@ -3,6 +3,7 @@
 import os
 import re
 
+from compartbench.environment import callers_environment
 from compartbench.targets.opened import OpenTarget
 from compartbench.targets.tools import ask
 
@@ -32,7 +33,7 @@ def ordinary_paths(target: OpenTarget) -> list[str]:
 
 def callers_variables(target: OpenTarget) -> dict[str, str]:
     """As far as we know them: of a remote target, only the few that its survey asked for."""
-    return {**({} if target.is_remote else os.environ), **target.host.environment}
+    return {**({} if target.is_remote else callers_environment()), **target.host.environment}
 
 
 def is_setting(name: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from compartbench.environment import ONE_BLAS_THREAD
 from compartbench.errors import CompartbenchError
 from compartbench.version import __version__
 
@@ -56,7 +57,7 @@ def main() -> None:
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)
     # Idle BLAS threads spin, which would disturb the measurements.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault(*ONE_BLAS_THREAD)
     try:
         _application()(arguments[:end], prog_name="compartbench", obj=arguments[end + 1 :])
     except CompartbenchError as error:

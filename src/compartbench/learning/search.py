@@ -12,6 +12,7 @@ from compartbench.learning.paths import Paths
 from compartbench.learning.places import Places
 from compartbench.learning.trials import Trials, Verification
 from compartbench.learning.variables import candidates, wanted_variables
+from compartbench.measure.same_work.files import written
 from compartbench.measure.same_work.habits import first_run_differs
 from compartbench.measure.same_work.observation import Observation
 from compartbench.observing.model import Act
@@ -98,6 +99,10 @@ class Search:
             return FoundAccess(self._profile([first], in_place=False), None, doubt)
         runs = [first, second]
         if skipped := first_run_differs(first, second, self.workspace):
+            only_first = set(written(first.usage)) - set(written(second.usage))
+            if only_first and all(map(self.places.tool_folder, only_first)):
+                # A tool refreshed its own cache, which is granted whole.
+                return self._try(self._profile(runs, in_place=True), [second])
             doubt = f"{skipped}, and that part was not verified. {_PREPARE}"
             return self._try(self._profile(runs, in_place=False), [second], doubt)
         found = self._try(self._profile(runs, in_place=True), runs)

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from compartbench.environment import callers_environment
 from compartbench.measure.same_work.files import is_stored
 
 # A larger file that is no program is data.
@@ -15,7 +16,7 @@ _BOOKKEEPING = frozenset({"_", "PWD", "OLDPWD", "SHLVL", "TMPDIR"})
 
 
 def candidates() -> list[str]:
-    usable = (n for n in os.environ if n.isprintable() and n[:1] not in ("", "-"))
+    usable = (n for n in callers_environment() if n.isprintable() and n[:1] not in ("", "-"))
     return sorted(set(usable) - _BOOKKEEPING)
 
 

@@ -125,6 +125,8 @@ class MechanismInfo(Stored):
     compiler: str = ""
     launcher: str = ""
     launch: str = ""
+    # The launch of the user's command, where it can run without the workspace.
+    prefix: str = ""
     # Of a stack, outermost first.
     layers: list[str] = []
     unavailable: list[str] = []

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from compartbench.environment import callers_environment
 from compartbench.targets.trial import Step
 
 _PASSED_ON = {
@@ -81,7 +82,7 @@ def run_in_foreground(step: Step, launchers: Collection[str], new_session: bool)
         process = subprocess.Popen(
             step.argv,
             cwd=step.directory,
-            env={**os.environ, **step.environment},
+            env={**callers_environment(), **step.environment},
             start_new_session=new_session,
             preexec_fn=in_child,
         )

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from compartbench.access.model import Profile
 from compartbench.batch import Batch
 from compartbench.building.builder import Builder
+from compartbench.confine.pasting import standalone_prefix
 from compartbench.confine.wall import Wall, info_of
 from compartbench.experiments.model import Workload
 from compartbench.measure.instruments import Instrument
@@ -22,6 +23,7 @@ from compartbench.results.model import (
     Skipped,
     point_label,
 )
+from compartbench.runner.reach import secrets_caution
 from compartbench.study.plan import Plan
 from compartbench.version import __version__
 
@@ -44,7 +46,9 @@ def _mechanisms(
 ) -> list[MechanismInfo]:
     unverified = {cell.wall.name for cell in cells if not cell.verified}
     infos = [wall.info() for wall in walls.ready]
-    for info in infos:
+    for info, wall in zip(infos, walls.ready, strict=True):
+        if plan.study.command and plan.study.directory:
+            info.prefix = standalone_prefix(wall, plan.study.directory)
         info.verified = info.verified and info.name not in unverified
     # One that does not work is listed where its probes, all errors, have to be shown.
     shown = walls.skipped.keys() & plan.named if plan.probes else set()
@@ -134,6 +138,7 @@ def describe_run(
         warnings=[
             *host.concerns(),
             *walls.cautions,
+            *secrets_caution(study, profile, walls.ready),
             *(caution for each in instruments for caution in each.cautions),
             *cells.cautions,
         ],

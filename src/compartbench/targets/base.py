@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType, TracebackType
 from typing import TYPE_CHECKING, Protocol, Self
 
+from compartbench.environment import callers_environment
 from compartbench.errors import InputError, MeasurementError, unknown
 from compartbench.results.model import Fact
 from compartbench.targets.trial import RoundResult, Task
@@ -26,7 +27,14 @@ class TargetLostError(MeasurementError):
 def start(command: Sequence[str]) -> subprocess.Popen[bytes]:
     # In its own session, so that Ctrl-C reaches us alone and the target can clean up.
     pipe = subprocess.PIPE
-    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+    return subprocess.Popen(
+        command,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+        start_new_session=True,
+        env=callers_environment(),
+    )
 
 
 class JobArrays(Protocol):

@@ -5,10 +5,19 @@ from collections.abc import Iterator
 from compartbench.analysis.model import Analysis
 from compartbench.report import phrases
 from compartbench.report.document import Block, Bullets, Code, Heading, Paragraph, Table
+from compartbench.report.launch_lines import launch_lines
 from compartbench.report.skipped import by_reason
 from compartbench.units import show, show_seconds
 
 ORDER = 90
+_FINER = {
+    "create": "Create",
+    "browse": "List",
+    "look": "Check on",
+    "run": "Only these programs",
+    "environment": "Only these variables",
+    "calls": "Only these calls",
+}
 _STOPS = {
     "rounds": "at its count of rounds",
     "budget": "on its budget",
@@ -21,18 +30,18 @@ def access_profile(analysis: Analysis) -> Table:
     access = analysis.manifest.access
     ports = ", ".join(map(str, access.get("ports", [])))
     network = (f"open, TCP ports {ports}" if ports else "open") if access.get("network") else "shut"
+    system = access.get("system", []) if access.get("system_files", True) else ["the C library"]
     rows = [
         [
             "Read",
-            ", ".join(
-                ["the programs under test", *access.get("read", []), *access.get("system", [])]
-            ),
+            ", ".join(["the programs under test", *access.get("read", []), *system]),
         ],
         ["Write", ", ".join(["an empty scratch directory", *access.get("write", [])])],
         ["Network", network],
         ["Start programs", "allowed" if access.get("programs") else "not allowed"],
         ["Further denied calls", ", ".join(access.get("deny_calls", [])) or "none"],
     ]
+    rows += [[title, ", ".join(access[key])] for key, title in _FINER.items() if access.get(key)]
     caption = (
         "The access profile, for timings and probes alike. A mechanism enforces what it can of it."
     )
@@ -110,6 +119,7 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
     if manifest.access:
         yield from _mechanisms(analysis)
         yield access_profile(analysis)
+        yield from launch_lines(manifest)
     if manifest.facts:
         rows = [[fact.name, fact.value, fact.command] for fact in manifest.facts]
         rows += [[name, version, ""] for name, version in manifest.versions.items()]

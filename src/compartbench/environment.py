@@ -1,0 +1,10 @@
+"""The caller's environment, without what we set for ourselves."""
+
+import os
+
+# Spelled as nobody would, so that it is told from the caller's own setting.
+ONE_BLAS_THREAD = ("OPENBLAS_NUM_THREADS", "01")
+
+
+def callers_environment() -> dict[str, str]:
+    return dict(pair for pair in os.environ.items() if pair != ONE_BLAS_THREAD)
