@@ -35,6 +35,7 @@ _ACTS: dict[str, tuple[Act | None, ...]] = {
     }.items()
     for name in names.split()
 }
+PATH_CALLS = frozenset({*_OPENS, *_ACTS})
 _ADDRESSED = {"bind": Act.BIND} | dict.fromkeys(
     ("connect", "sendto", "sendmsg", "sendmmsg"), Act.CONNECT
 )

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from compartbench.measure.same_work.files import OPENING, WRITING, is_incidental, is_stored, lies_in
 from compartbench.measure.same_work.remedies import Grants, flags, listed, plain
+from compartbench.observing.decoding import PATH_CALLS
 from compartbench.observing.model import Act, Usage, Use
 from compartbench.results.model import Difference
 
@@ -157,6 +158,8 @@ class Traces:
             for use, errors in self._refused(Act.CALL).items()
             if errors & _CALL_REFUSALS and use in self.outside.worked
             if use.subject not in _REPLACEABLE | _SOCKET_CALLS
+            # Refused only for some paths, which are compared by themselves.
+            if use.subject not in PATH_CALLS or use not in self.inside.worked
         ]
         if refused:
             calls = f"system call{'s' * (len(refused) > 1)} {listed(refused, 6)}"

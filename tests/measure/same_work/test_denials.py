@@ -1,0 +1,27 @@
+"""Which refusals in a trace are other work."""
+
+import pytest
+
+from compartbench.measure.same_work.denials import Traces
+from compartbench.measure.same_work.remedies import Grants
+from compartbench.observing.model import Act, Usage, Use
+
+OPENAT, UNIX = Use(Act.CALL, "openat"), Use(Act.SOCKET, "AF_UNIX SOCK_STREAM")
+POLICY = Use(Act.READ, "/etc/policy")
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside", "refused", "found"),
+    [
+        ([OPENAT, POLICY], [OPENAT], [OPENAT, POLICY], ["it could not read /etc/policy"]),
+        # A library's helper shows its own filter so.
+        ([OPENAT], [OPENAT], [OPENAT, POLICY], []),
+        # The C library looks for a name service that is not running.
+        ([UNIX], [], [UNIX], []),
+        ([Use(Act.MAKE, "/app/__pycache__")], [], [Use(Act.MAKE, "/app/__pycache__")], []),
+    ],
+)
+def test_a_refusal_counts_only_if_the_baseline_gained_from_it(outside, inside, refused, found):
+    failed = dict.fromkeys(refused, frozenset({"EPERM"}))
+    usages = Usage(dict.fromkeys(outside, 1)), Usage(dict.fromkeys(inside, 1), failed)
+    assert [each.what for each in Traces(*usages, Grants([], [], []), []).denials()] == found
