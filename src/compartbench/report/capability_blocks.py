@@ -65,8 +65,11 @@ def matrix(analysis: Analysis, cells: Sequence[Containment]) -> Table:
 
 def open_routes(cells: Sequence[Containment], most: int | None = None) -> list[str]:
     """A line for each mechanism that leaves a capability neither wide open nor blocked."""
-    lines: dict[str, list[str]] = {}
-    for each in cells:
-        if each.outcome != "blocked" and (each.contained_routes or each.error_routes):
-            lines.setdefault(each.mechanism, []).append(f"{each.capability}: {gaps(each, most)}.")
-    return [f"Under {name}, {' '.join(parts)}" for name, parts in lines.items()]
+    lines = []
+    for name in dict.fromkeys(each.mechanism for each in cells):
+        own = [each for each in cells if each.mechanism == name and each.outcome != "blocked"]
+        parts = [f"{each.capability}: {gaps(each, most)}." for each in own if each.contained_routes]
+        broken = [each.capability for each in own if each.error_routes and not each.contained_routes]
+        parts += [f"Probes of {phrases.listing(broken)} ended in an error."] if broken else []
+        lines += [f"{name} \N{EM DASH} {' '.join(parts)}"] if parts else []
+    return lines
