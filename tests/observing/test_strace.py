@@ -62,3 +62,17 @@ def test_memory_does_not_grow_with_calls_or_processes():
     tracemalloc.stop()
     assert peak < 100_000
     assert fold.usage().worked[Use(Act.READ, "/work/in")] == 4998
+
+
+def test_what_a_launcher_starts_afterwards_is_not_the_programs():
+    fold = Fold("/work", "/bin/job")
+    for line in (
+        "1 fork() = 2",
+        '2 execve("/bin/job", 0x1, 0x2) = 0',
+        '2 mkdir("/work/own", 0777) = 0',
+        "2 +++ exited with 0 +++",
+        "1 fork() = 3",
+        '3 mkdir("/work/cleanup", 0777) = 0',
+    ):
+        fold.add(line)
+    assert fold.usage().subjects(Act.MAKE) == ["/work/own"]

@@ -63,6 +63,8 @@ class Installed:
             "directory": place.scratch,
             "state": place.state,
             "id": slot.id if slot else "ID",
+            # Known only at a launch.
+            "variables": [],
             **self.profile.placeholders(),
             "read": self.readable(),
             "write": self.writable(place),

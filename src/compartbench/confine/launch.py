@@ -91,7 +91,10 @@ def confine(wall: Wall, step: Step, slot: Slot, *, is_ours: bool = False) -> Con
     cleanup = []
     for layer in reversed(wall.layers):
         launch = layer.mechanism.launch
-        values = layer.values(slot, directory=step.directory, **calls)
+        values = {
+            **layer.values(slot, directory=step.directory, **calls),
+            "variables": list({**_inherited(layer), **step.environment}),
+        }
         argv = expand(launch.prefix, values)
         if launch.oci:
             fresh += _bundle(layer, step, slot)

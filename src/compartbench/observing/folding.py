@@ -30,9 +30,11 @@ class Fold:
         self._directory, self._program = directory, program
         self._began = self._overflowed = False
         self._launchers: set[str] = set()
+        self._heard: set[str] = set()
         self._folders: dict[str, _Folder] = {}
         # For a child that speaks before its parent's fork has returned.
         self._next_child = _Folder(directory)
+        self._a_launcher_forked_last = False
         self._unfinished: dict[str, str] = {}
         self._calls: Counter[str] = Counter()
         self._worked: Counter[Use] = Counter()
@@ -58,11 +60,17 @@ class Fold:
             return
         if process not in self._folders:
             self._folders[process] = self._next_child
+        if process not in self._heard:
+            self._heard.add(process)
+            # A container's monitor starts programs of its own to clean up afterwards.
+            if self._first_has_ended and self._a_launcher_forked_last:
+                self._launchers.add(process)
         if text.startswith("<..."):
             text = self._unfinished.pop(process, "") + text.partition("resumed>")[2]
         elif text.partition("(")[0] in _FORKS:
             own = self._folders[process]
             self._next_child = own if "CLONE_FS" in text else _Folder(own.path)
+            self._a_launcher_forked_last = process in self._launchers
         if text.endswith(_UNFINISHED):
             self._unfinished[process] = text.removesuffix(_UNFINISHED)
         elif text.endswith(" ...>"):
@@ -77,6 +85,7 @@ class Fold:
             self._folders.pop(process, None)
             self._unfinished.pop(process, None)
             self._launchers.discard(process)
+            self._heard.discard(process)
             self._ignoring_children.discard(process)
             self._first_has_ended |= process == self._first_process
 
