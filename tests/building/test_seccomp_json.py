@@ -89,6 +89,7 @@ def test_two_conditions_on_one_argument_are_alternatives(tmp_path):
         (PROFILE | {"syscall": []}, "Did you mean 'syscalls'"),
         (PROFILE | {"defaultAction": "SCMP_ACT_NOTIFY"}, "needs an agent"),
         (PROFILE | {"defaultAction": "SCMP_ACT_DENY"}, "unknown action"),
+        (PROFILE | {"syscalls": [{"name": "réad", **DENY}]}, "'réad' is no name"),
         (PROFILE | {"syscalls": [DENY]}, "syscalls.0: a rule needs 'names'"),
         (PROFILE | {"syscalls": [{"name": "a", **DENY, "errnoRet": 70000}]}, "errnoRet"),
         (PROFILE | {"syscalls": [{"names": ["read"] * 3000, **DENY}]}, "limit of 2,000"),

@@ -18,6 +18,8 @@ class Candidate:
     containment: Mapping[str, Containment]
     # Why its cost cannot recommend it.
     objection: str | None
+    # It confines a library, and leaves the rest of the program free.
+    walls_a_library: bool
 
     def outcome(self, capability: str) -> str:
         found = self.containment.get(capability)
@@ -68,8 +70,10 @@ def _candidates(analysis: Analysis) -> list[Candidate]:
     found = []
     for name, cost in costs(analysis).items():
         own = {each.capability: each for each in analysis.containment if each.mechanism == name}
-        if not analysis.mechanisms[name].is_control and (own or cost.main):
-            found.append(Candidate(name, cost, own, _objection(analysis, name, cost)))
+        info = analysis.mechanisms[name]
+        if not info.is_control and (own or cost.main):
+            objection = _objection(analysis, name, cost)
+            found.append(Candidate(name, cost, own, objection, info.scope == "library"))
     return sorted(found, key=lambda each: (0, c.ratio) if (c := each.cost.overall) else (1, 0))
 
 

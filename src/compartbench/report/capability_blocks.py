@@ -69,7 +69,9 @@ def open_routes(cells: Sequence[Containment], most: int | None = None) -> list[s
     for name in dict.fromkeys(each.mechanism for each in cells):
         own = [each for each in cells if each.mechanism == name and each.outcome != "blocked"]
         parts = [f"{each.capability}: {gaps(each, most)}." for each in own if each.contained_routes]
-        broken = [each.capability for each in own if each.error_routes and not each.contained_routes]
+        broken = [
+            each.capability for each in own if each.error_routes and not each.contained_routes
+        ]
         parts += [f"Probes of {phrases.listing(broken)} ended in an error."] if broken else []
         lines += [f"{name} \N{EM DASH} {' '.join(parts)}"] if parts else []
     return lines

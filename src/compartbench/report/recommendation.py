@@ -47,6 +47,7 @@ def _names(candidates: Sequence[Candidate]) -> str:
 
 def _chosen(decision: Decision, choice: Candidate, baseline: str) -> str:
     wanted, cost = phrases.listing(decision.required), choice.cost.overall
+    wanted += " for a library, though not for the program around it" * choice.walls_a_library
     if not cost:
         return (
             f"Use {choice.name}: it is the one proven mechanism here that blocks {wanted}. "

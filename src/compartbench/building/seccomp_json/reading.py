@@ -51,6 +51,12 @@ def _error_number(given: object) -> object:
     return numbers[given.upper()]
 
 
+def _name(text: str) -> str:
+    if not re.fullmatch(r"\w{1,64}", text.strip(), re.ASCII):
+        raise ValueError(f"{text[:40]!r} is no name: use only letters a to z, digits and _")
+    return text.strip().lower()
+
+
 def _version(text: object) -> tuple[int, ...]:
     if not (found := re.match(r"(\d{1,4})\.(\d{1,4})", str(text))):
         raise ValueError(f"'{str(text)[:40]}' is no kernel version, such as 4.8")
@@ -60,9 +66,7 @@ def _version(text: object) -> tuple[int, ...]:
 Action = Annotated[str, _one_of("action", ACTIONS)]
 Errno = Annotated[int, BeforeValidator(_error_number), Field(ge=0, le=4094)]
 Word = Annotated[int, Field(ge=0, lt=2**64)]
-Text = Annotated[
-    str, Field(pattern=r"^\s*\w{1,64}\s*$"), AfterValidator(lambda x: x.strip().lower())
-]
+Text = Annotated[str, AfterValidator(_name)]
 
 
 class _Object(BaseModel):
