@@ -134,3 +134,12 @@ def test_an_unreachable_board_is_an_error_at_once(board, tmp_path):
     board.kill()
     assert "Connection refused" in run(*BOARD, "--out", tmp_path / "run", status=1)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_commands_input_reaches_the_target_and_its_work_is_not_vouched_for(board, tmp_path):
+    (tmp_path / "input").write_text("needle\n")
+    options = ("--input", tmp_path / "input", "--rounds", 1, "--out", tmp_path / "run")
+    run(*BOARD, "-m", "native,seccomp", *options, "--", "grep", "-q", "needle")
+    cell = next(c for c in report_json(tmp_path / "run")["cells"] if c["mechanism"] == "seccomp")
+    assert cell["same_work"] is None
+    assert "only its output" in cell["not_compared"]
