@@ -115,6 +115,42 @@ def test_two_files_of_one_command_add_up(imported):
     assert [(r.mechanism, r.values["wall"]) for r in records] == [("a", 1e9), ("a", 2e9)]
 
 
+def hyperfine(results):
+    listed = [{"command": command, "times": [1], **own} for command, own in results.items()]
+    return json.dumps({"results": listed})
+
+
+def test_hyperfine_2_has_an_object_for_each_run(imported):
+    runs = [
+        {"time_wall_clock": {"value": seconds, "unit": "second"}, "exit_code": code}
+        for seconds, code in ((0.25, 0), (0.5, 1))
+    ]
+    result = {"command": "pack", "parameters": {"level": {"value": "6"}}, "measurements": runs}
+    _, records = imported(["f"], f=json.dumps({"schema_version": 2, "results": [result]}))
+    assert [(r.params, r.status, r.values) for r in records] == [
+        ({"level": 6}, "ok", {"wall": 0.25e9}),
+        ({"level": 6}, "failed", {}),
+    ]
+
+
+def test_long_commands_are_named_by_the_words_that_differ(imported):
+    start = "convert " + "--an-option " * 20
+    manifest, _ = imported(["f"], f=hyperfine({start + "plain": {}, start + "jailed": {}}))
+    assert [mechanism.name for mechanism in manifest.mechanisms] == ["plain", "jailed"]
+
+
+def test_a_list_of_values_is_said_to_be_uncompared(imported):
+    results = {f"{wrapper} work": {"parameters": {"w": wrapper}} for wrapper in ("env", "jail")}
+    manifest, _ = imported(["f"], f=hyperfine(results))
+    assert [each.code for each in manifest.warnings] == ["parameters-not-compared"]
+
+
+def test_an_empty_raw_value_is_a_missing_one(imported):
+    manifest, records = imported(["f"], f=RAW + "2,e,{},m,t,,ns\n3,e,{},m,t,3,ns\n")
+    assert [record.values for record in records if record.values] == [{"t": 1}, {"t": 3}]
+    assert "from line 3" in manifest.warnings[0].message
+
+
 def test_real_hyperfine(imported, tmp_path):
     need("hyperfine")
     command = ["hyperfine", "-N", "-i", "-r", "3", "-L", "n", "1,2", "echo {n}", "test {n} = 1"]
@@ -141,6 +177,8 @@ def test_real_hyperfine(imported, tmp_path):
         (["a=f"], [], CPU + "Mean,math,705\n", "'Mean' is not a number"),
         (["f"], [], RAW + "1,e,{},m,t,2,ns\n", "line 3: round 1 has a second t"),
         (["f"], [], RAW + "2,e,{},m,t,2,ms\n", "on an earlier line it is in 'ns'"),
+        (["f"], [], RAW + "2,e,{},m,t,1e200,ns\n", "line 3: the value 1e.200 is over the limit"),
+        (["a=f"], [], hyperfine({"x": {"exit_codes": [1]}}), "every trial.*exit status 1"),
         (["f"], [], RAW + "2,e,size=1,m,t,2,ns\n", "line 3, column 'params'"),
         pytest.param(
             ["a=f"], [], CPU + "".join(f"1,k{n},1\n" for n in range(20_001)), "limit", id="cells"

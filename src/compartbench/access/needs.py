@@ -34,6 +34,6 @@ def unmet_need(
             met, reason = conditions[need]
             if not met:
                 return reason
-        elif need not in offered and need not in _ordinary_needs():
+        elif need not in offered | target.ordinary_needs and need not in _ordinary_needs():
             return f"it needs '{need}', which neither this target nor this mechanism offers"
     return None

@@ -11,6 +11,7 @@ import typer
 
 from compartbench.environment import ONE_BLAS_THREAD
 from compartbench.errors import CompartbenchError
+from compartbench.terminal_text import harmless, spell_out_what_cannot_be_shown
 from compartbench.version import __version__
 
 INTERRUPTED = 130
@@ -51,6 +52,7 @@ def _application() -> typer.Typer:
 
 def main() -> None:
     arguments = sys.argv[1:]
+    spell_out_what_cannot_be_shown()
     # The user's own command reaches ours untouched, as the context's `obj`.
     end = arguments.index("--") if "--" in arguments else len(arguments)
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -61,11 +63,11 @@ def main() -> None:
     try:
         _application()(arguments[:end], prog_name="compartbench", obj=arguments[end + 1 :])
     except CompartbenchError as error:
-        print(f"compartbench: {error}", file=sys.stderr)
+        print(harmless(f"compartbench: {error}"), file=sys.stderr)
         sys.exit(error.exit_status)
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""
-        print(f"compartbench: {subject}{error.strerror or error}", file=sys.stderr)
+        print(harmless(f"compartbench: {subject}{error.strerror or error}"), file=sys.stderr)
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -14,11 +14,12 @@ from compartbench.report.output import format_names, prepare_output, render
 from compartbench.results.assessments import store
 from compartbench.results.model import Stored
 from compartbench.results.run import open_run
+from compartbench.whole_files import write_whole
 
 
 def emit(text: str, output: Path | None) -> None:
     if output:
-        output.write_text(text, encoding="utf-8")
+        write_whole(output, text.encode())
         print(f"Report: {output}")
     else:
         sys.stdout.buffer.write(text.encode())

@@ -21,6 +21,7 @@ from compartbench.study.model import Study
 from compartbench.study.options import Options
 from compartbench.study.plan import make_plan
 from compartbench.units import show_seconds
+from compartbench.whole_files import write_whole
 
 
 class _ShownProgress(Progress):
@@ -85,7 +86,7 @@ def present(run: Run) -> None:
 
     analysis, page = analyse(run), run.folder / "report.html"
     print_summary(analysis)
-    page.write_text(html.render([analysis], page), encoding="utf-8")
+    write_whole(page, html.render([analysis], page).encode())
     print(f"Report: {page}")
 
 

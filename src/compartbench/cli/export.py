@@ -25,6 +25,7 @@ def command(
     from compartbench.access.exporting import export
     from compartbench.errors import InputError
     from compartbench.report.console import console_for, print_message
+    from compartbench.whole_files import write_whole
 
     exported = export(profile, format, context.obj)
     if not output:
@@ -34,7 +35,7 @@ def command(
             output /= exported.name_in_folder
         if output.exists() and output.samefile(profile):
             raise InputError(f"-o {output} would overwrite the profile")
-        output.write_bytes(os.fsencode(exported.text))
+        write_whole(output, os.fsencode(exported.text))
         if exported.is_program and output.is_file():
             output.chmod(output.stat().st_mode | 0o111)
     console = console_for(errors=True)

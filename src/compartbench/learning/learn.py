@@ -33,6 +33,7 @@ from compartbench.study.model import Study
 from compartbench.study.plan import make_plan
 from compartbench.targets.base import LocalTarget
 from compartbench.targets.opened import open_target
+from compartbench.whole_files import write_whole
 
 
 @dataclass(frozen=True)
@@ -104,18 +105,11 @@ def _as_file(access: Access, study: Study, places: Places) -> ProfileFile:
 
 
 def _save(file: ProfileFile, out: Path) -> None:
-    """The old file stays whole until the new one is."""
     try:
         text = profile_text(file, own_comments(out) if out.exists() else ()).encode()
     except UnicodeEncodeError as error:
         raise MeasurementError(f"a profile cannot hold a name that is not UTF-8: {error}") from None
-    place = out.resolve()
-    draft = place.with_name(f".{place.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(text)
-        draft.replace(place)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(out, text)
 
 
 def _check_out(out: Path) -> None:

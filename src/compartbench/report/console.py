@@ -8,6 +8,7 @@ from rich.text import Text
 
 from compartbench.report.document import Block, Bullets, Code, Paragraph, Table
 from compartbench.report.grid import table_lines, wrapped
+from compartbench.terminal_text import harmless
 
 _USUAL_WIDTH = 80
 _LEAST_WIDTH = 20
@@ -29,13 +30,13 @@ def print_table(console: Console, table: Table) -> None:
 
 
 def print_text(console: Console, text: str, indent: int = 0) -> None:
-    for line in wrapped(console, Text(text), console.width - indent):
+    for line in wrapped(console, Text(harmless(text)), console.width - indent):
         console.print(Text(" " * indent) + line, soft_wrap=True)
 
 
 def _print_item(console: Console, text: str) -> None:
     """Its later lines are set in, so that one sees where the next item begins."""
-    for index, line in enumerate(wrapped(console, Text(text), console.width - 4)):
+    for index, line in enumerate(wrapped(console, Text(harmless(text)), console.width - 4)):
         console.print(Text("    " if index else "  ") + line, soft_wrap=True)
 
 
@@ -45,7 +46,7 @@ def print_message(console: Console, message: str) -> None:
         text = message.lstrip(" ")
         print_text(console, text, indent=len(message) - len(text))
     else:
-        console.print(message, soft_wrap=True)
+        console.print(harmless(message), soft_wrap=True)
 
 
 def print_blocks(blocks: Iterable[Block]) -> None:
@@ -60,4 +61,4 @@ def print_blocks(blocks: Iterable[Block]) -> None:
                 for item in block.items:
                     _print_item(console, item)
             case Code():
-                console.print(block.text, soft_wrap=True)
+                console.print(harmless(block.text), soft_wrap=True)

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from compartbench.report.document import Table, Toned
+from compartbench.terminal_text import harmless
 
 _STYLES = {"good": "blue", "bad": "dark_orange3", "unsure": "dim", "muted": "dim"}
 _STYLES |= {"mixed": "yellow", "": ""}
@@ -17,7 +18,7 @@ _LONGEST_WHOLE_WORD = 32
 
 
 def _texts(table: Table, column: int) -> list[str]:
-    return [table.columns[column], *(str(row[column]) for row in table.rows)]
+    return [table.columns[column], *(harmless(str(row[column])) for row in table.rows)]
 
 
 def _longest(pieces: Iterator[str]) -> int:
@@ -81,16 +82,16 @@ def _row_lines(
 
 
 def _styled(cell: str | Toned) -> Text:
-    return Text(str(cell), _STYLES[cell.tone] if isinstance(cell, Toned) else "")
+    return Text(harmless(str(cell)), _STYLES[cell.tone] if isinstance(cell, Toned) else "")
 
 
 def table_lines(console: Console, table: Table) -> Iterator[Text]:
     if table.caption:
-        yield from wrapped(console, Text(table.caption, "italic"), console.width)
+        yield from wrapped(console, Text(harmless(table.caption), "italic"), console.width)
     for columns in _column_groups(table, console.width):
         widths = _widths(table, columns, console.width)
         to_right = [column in table.numeric for column in columns]
-        headings = [Text(table.columns[column], "bold") for column in columns]
+        headings = [Text(harmless(table.columns[column]), "bold") for column in columns]
         yield from _row_lines(console, headings, widths, to_right)
         yield Text(("-" if console.options.ascii_only else "─") * _total(widths))
         for row in table.rows:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from compartbench.definitions import describe, validate
 from compartbench.errors import InputError, MeasurementError
 from compartbench.results.model import FORMAT, Manifest, Round
+from compartbench.whole_files import write_whole
 
 MANIFEST = "manifest.json"
 SAMPLES = "samples.jsonl"
@@ -81,7 +82,7 @@ class RunWriter:
     """The only writer of a folder, for as long as it is open."""
 
     def __init__(self, folder: Path, *, resume: bool = False) -> None:
-        self.folder = folder
+        self.folder, self._resumed = folder, resume
         self._files: dict[str, int] = {}
         self._synced = time.monotonic()
         try:
@@ -110,26 +111,24 @@ class RunWriter:
     ) -> None:
         for file in self._files.values():
             os.close(file)
+        # Without a manifest it is no run, and would only stand in the way of the next try.
+        if error and not self._resumed and not (self.folder / MANIFEST).exists():
+            for path in filter(Path.is_file, self.folder.iterdir()):
+                path.unlink()
         if self._created and not any(self.folder.iterdir()):
             self.folder.rmdir()
         os.close(self._lock)
 
     def _failed(self, error: OSError) -> MeasurementError:
-        return MeasurementError(
-            f"cannot write to {self.folder}: {error.strerror}. "
-            "Finished rounds are safe; make room, then go on with --resume."
-        )
+        advice = "Make room, and try again."
+        if (self.folder / MANIFEST).exists():
+            advice = "Finished rounds are safe; make room, then go on with --resume."
+        return MeasurementError(f"cannot write to {self.folder}: {error.strerror}. {advice}")
 
     def write_manifest(self, manifest: Manifest) -> None:
-        draft = self.folder / f".{MANIFEST}.new"
         try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(manifest.model_dump_json(indent=1) + "\n")
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.folder / MANIFEST)
+            write_whole(self.folder / MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
         except OSError as error:
-            draft.unlink(missing_ok=True)
             raise self._failed(error) from None
 
     def append(self, name: str, entry: BaseModel) -> None:

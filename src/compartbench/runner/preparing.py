@@ -32,7 +32,9 @@ def open_for(plan: Plan, target: Target) -> Iterator[OpenTarget]:
     outputs = nullcontext() if target.is_remote else outputs_in_place(profile)
     with outputs, open_target(target, study.compiler, granted) as opened:
         check_paths(opened, profile)
-        yield opened
+        lacked = {need for mechanism in plan.mechanisms for need in mechanism.lacks}
+        offered = {need for mechanism in plan.mechanisms for need in mechanism.offers}
+        yield replace(opened, ordinary_needs=frozenset(lacked - offered))
 
 
 def final_profile(builder: Builder, plan: Plan) -> tuple[Profile, list[Fact]]:

@@ -24,7 +24,9 @@ class TargetLostError(MeasurementError):
         self.running = running
 
 
-def start(command: Sequence[str]) -> subprocess.Popen[bytes]:
+def start(
+    command: Sequence[str], environment: Mapping[str, str] | None = None
+) -> subprocess.Popen[bytes]:
     # In its own session, so that Ctrl-C reaches us alone and the target can clean up.
     pipe = subprocess.PIPE
     return subprocess.Popen(
@@ -33,7 +35,7 @@ def start(command: Sequence[str]) -> subprocess.Popen[bytes]:
         stdout=pipe,
         stderr=pipe,
         start_new_session=True,
-        env=callers_environment(),
+        env=environment or callers_environment(),
     )
 
 

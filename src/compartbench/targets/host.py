@@ -53,6 +53,13 @@ class Host:
                 ", or another from /boot, in /boot/loader.conf."
             )
             found.append(Caution(code="debugging-kernel", message=message))
+        if values.get("AppArmor limits user namespaces") and self.uid != 0:
+            message = (
+                "AppArmor keeps user namespaces from ordinary users, and most sandboxes need them. "
+                "Give the sandbox's program an AppArmor profile that grants `userns`, or run as "
+                "root, or set kernel.apparmor_restrict_unprivileged_userns to 0 with sysctl."
+            )
+            found.append(Caution(code="no-user-namespaces", message=message))
         if values.get("procfs") == "not mounted":
             message = (
                 "procfs is not mounted, and the probe memory-visibility reads through it. "

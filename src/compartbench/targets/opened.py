@@ -57,6 +57,8 @@ class OpenTarget:
     workspace: Workspace
     host: Host
     compiler: str
+    # Needs that are worth naming only because one of the study's mechanisms lacks them.
+    ordinary_needs: frozenset[str] = frozenset()
 
     @property
     def root(self) -> str:

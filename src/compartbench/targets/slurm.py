@@ -11,7 +11,7 @@ from compartbench.errors import InputError, MeasurementError, unknown
 from compartbench.results.model import Fact
 from compartbench.targets.base import Target, start
 from compartbench.targets.options import split_address
-from compartbench.targets.slurm_array import Staging, ask_slurm
+from compartbench.targets.slurm_array import Staging, ask_slurm, slurm_environment
 from compartbench.targets.supervisor import hang_up
 
 _PASSED_ON = ("account", "constraint", "exclude", "nodelist", "qos", "reservation", "time")
@@ -46,6 +46,9 @@ class SlurmTarget(Target):
         step = ["--overlap", "--ntasks=1", "--cpu-bind=none", "--quiet"]
         return ["srun", f"--jobid={self._job}", *step, "/bin/sh", "-c", f"unset TMPDIR\n{script}"]
 
+    def spawn(self, script: str) -> subprocess.Popen[bytes]:
+        return start(self.command(script), slurm_environment())
+
     def rounds_in_flight(self, round_seconds: float) -> int:
         return 1
 
@@ -72,7 +75,9 @@ class SlurmTarget(Target):
         self.tasks = self.tasks or max(1, min(nodes, MOST_TASKS))
         # The allocation ends with its input, so also when we are killed.
         hold = ["/bin/sh", "-c", 'echo "$SLURM_JOB_ID"; exec cat >/dev/null']
-        self._allocation = allocation = start(["salloc", "--quiet", *self.request, *hold])
+        self._allocation = allocation = start(
+            ["salloc", "--quiet", *self.request, *hold], slurm_environment()
+        )
         try:
             self._job = cast(IO[bytes], allocation.stdout).readline().decode().strip()
             if not self._job:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import IO, cast
 
+from compartbench.environment import callers_environment
 from compartbench.errors import MeasurementError
 from compartbench.targets.base import start
 from compartbench.targets.supervisor import Dialogue, hang_up
@@ -38,8 +39,22 @@ cat; rm -rf "$folder"
 """
 
 
+# These change what Slurm's commands print or wait for. The defaults for account and QOS stay.
+_MISLEADING = ("SQUEUE_", "SCANCEL_", "SINFO_", "SLURM_LABELIO", "SBATCH_WAIT", "SBATCH_ERROR")
+
+
+def slurm_environment() -> dict[str, str]:
+    return {
+        name: text
+        for name, text in callers_environment().items()
+        if not name.startswith(_MISLEADING)
+    }
+
+
 def ask_slurm(*command: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command, capture_output=True, text=True, errors="replace")
+    return subprocess.run(
+        command, capture_output=True, text=True, errors="replace", env=slurm_environment()
+    )
 
 
 class _ArrayTask:
@@ -115,7 +130,7 @@ class Staging:
         # A task that Slurm started again would run its rounds twice.
         options = [f"--array=0-{len(tasks) - 1}", "--no-requeue", "--output=%a.log"]
         options += [f"--chdir={folder}", *self._request, str(folder / "task.sh")]
-        keeper = start(["/bin/sh", "-c", _SUBMIT, "sh", *options])
+        keeper = start(["/bin/sh", "-c", _SUBMIT, "sh", *options], slurm_environment())
         job = self._first_line(keeper, "Slurm refused the job array")
         try:
             for _ in _while_queued(job):

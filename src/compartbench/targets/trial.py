@@ -184,7 +184,12 @@ class StepResult:
         """How it ended, with the line of its output that most likely says why."""
         lines = [line.strip() for line in (self.stderr or self.stdout).splitlines()]
         lines = [line for line in lines if line.strip("=") and not line.startswith("@cb ")]
-        telling = next((line for line in lines if re.search(r"(?i)\berror\b", line)), None)
+        # A linker names the symbol before the line that says "error".
+        signs = (
+            r"undefined (reference|symbol)|multiple definition|find -l",
+            r"(?i)\berror\b",
+        )
+        telling = next((line for sign in signs for line in lines if re.search(sign, line)), None)
         return f"{self.ending}: {(telling or lines[-1])[:300]}" if lines else self.ending
 
 
@@ -207,6 +212,8 @@ class TrialResult:
     # For a trial with a watch: rows of the wall-clock time, and each file's number or None.
     readings: Sequence[Sequence[Any]] = ()
     activity: Activity | None = None
+    # The longest time between two looks at its memory, in nanoseconds.
+    memory_gap: int = 0
 
     @property
     def failed_step(self) -> StepResult | None:

@@ -4,9 +4,10 @@ import io
 import os
 import re
 import shlex
+import signal
 import tarfile
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import IO, Self, cast
@@ -30,11 +31,13 @@ for undo in undo/*; do [ -f "$undo" ] && sh "$undo"; done
 cd /; chmod -R u+rwx "$root"; rm -rf "$root"
 """
 # This shell outlives a killed controller: the end of its input is its signal to clean up.
-# The workspace must lie outside every path that the access profile grants.
+# The workspace must lie outside every path that the access profile grants. Its path must have
+# no space or colon, since LD_PRELOAD cannot hold those.
 _KEEPER = """
 trap '' HUP INT PIPE
 for base in "${TMPDIR:-/tmp}" /tmp /var/tmp /dev/shm; do
   base=$(cd "$base" 2>/dev/null && pwd -P) || continue
+  case $base in *[[:space:]:]*) continue;; esac
   for granted in "$@"; do case "$base/" in "${granted%/}"/*) continue 2;; esac; done
   root=$(mktemp -d "$base/compartbench-XXXXXXXX") && break
 done
@@ -103,6 +106,9 @@ class Workspace:
                 built = Path(self.builder.root, "src/crossed").read_bytes()
                 self.upload({"supervisor": built, CANARY: b"canary\n"}, ready)
         except MeasurementError as error:
+            if re.search("No space left|quota exceeded", str(error)):
+                place = f"{Path(self.root).parent} on {self.target.address}"
+                raise MeasurementError(f"{place} is full. Make room, or set TMPDIR.") from None
             remedy = "a C compiler (apt install build-essential; or set CC)"
             if self.target.is_remote:
                 remedy = "a C compiler (pkg64 install llvm-base), or one here (?sdk=DIR or ?cc=...)"
@@ -114,7 +120,13 @@ class Workspace:
     def upload(self, files: Mapping[str, bytes], then: str = "true") -> None:
         script = f"cd {shlex.quote(self.root)} && umask 022 && tar -xf - && {then}"
         with self.target.spawn(script) as process:
-            errors = process.communicate(_archive(files))[1]
+            try:
+                errors = process.communicate(_archive(files))[1]
+            except BaseException:
+                # It has a session of its own, so Ctrl-C has not reached its compiler.
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                raise
         if process.returncode:
             raise MeasurementError(errors.decode(errors="replace").strip()[-2000:])
         self._sent |= {name: hash(content) for name, content in files.items()}

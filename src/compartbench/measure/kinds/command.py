@@ -12,9 +12,17 @@ from compartbench.measure.model import ReadyCell
 from compartbench.measure.same_work.checking import causes_of
 from compartbench.measure.same_work.observation import KEEP_OUTPUT, Watch
 from compartbench.measure.same_work.outputs import Output, streams
-from compartbench.results.model import Record
+from compartbench.results.model import Caution, Record
 from compartbench.targets.opened import Slot
 from compartbench.targets.trial import Trial, TrialResult
+
+# In nanoseconds, between two looks at the memory of a process tree.
+LONG_GAP = 100_000_000
+_PEAK_MISSED = Caution(
+    code="peak-missed",
+    message="its process tree is so large that memory was seldom sampled. The peak may have been "
+    "missed, so peak_rss is a lower bound.",
+)
 
 
 class Command(UserKind):
@@ -46,6 +54,8 @@ class Command(UserKind):
         if cell.hides_cpu:
             metrics = cell.experiment.metrics
             record.values = {n: v for n, v in record.values.items() if metrics[n].source != "cpu"}
+        if result.memory_gap > max(LONG_GAP, result.steps[-1].wall / 10):
+            record.warnings.append(_PEAK_MISSED)
         return record.model_copy(update={"proof": "none", "wall": result.steps[-1].wall})
 
 

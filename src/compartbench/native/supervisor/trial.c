@@ -47,7 +47,7 @@ static struct state {
     size_t count;
     int any_process, track_memory, track_activity;
     struct activity activity;
-    uint64_t cpu_ns, peak_bytes, next_sample;
+    uint64_t cpu_ns, peak_bytes, next_sample, longest_pause;
     time_t began;
 } state;
 
@@ -126,6 +126,7 @@ static void sample(void) {
      * work counts: a wait for the processor would leave us blind for seconds. */
     uint64_t pause = 50 * (uint64_t)(clock() - used) * (1000 * MILLISECOND / CLOCKS_PER_SEC);
     pause = pause > MEMORY_INTERVAL ? pause : MEMORY_INTERVAL;
+    state.longest_pause = pause > state.longest_pause ? pause : state.longest_pause;
     state.next_sample = start + (state.track_activity ? MILLISECOND : pause);
 }
 
@@ -282,6 +283,8 @@ int trial_run(const struct trial *trial) {
     printf("{\"trial\":%ld,\"cpu\":%" PRIu64 ",\"peak_rss\":%" PRIu64
            ",\"killed\":%d,\"measured\":%zu,",
            trial->id, cpu_ns, peak_bytes, killed, measured);
+    if (trial->track_memory)
+        printf("\"memory_gap\":%" PRIu64 ",", state.longest_pause);
     if (trial->track_activity)
         printf("\"activity\":[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "],",
                state.activity.looks, state.activity.looks_with_work,

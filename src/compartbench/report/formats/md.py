@@ -9,6 +9,7 @@ from compartbench.analysis.model import Analysis
 from compartbench.report import canvas
 from compartbench.report.document import Bullets, Code, Figure, Heading, Paragraph, Table
 from compartbench.report.sections import document
+from compartbench.whole_files import write_whole
 
 
 def _text(value: object) -> str:
@@ -40,6 +41,6 @@ def render(analyses: Sequence[Analysis], output: Path | None) -> str:
                 figures += 1
                 name = f"{output.stem}-figures/{figures}.svg"
                 (output.parent / name).parent.mkdir(exist_ok=True)
-                (output.parent / name).write_bytes(canvas.render(block, "svg"))
+                write_whole(output.parent / name, canvas.render(block, "svg"))
                 parts.append(f"![{_text(block.caption)}]({quote(name)})")
     return "\n\n".join(parts) + "\n"

@@ -11,6 +11,7 @@ from compartbench.report import canvas, macros
 from compartbench.report.document import Block, Bullets, Code, Figure, Heading, Paragraph, Table
 from compartbench.report.latex import CHARACTER_MACRO, escape, tabular
 from compartbench.report.sections import document
+from compartbench.whole_files import write_whole
 
 _NOTICE = "% Written by compartbench, which will write it again: do not edit.\n"
 _PREAMBLE = r"""\documentclass[a4paper]{article}
@@ -52,22 +53,25 @@ class _Parts:
     def __init__(self, output: Path) -> None:
         self.folder = output.parent / f"{_slug(output.stem) or 'report'}-parts"
         self._used: Counter[str] = Counter()
+        self._written: list[str] = []
         self.folder.mkdir(exist_ok=True)
-        # What an earlier report left would otherwise live on in the paper.
-        listing = self.folder / "index.txt"
-        for name in listing.read_text().split() if listing.exists() else ():
-            (self.folder / Path(name).name).unlink(missing_ok=True)
-        listing.write_text("")
 
     def write(self, stem: str, ending: str, content: bytes) -> str:
         """Gives the path from the document."""
         self._used[stem] += 1
         count = self._used[stem]
         name = f"{stem}.{ending}" if count == 1 else f"{stem}--{count}.{ending}"
-        (self.folder / name).write_bytes(content)
-        with (self.folder / "index.txt").open("a") as listing:
-            print(name, file=listing)
+        write_whole(self.folder / name, content)
+        self._written.append(name)
         return f"{self.folder.name}/{name}"
+
+    def remove_earlier(self) -> None:
+        """What an earlier report left would otherwise live on in the paper."""
+        listing = self.folder / "index.txt"
+        earlier = listing.read_text().split() if listing.exists() else []
+        write_whole(listing, "".join(f"{name}\n" for name in self._written).encode())
+        for name in set(earlier) - set(self._written):
+            (self.folder / Path(name).name).unlink(missing_ok=True)
 
 
 def _figure(figure: Figure, parts: _Parts) -> str:
@@ -109,4 +113,6 @@ def render(analyses: Sequence[Analysis], output: Path | None) -> str:
         parts.write("values", "tex", (_NOTICE + definitions).encode())
     title = "{\\LARGE What isolation costs, and what it stops}"
     body = "\n\n".join([title, *(_block(block, parts) for block in blocks)])
+    if parts:
+        parts.remove_earlier()
     return f"{_NOTICE}{_PREAMBLE}{definitions}\\begin{{document}}\n{body}\n\\end{{document}}\n"

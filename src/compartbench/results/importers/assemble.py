@@ -66,8 +66,11 @@ class _Assembly:
                     )
 
     def add(self, source: files.Source, imported: Imported, names: dict[str, str]) -> None:
-        if not any(record.status == "ok" for record in imported.records):
-            raise InputError(f"{source.path}: every trial in it failed or has no value")
+        if not any(r.status == "ok" and (r.values or r.series) for r in imported.records):
+            cause = next(
+                (f" ({record.detail})" for record in imported.records if record.detail), ""
+            )
+            raise InputError(f"{source.path}: every trial in it failed or has no value{cause}")
         self._add_experiments(source.path, imported)
         for own in imported.mechanisms:
             name = names[own.name]

@@ -44,6 +44,8 @@ class Row(NamedTuple):
     better: str
 
 
+# Far above any real measurement, and low enough for sums of squares.
+LARGEST_VALUE = 1e100
 _NEEDED = ("round", "experiment", "params", "mechanism", "metric", "value", "unit")
 _KEYWORDS = {
     "status": get_args(Record.model_fields["status"].annotation),
@@ -128,8 +130,12 @@ class _Reader:
             raise ValueError(f"an earlier line gives this sample the status '{record.status}'")
         if record.status != "ok":
             return
-        if value is None or not row.metric:
-            raise ValueError("a sample needs a metric and a value")
+        if not row.metric:
+            raise ValueError("a sample needs a metric")
+        if value is None:
+            return
+        if abs(value) > LARGEST_VALUE:
+            raise ValueError(f"the value {value:g} is over the limit of {LARGEST_VALUE:g}")
         values = record.values
         if row.point:
             if (place, row.point) not in self.points:
@@ -169,6 +175,10 @@ def read(path: Path, text: str) -> Imported:
             raise table.error(index, None, str(error)) from None
     mechanisms = sorted(reader.mechanisms.values(), key=lambda m: m.name not in reader.baselines)
     records, warnings = list(reader.records.values()), list(_look_alikes(path, reader.columns))
+    statuses = zip(table.lines, reader.columns["status"], values, strict=True)
+    if gaps := [line for line, status, value in statuses if status == "ok" and value is None]:
+        message = f"{path.name} has no value in {len(gaps):,} of its rows, from line {gaps[0]}."
+        warnings.append(Caution(code="missing-values", message=message))
     if reader.several_runs:
         message = (
             f"{path.name} holds several runs, and every ratio is to one baseline, so it includes "

@@ -1,0 +1,132 @@
+"""Full disks, odd terminals and odd folders."""
+
+import errno
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from measuring import codes, measure, stored
+from support import COMPARTBENCH, cli
+
+from compartbench.errors import MeasurementError
+from compartbench.report.console import console_for, print_message, print_table
+from compartbench.report.document import Table
+from compartbench.results.folder import SAMPLES, RunWriter
+from compartbench.results.model import Round
+from compartbench.targets.slurm_array import slurm_environment
+from compartbench.whole_files import write_whole
+
+LOOP = """
+#include "compartbench.h"
+uint64_t forgotten(uint64_t);
+static uint64_t run(uint64_t iterations) { cb_add_time("step", cb_now(), 1); return RESULT; }
+int main(int argc, char **argv) { return cb_main(argc, argv, &(struct cb_workload){.run = run}); }
+"""
+
+
+def full_disk(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
+def test_a_failed_write_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
+    (tmp_path / "page").write_text("earlier")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match=r"No space left.*page"):
+        write_whole(tmp_path / "page", b"later")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_replaced_file_keeps_its_mode_and_its_links(tmp_path):
+    (tmp_path / "script").touch(0o700)
+    (tmp_path / "link").symlink_to("script")
+    write_whole(tmp_path / "link", b"new")
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "script").read_text() == "new"
+    assert (tmp_path / "script").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_folder_that_never_became_a_run_does_not_block_the_next_try(tmp_path, monkeypatch):
+    with pytest.raises(MeasurementError) as raised, RunWriter(tmp_path / "run") as writer:
+        writer.append(SAMPLES, Round(round=1, records=[]))
+        monkeypatch.setattr(os, "write", full_disk)
+        writer.append(SAMPLES, Round(round=2, records=[]))
+    monkeypatch.undo()
+    assert "--resume" not in str(raised.value)
+    assert not (tmp_path / "run").exists()
+
+
+def test_an_ascii_terminal_gets_its_units_spelled_out(tmp_path):
+    run = stored(tmp_path, {"native": range(2000, 2012), "jail": range(9000, 9012)})
+    cli("report", run.folder, "--raw", "-o", tmp_path / "raw.csv")
+    command = [*COMPARTBENCH, "import", "--out", tmp_path / "again", tmp_path / "raw.csv"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    said = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+    assert b"7.00 us" in said and b"(4.49x)" in said
+
+
+def test_control_characters_do_not_reach_the_terminal(capsys):
+    text = "red\x1b[31m\x9b\x07"
+    print_message(console_for(), text)
+    print_table(console_for(), Table(text, [text], [[text]]))
+    said = capsys.readouterr().out
+    assert said.count(r"red\x1b[31m\x9b\x07") == 4
+
+
+def test_a_tmpdir_with_a_space_does_not_disable_preloading(tmp_path, monkeypatch):
+    (tmp_path / "my files").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "my files"))
+    found = measure(tmp_path, mechanisms="native,no-dump", experiments="startup")
+    assert "no-dump" in {cell.mechanism for cell in found.cells}
+
+
+def own_experiment(folder, result, needs=""):
+    (folder / "mine").mkdir()
+    (folder / "mine/mine.c").write_text(LOOP.replace("RESULT", result))
+    (folder / "mine/experiment.toml").write_text(f'{needs}\nmetrics.step.unit = "ns"\n')
+    return {"experiments": str(folder / "mine"), "params": "iterations=5"}
+
+
+def test_a_missing_symbol_is_named(tmp_path):
+    found = measure(tmp_path, mechanisms="native", **own_experiment(tmp_path, "forgotten(1)"))
+    assert "forgotten" in found.failures[0][0].detail
+
+
+def test_a_lack_of_the_users_own_skips_only_that_mechanism(tmp_path):
+    (tmp_path / "tight.toml").write_text('extends = "seccomp"\nlacks.clocks = "it has no clock"\n')
+    options = own_experiment(tmp_path, "iterations", 'needs = ["clocks"]')
+    found = measure(tmp_path, mechanisms=f"native,{tmp_path}/tight.toml", **options)
+    assert {cell.mechanism for cell in found.cells} == {"native", "control"}
+    assert [each.reason for each in found.manifest.skipped] == ["it has no clock"]
+    assert "failed" not in codes(found)
+
+
+def is_running(process):
+    try:
+        return Path(f"/proc/{process}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+def test_ctrl_c_while_preparing_ends_the_compiler(tmp_path):
+    os.mkfifo(tmp_path / "started")
+    compiler = tmp_path / "slow-cc"
+    compiler.write_text(f"#!/bin/sh\necho $$ > {tmp_path}/started\nexec sleep 100\n")
+    compiler.chmod(0o755)
+    command = [*COMPARTBENCH, "run", "-m", "native", "-e", "startup", "--out", tmp_path / "run"]
+    with subprocess.Popen(command, env=os.environ | {"CC": str(compiler)}) as run:
+        process = int((tmp_path / "started").read_text())
+        run.send_signal(signal.SIGTERM)
+    for _ in range(500):
+        if is_running(process):
+            time.sleep(0.01)
+    assert (run.returncode, is_running(process)) == (130, False)
+
+
+def test_slurm_is_asked_without_the_users_filters(monkeypatch):
+    for name in ("SQUEUE_STATES", "SLURM_LABELIO", "SBATCH_WAIT", "SBATCH_ACCOUNT"):
+        monkeypatch.setenv(name, "1")
+    kept = slurm_environment()
+    assert "SBATCH_ACCOUNT" in kept
+    assert not {"SQUEUE_STATES", "SLURM_LABELIO", "SBATCH_WAIT"} & kept.keys()
