@@ -29,6 +29,14 @@ def aliases(layout: Layout, read: Sequence[str]) -> dict[str, str]:
     }
 
 
+def roughly_readable(layout: Layout, system_paths: Sequence[str]) -> list[str]:
+    """Beside the system's files, for a tool that mounts each path where it is, through links."""
+    shown = filter(os.path.exists, layout.shown_files)
+    paths = [*layout.read, *shown, *aliases(layout, [*system_paths, *layout.read])]
+    covered = {*system_paths, *layout.shared_folders}
+    return [path for path in dict.fromkeys(paths) if not within(path, covered)]
+
+
 def oci_mounts(layout: Layout | None, read: Sequence[str]) -> list[Mount]:
     """Those beside the profile's plain `read` and `write`."""
     if not layout:

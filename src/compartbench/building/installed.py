@@ -3,11 +3,14 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from compartbench.access.layout import Layout
 from compartbench.access.model import Profile
+from compartbench.access.mounts import roughly_readable
 from compartbench.access.top_folders import by_top_folder
 from compartbench.mechanisms.model import UNCONFINED, Mechanism
-from compartbench.mechanisms.template import Values, expand, fill
+from compartbench.mechanisms.template import Values, expand, fill, placeholders
 from compartbench.targets.opened import OpenTarget, Slot
 from compartbench.targets.workspace import CANARY
 
@@ -44,12 +47,24 @@ class Installed:
     def knowing(self, placeholders: Mapping[str, str]) -> "Installed":
         return replace(self, placeholders={**self.placeholders, **placeholders})
 
+    @cached_property
+    def _rough_layout(self) -> Layout | None:
+        """The profile's, for a mechanism whose file knows only paths to read and to write."""
+        known = set(placeholders(self.mechanism.launch.prefix))
+        is_fine = self.mechanism.launch.oci or known & {"links", "rule_read"}
+        return None if is_fine or not known & {"read", "inner_paths"} else self.profile.layout
+
     def readable(self) -> list[str]:
-        system = self.target.host.system_paths if self.profile.system_files else []
-        return [*system, f"{self.target.root}/bin", *(self.profile.layout or self.profile).read]
+        system, own = self.target.host.system_paths, (self.profile.layout or self.profile).read
+        if rough := self._rough_layout:
+            own = roughly_readable(rough, system)
+        elif not self.profile.system_files:
+            system = []
+        return [*system, f"{self.target.root}/bin", *own]
 
     def writable(self, slot: Slot) -> list[str]:
-        return [slot.scratch, *(self.profile.layout or self.profile).write]
+        shared = self._rough_layout.shared_folders if self._rough_layout else ()
+        return [slot.scratch, *shared, *(self.profile.layout or self.profile).write]
 
     def values(self, slot: Slot | None = None, **overrides: str) -> Values:
         """Everything that the mechanism's templates can name."""

@@ -150,7 +150,8 @@ class Paths:
         }
         files |= {path for path in of[Act.READ] & create if path not in self._read_back}
         files = {path for path in files if not within(path, shared)}
-        read = shared | folded_reads(files, listed, shared | writable | of[Act.RUN], places)
+        harmless = shared | writable | of[Act.RUN] | set(filter(os.path.islink, looks))
+        read = shared | folded_reads(files, listed, harmless, places)
         covered = read | writable
         trees = folded_looks({p for p in looks if not within(p, covered)}, covered | create, places)
         browse = {path for path in listed if not within(path, covered | trees)}

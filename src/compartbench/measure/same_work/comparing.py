@@ -39,7 +39,9 @@ class WorkComparison:
         installed = self.cell.wall.installed
         target = installed.target
         private = [target.host.environment.get("HOME", "/"), target.root]
-        grants = Grants(installed.readable(), installed.writable(target.slot), private)
+        layout = installed.profile.layout
+        writable = [*installed.writable(target.slot), *(layout.shared_folders if layout else ())]
+        grants = Grants(installed.readable(), writable, private)
         ignored = [target.root, self.baseline.cell.state, self.cell.state]
         outside = merged([run.usage for run in self.baseline.runs])
         return Traces(outside, self.run.usage, grants, ignored)
