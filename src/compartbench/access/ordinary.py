@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 
 from compartbench.environment import callers_environment
 from compartbench.targets.opened import OpenTarget
@@ -34,6 +35,13 @@ def ordinary_paths(target: OpenTarget) -> list[str]:
 def callers_variables(target: OpenTarget) -> dict[str, str]:
     """As far as we know them: of a remote target, only the few that its survey asked for."""
     return {**({} if target.is_remote else callers_environment()), **target.host.environment}
+
+
+def callers_limits(target: OpenTarget) -> dict[str, tuple[int, int]]:
+    """Those that a container runtime would otherwise replace. No limit is the largest number."""
+    names = () if target.is_remote else ("RLIMIT_NOFILE", "RLIMIT_STACK", "RLIMIT_NPROC")
+    found = {name: resource.getrlimit(getattr(resource, name)) for name in names}
+    return {name: (soft % 2**64, hard % 2**64) for name, (soft, hard) in found.items()}
 
 
 def is_setting(name: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from compartbench.access.mounts import oci_mounts
-from compartbench.access.ordinary import callers_variables, is_setting
+from compartbench.access.ordinary import callers_limits, callers_variables, is_setting
 from compartbench.building.installed import Installed
 from compartbench.building.launchers import ENVIRONMENT_FILTER
 from compartbench.building.programs import program_path
@@ -57,6 +57,7 @@ def _bundle(installed: Installed, step: Step, slot: Slot) -> list[Fresh]:
         write=installed.writable(slot),
         network=installed.profile.network,
         map_root_to=owner if maps_user else None,
+        limits=callers_limits(installed.target),
         more_mounts=oci_mounts(installed.profile.layout, installed.readable()),
     )
     return [

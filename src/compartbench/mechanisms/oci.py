@@ -20,6 +20,7 @@ def oci_config(
     network: bool,
     map_root_to: tuple[int, int] | None,
     more_mounts: Sequence[Mount] = (),
+    limits: Mapping[str, tuple[int, int]] | None = None,
 ) -> str:
     namespaces = ["pid", "ipc", "uts", "mount"] + ([] if network else ["network"])
     linux: dict[str, object] = {}
@@ -46,6 +47,10 @@ def oci_config(
         "capabilities": {"bounding": [], "effective": [], "permitted": []},
         "noNewPrivileges": True,
     }
+    if limits:
+        process["rlimits"] = [
+            {"type": name, "soft": soft, "hard": hard} for name, (soft, hard) in limits.items()
+        ]
     return json.dumps(
         {
             "ociVersion": "1.0.2",

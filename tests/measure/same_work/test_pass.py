@@ -65,6 +65,7 @@ def words(cell):
 
 def test_a_clean_program_gets_no_warning(look):
     script = "date +%N; echo $$; id -un > $(mktemp); cat /sys/devices/system/cpu/online; ls"
+    script += "; ulimit -n; ulimit -s"
     cells, warnings = look(script, "landlock", "bubblewrap", "seccomp", "container")
     assert not warnings
     assert [(c.same_work, c.must_run_apart) for c in cells.values()] == [(True, None)] * 5
@@ -128,6 +129,7 @@ def test_a_child_that_a_namespace_cuts_short_is_named(look):
 def test_a_wall_that_hides_its_calls_is_not_vouched_for(look):
     cells, warnings = look("echo hello", "gvisor")
     assert (cells["gvisor"].same_work, warnings) == (None, {})
+    assert not [fact for fact in cells["gvisor"].other_surroundings if "the limit" in fact]
     assert "strace cannot see" in cells["gvisor"].not_compared
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from compartbench.access.paths import outermost
 from compartbench.measure.same_work.files import is_stored, lies_in
 
 # From this many paths under one folder, the folder is named in their place.
@@ -69,7 +70,7 @@ class Grants:
     def to_read(self, paths: Iterable[str], besides: Sequence[str] = ()) -> list[str]:
         lacking = [each for path in paths if (each := self.lacks_reading(path))]
         wanted = (p for p in lacking if Path(p).exists() and not lies_in(p, besides))
-        return _outermost(self._folded(wanted))
+        return outermost(self._folded(wanted))
 
     def to_write(self, paths: Iterable[str], made: Collection[str]) -> list[str]:
         """`made` are the names that the command itself makes or removes, so none can be granted."""
@@ -85,12 +86,7 @@ class Grants:
             while str(place) in made or not place.exists():
                 place = place.parent
             places.append(str(place))
-        return _outermost(places)
-
-
-def _outermost(paths: Iterable[str]) -> list[str]:
-    distinct = dict.fromkeys(paths)
-    return [p for p in distinct if not any(str(above) in distinct for above in Path(p).parents)]
+        return outermost(places)
 
 
 def flags(option: str, values: Iterable[str]) -> str:
