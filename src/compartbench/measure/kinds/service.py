@@ -88,11 +88,10 @@ class Service(UserKind):
     def prepare(self, cells: Sequence[WantedCell]) -> Batch[Cell, CellKey]:
         batch, apart = super().prepare(cells), "two copies would both listen on its port"
         ready = [replace(cell, must_run_apart=apart) for cell in batch.ready]
-        message = "The client shares the only core with the server, and lowers its throughput."
-        cautions = list(batch.cautions)
         if len(self.target.host.cores) < 2:
-            cautions.append(Caution(code="shared-core", message=message))
-        return replace(batch, ready=ready, cautions=cautions)
+            message = "The client shares the only core with the server, and lowers its throughput."
+            batch += Batch(cautions=[Caution(code="shared-core", message=message)])
+        return replace(batch, ready=ready)
 
     def _client(self, cell: WantedCell) -> list[str]:
         address = self._address
