@@ -159,7 +159,11 @@ def test_other_work_or_a_failure_recommends_nothing(probed):
     other_work = cell | {"mechanism": "tight", "same_work": False}
     failure = cell | {"mechanism": "twin", "status": "failed"}
     folder = probed(SEEN, COSTS, cells=[other_work], failures=[failure])
-    assert compartbench.load_decision(folder, "house")["choice"] == "vault"
+    decision = compartbench.load_decision(folder, "house")
+    reasons = {each["mechanism"]: each["reason"] for each in decision["cheaper"]}
+    assert decision["choice"] == "vault"
+    assert reasons["tight"] == "blocks it all, but startup did other work under it"
+    assert reasons["twin"] == "blocks it all, but startup failed under it"
 
 
 def test_if_none_blocks_it_the_closest_is_named(probed):
@@ -202,3 +206,16 @@ def test_a_report_leads_with_the_choice_and_keeps_no_score(probed, format, capsy
     places = [text.rindex(part) if part == "startup" else text.index(part) for part in parts]
     assert places == sorted(places)
     assert not re.search(r"(?i)contain\w* \d+|\d+ (of \d+ )?probes|\bCount\b", text)
+
+
+def test_a_wall_around_a_library_says_so(probed):
+    folder = probed(SEEN, COSTS, changes={"vault": {"scope": "library"}})
+    assert "for a library, though not" in compartbench.load_decision(folder, "shed")["reason"]
+
+
+def test_a_large_matrix_fits_one_screen(probed, capsys, monkeypatch):
+    monkeypatch.setattr("compartbench.report.containment_summary.MOST_ROWS", 1)
+    print_summary(analyse(open_run(probed(SEEN | {"broken": "CCE"}))))
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    assert ["house", *".pBBBB?"] in lines and ["shed", *"....Bp?"] in lines
+    assert any(line[:2] == ["1=native,", "2=leaky,"] for line in lines)

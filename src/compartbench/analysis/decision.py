@@ -43,7 +43,7 @@ class Decision:
     ties: Sequence[Candidate] = field(default_factory=list)
     # All that block what is required, whatever they cost.
     sufficient: Sequence[Candidate] = field(default_factory=list)
-    # Those that cost less than the choice, and were passed over.
+    # Those that cost less than the choice, or might, and were passed over.
     cheaper: Sequence[Candidate] = field(default_factory=list)
     # Where none is sufficient.
     closest: Sequence[Candidate] = field(default_factory=list)
@@ -137,11 +137,12 @@ def decide(analysis: Analysis) -> Decision:
             required, candidates, sufficient=sufficient, closest=closest, frontier=frontier
         )
     choice, *ties = _cheapest(eligible, margin)
-    cheaper = [
-        each
-        for each in candidates
-        if each not in eligible
-        and (against := relative(each.cost.main, choice.cost.main))
-        and (against.ratio < 1 or each.name == analysis.baseline)
-    ]
+
+    def may_be_cheaper(each: Candidate) -> bool:
+        against = relative(each.cost.main, choice.cost.main)
+        if not against:
+            return each in sufficient
+        return against.ratio < 1 or each.name == analysis.baseline
+
+    cheaper = [each for each in candidates if each not in eligible and may_be_cheaper(each)]
     return Decision(required, candidates, choice, ties, sufficient, cheaper, frontier=frontier)

@@ -14,8 +14,14 @@ TONES: dict[str, Tone] = {"blocked": "good", "partly": "mixed", "open": "bad", "
 
 def _priced(analysis: Analysis, candidate: Candidate) -> str:
     cost = candidate.cost.overall
-    is_shown = cost and candidate.name != analysis.baseline
-    return f"{candidate.name} ({phrases.ratio(cost)})" if is_shown else candidate.name
+    if not cost or candidate.name == analysis.baseline:
+        return candidate.name
+    is_noise = cost.interval and cost.ratio < 1 < cost.interval[1]
+    price = "no cost seen" if is_noise else phrases.ratio(cost)
+    ran = list(dict.fromkeys(experiment for experiment, _, _ in candidate.cost.main))
+    if len(ran) < len({cell.experiment for cell in analysis.cells}):
+        price += f", in {phrases.listing(ran)} only" if len(ran) <= 2 else ", in fewer experiments"
+    return f"{candidate.name} ({price})"
 
 
 def _by_shortfall(
@@ -35,9 +41,9 @@ def _by_shortfall(
 def _strengths(candidate: Candidate) -> str:
     blocked = [name for name in candidate.containment if candidate.level(name) == 2]
     in_part = [name for name in candidate.containment if candidate.level(name) == 1]
-    parts = [f"blocks {phrases.listing(blocked)}"] if blocked else []
-    parts += [f"shuts some routes of {phrases.listing(in_part)}"] if in_part else []
-    return "; ".join(parts)
+    verb = "blocks" if blocked else "shuts some routes of"
+    whose = ", for a library only" if candidate.walls_a_library else ""
+    return f"{verb} {phrases.listing(blocked or in_part)}{whose}"
 
 
 def decision_blocks(analysis: Analysis, decision: Decision) -> Iterator[Block]:

@@ -6,13 +6,28 @@ from compartbench.analysis.containment import other_probes
 from compartbench.analysis.decision import decide
 from compartbench.analysis.model import Analysis
 from compartbench.report import phrases
-from compartbench.report.capability_blocks import decision_blocks, matrix, open_routes
-from compartbench.report.document import Block, Bullets, Paragraph, Table
+from compartbench.report.capability_blocks import TONES, decision_blocks, matrix, open_routes
+from compartbench.report.document import Block, Bullets, Paragraph, Table, Toned
 from compartbench.results.model import point_label
 
-MOST_COLUMNS = 5
+MOST_COLUMNS = 6
+MOST_ROWS = 4
 MOST_PROBES_IN_FULL = 40
+_LETTERS = {"blocked": "B", "partly": "p", "open": ".", "untested": "?"}
 _GAP = Paragraph("")
+
+
+def _in_letters(table: Table) -> Iterator[Block]:
+    """The whole matrix on one screen: a letter for each cell, and a number for each mechanism."""
+    numbers = [str(number) for number in range(1, len(table.columns))]
+    rows: list[list[str | Toned]] = [
+        [name, *(Toned(_LETTERS[str(cell)], TONES[str(cell)]) for cell in cells)]
+        for name, *cells in table.rows
+    ]
+    key = ", ".join(f"{letter} {outcome}" for outcome, letter in _LETTERS.items())
+    yield Table(f"{table.caption} ({key})", [table.columns[0], *numbers], rows)
+    named = (f"{number}={name}" for number, name in zip(numbers, table.columns[1:], strict=True))
+    yield Bullets([", ".join(named)])
 
 
 def answer(analysis: Analysis) -> Iterator[Block]:
@@ -21,16 +36,15 @@ def answer(analysis: Analysis) -> Iterator[Block]:
         return
     yield from decision_blocks(analysis, decide(analysis))
     yield _GAP
-    names = list(dict.fromkeys(each.mechanism for each in cells))
-    active = {each.mechanism for each in cells if each.contained_routes or each.error_routes}
-    idle = [name for name in names if name not in active] if len(names) > MOST_COLUMNS else []
-    if shown := [each for each in cells if each.mechanism not in idle]:
-        yield matrix(analysis, shown)
-    lines = open_routes(shown, most=3) if len(names) <= MOST_COLUMNS else []
-    if idle:
-        lines.append(f"No route was contained under {phrases.listing(idle, 'or')}.")
-    if len(names) > MOST_COLUMNS and open_routes(shown):
-        lines.append("The report names the open routes.")
+    if not cells:
+        return
+    table = matrix(analysis, cells)
+    is_large = len(table.columns) - 1 > MOST_COLUMNS and len(table.rows) > MOST_ROWS
+    yield from _in_letters(table) if is_large else [table]
+    named = [each for each in cells if each.capability in analysis.required or not is_large]
+    lines = open_routes(named, most=3)
+    if is_large:
+        lines.append("The report names every route that is left open.")
     if lines:
         yield from (Bullets(lines), _GAP)
 

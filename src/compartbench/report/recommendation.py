@@ -23,7 +23,7 @@ def gaps(each: Containment, most: int | None = None) -> str:
         "not tried by": each.untried_routes,
     }
     found = [f"{lead} {_some(routes, most)}" for lead, routes in kinds.items() if routes]
-    return "; ".join(found) or "no route works here even with no protection"
+    return "; ".join(found) or "none of its routes can be tried there"
 
 
 def shortfall(candidate: Candidate, required: Sequence[str]) -> str:
@@ -31,10 +31,17 @@ def shortfall(candidate: Candidate, required: Sequence[str]) -> str:
     unmet = candidate.unmet(required)
     wide_open = [name for name in unmet if candidate.outcome(name) == "open"]
     parts = [f"leaves {phrases.listing(wide_open)} open"] if wide_open else []
-    for name in (name for name in unmet if name not in wide_open):
-        if not (found := candidate.containment.get(name)):
-            parts.append(f"was not probed for {name}")
-        elif found.outcome == "partly":
+    judged = {
+        name: found
+        for name in unmet
+        if (found := candidate.containment.get(name))
+        and (found.contained_routes or found.error_routes)
+        and name not in wide_open
+    }
+    if untried := [name for name in unmet if name not in (*wide_open, *judged)]:
+        parts.append(f"is untested for {phrases.listing(untried)}")
+    for name, found in judged.items():
+        if found.outcome == "partly":
             parts.append(f"leaves {name} open by {_some(found.open_routes, MOST_NAMED)}")
         else:
             parts.append(f"is untested for {name} ({gaps(found, MOST_NAMED)})")
@@ -47,7 +54,8 @@ def _names(candidates: Sequence[Candidate]) -> str:
 
 def _chosen(decision: Decision, choice: Candidate, baseline: str) -> str:
     wanted, cost = phrases.listing(decision.required), choice.cost.overall
-    wanted += " for a library, though not for the program around it" * choice.walls_a_library
+    if choice.walls_a_library:
+        wanted += " for a library, though not for the program around it"
     if not cost:
         return (
             f"Use {choice.name}: it is the one proven mechanism here that blocks {wanted}. "
@@ -88,7 +96,9 @@ def _unrequired(decision: Decision) -> str:
     if not any(each.containment for each in decision.candidates):
         return f"No capability was probed. {advice}"
     if not decision.frontier:
-        return "No mechanism here both contains a route and can be recommended."
+        useful = [each for each in decision.candidates if any(map(each.level, each.containment))]
+        doubts = "; ".join(f"not {each.name}, since {each.objection}" for each in useful)
+        return f"None can be recommended: {doubts}." if useful else "No route was contained."
     has_costs = any(each.cost.main for each in decision.frontier)
     ground = "both cost and containment" if has_costs else "containment"
     return f"No other mechanism beats {_names(decision.frontier)} on {ground}. {advice}"

@@ -89,7 +89,7 @@ def _add_rule(library: ctypes.CDLL, context: ctypes.c_void_p, rule: Rule, action
     numbers = {name: library.seccomp_syscall_resolve_name(name.encode()) for name in rule.calls}
     for arguments in _alternatives(rule):
         fields = [(a.index, OPERATORS[a.op], a.value, a.value_two) for a in arguments]
-        array = (_Comparison * len(fields))(*fields)
+        array = (_Comparison * len(fields))(*(_Comparison(*each) for each in fields))
         for name, number in numbers.items():
             if number != _NO_SUCH_CALL:
                 status = library.seccomp_rule_add_array(

@@ -1,16 +1,13 @@
 """The answer: which mechanism to use, and which capabilities each one blocks."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from compartbench.analysis.decision import Decision, decide
 from compartbench.analysis.model import Analysis
 from compartbench.probes.capabilities import QUESTIONS
 from compartbench.report import phrases
 from compartbench.report.capability_blocks import decision_blocks, matrix, open_routes
-from compartbench.report.containment_plot import cost_and_containment
-from compartbench.report.document import Block, Bullets, Figure, Heading, Paragraph, Table
-from compartbench.report.recommendation import MOST_NAMED
+from compartbench.report.document import Block, Bullets, Heading, Paragraph, Table
 
 ORDER = 1
 _MEANING = (
@@ -72,13 +69,10 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
         return
     yield Heading("What each mechanism blocks")
     yield matrix(analysis, analysis.containment)
-    if lines := open_routes(analysis.containment, MOST_NAMED):
+    if lines := open_routes(analysis.containment):
         yield Bullets(lines)
     yield Paragraph(_MEANING, "muted")
     shown = dict.fromkeys(each.capability for each in analysis.containment)
     if asked := [[name, QUESTIONS[name]] for name in shown if name in QUESTIONS]:
         yield Table("What each capability asks", ["Capability", "Question"], asked, folded=True)
     yield _routes(analysis)
-    if any(cell.versus_baseline for cell in analysis.cells):
-        caption = "Cost against what is blocked. Each mark on the left is one headline figure."
-        yield Figure(caption, partial(cost_and_containment, analysis))
