@@ -30,6 +30,8 @@ class Sighting:
     uses: Sequence[LibraryUse]
     # What the user should know, though it proves no gap.
     doubts: Sequence[str]
+    # How many were started, each of which loads the wall.
+    programs: int = 0
 
 
 def isolating_layer(wall: Wall) -> Installed | None:
@@ -95,4 +97,4 @@ def read_sighting(wall: Wall, slot: Slot) -> Sighting:
         for event, why in _UNFOLLOWED.items()
         if (programs := [path for path in events[event, "-"] if path not in told])
     ]
-    return Sighting(uses, doubts)
+    return Sighting(uses, doubts, sum(map(int, result.said("wall-programs"))))

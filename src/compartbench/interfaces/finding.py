@@ -1,5 +1,6 @@
 """Finds a shared library where the loader would."""
 
+MOST_LIBRARY_BYTES = 512 << 20
 # For a shell: sets `path` to the file of the library `$1`, which is a path, a soname, or a name
 # such as libz.
 FIND_LIBRARY = r"""

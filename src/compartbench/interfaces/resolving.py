@@ -296,7 +296,10 @@ class Resolver:
         if {"KEPT", "WRITES"} <= flags and (is_many or "READS" in flags or _depends(target)):
             raise ValueError("of what the library writes, only one handle or number can be kept")
         flags |= {"FLAT"} if self._is_flat(element) else set()
-        flags |= {"MOVES"} if "RARELY" in flags else set()
+        # Only a stream has calls, such as its start and its end, that leave its buffers alone.
+        inner = [target, *(each.type for each in target.fields)]
+        if "RARELY" in flags or (offset is None and any(each.kind == "MOVING" for each in inner)):
+            flags.add("MOVES")
         step = named["step"].number if "step" in named else 1
         if not 0 < step <= 100:
             raise ValueError("step= is between 1 and 100")

@@ -6,8 +6,9 @@ from typing import Any
 
 from compartbench.batch import Batch
 from compartbench.confine.library_walls import Sighting, isolating_layer, read_sighting
+from compartbench.confine.pricing import with_predictions
 from compartbench.measure.kinds import Kind
-from compartbench.measure.model import AnyCell
+from compartbench.measure.model import AnyCell, by_point
 from compartbench.results.model import Caution, CellKey
 
 
@@ -22,7 +23,7 @@ def cautions_of(sighting: Sighting, wall: str) -> Iterator[Caution]:
         yield Caution(code="wall-not-followed", message=f"{doubt}.")
 
 
-def _check(kind: Kind[Any], cell: AnyCell) -> Batch[AnyCell, CellKey]:
+def _check(kind: Kind[Any], cell: AnyCell, baseline: AnyCell) -> Batch[AnyCell, CellKey]:
     slot = kind.target.slot
     kind.target.workspace.run([kind.trial(cell, slot)])
     sighting = read_sighting(cell.wall, slot)
@@ -32,6 +33,9 @@ def _check(kind: Kind[Any], cell: AnyCell) -> Batch[AnyCell, CellKey]:
     if all(use.why_idle for use in uses):
         reasons = "; ".join(use.why_idle or "" for use in uses)
         return Batch(skipped={cell.key: f"{reasons}. There is no cost to measure"})
+    if cell.experiment.measures("wall") and not isolating_layer(baseline.wall):
+        (native,) = kind.target.workspace.run([kind.trial(baseline, slot)])
+        uses = with_predictions(kind.builder, cell.wall, sighting, native.steps[-1].wall)
     checked = replace(
         cell,
         libraries=uses,
@@ -44,8 +48,9 @@ def _check(kind: Kind[Any], cell: AnyCell) -> Batch[AnyCell, CellKey]:
 def check_library_use(kind: Kind[Any], cells: Sequence[AnyCell]) -> Batch[AnyCell, CellKey]:
     """A cell whose libraries were never called is skipped, so that it cannot read as free."""
     batch: Batch[AnyCell, CellKey] = Batch()
-    for cell in cells:
-        is_walled = kind.is_foreign and isolating_layer(cell.wall)
-        batch += _check(kind, cell) if is_walled else Batch([cell])
+    for group in by_point(cells):
+        for cell in group:
+            is_walled = kind.is_foreign and isolating_layer(cell.wall)
+            batch += _check(kind, cell, group[0]) if is_walled else Batch([cell])
     messages = {caution.message: caution for caution in batch.cautions}
     return replace(batch, cautions=list(messages.values()))

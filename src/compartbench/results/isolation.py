@@ -24,6 +24,8 @@ class LibraryUse(BaseModel):
     gaps: list[str] = []
     # Crashes, hangs, refused answers, and functions that are not described.
     troubles: list[str] = []
+    # The nanoseconds that the wall should add to the run, by these counts.
+    predicted: float | None = None
 
     @property
     def crossings(self) -> int:

@@ -23,6 +23,7 @@ int main(int argc, char **argv) {
             printf(" %" PRIu64, sums[index]);
         printf("\n");
     }
+    printf("@cb wall-programs %" PRIu32 "\n", tally->programs);
     size_t used = tally->text_used < sizeof tally->text ? tally->text_used : sizeof tally->text;
     for (char *line = tally->text, *end; (end = memchr(line, '\n', used - (size_t)(line - tally->text)));
          line = end + 1)

@@ -41,6 +41,8 @@ __attribute__((constructor)) static void begin(void) {
                  own.dli_fname);
         snprintf(tally_path, sizeof tally_path, "%s", getenv(TALLY_VARIABLE));
     }
+    if (tally)
+        tally->programs++;
     if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
         tally_note(tally, 0, "object", "-", program);
     note_objects();

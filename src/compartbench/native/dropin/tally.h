@@ -23,7 +23,7 @@ struct row {
 };
 
 struct tally {
-    _Atomic uint32_t next_row, text_used;
+    _Atomic uint32_t next_row, text_used, programs;
     struct row rows[MOST_WALLS][TALLY_ROWS];
     char text[48 << 10];
 };

@@ -13,11 +13,10 @@ from compartbench.building.sources import digest
 from compartbench.errors import InputError
 from compartbench.interfaces.description import load_description
 from compartbench.interfaces.exports import Exports, read_exports
-from compartbench.interfaces.finding import FIND_LIBRARY
+from compartbench.interfaces.finding import FIND_LIBRARY, MOST_LIBRARY_BYTES
 from compartbench.interfaces.values import Description
 from compartbench.targets.base import Target
 
-MOST_LIBRARY_BYTES = 512 << 20
 
 
 @dataclass(frozen=True)
