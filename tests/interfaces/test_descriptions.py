@@ -21,7 +21,7 @@ from compartbench.interfaces.description import (
 )
 from compartbench.interfaces.drafting import draft, draft_text
 from compartbench.interfaces.headers import read_headers
-from compartbench.interfaces.resolving import VOCABULARY
+from compartbench.interfaces.vocabulary import VOCABULARY
 
 HEADERS = {"libz": "zlib.h", "libbz2": "bzlib.h", "libexpat": "expat.h", "libzstd": "zstd.h"}
 HEADERS |= {"liblzma": "lzma.h"}

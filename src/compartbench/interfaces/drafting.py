@@ -13,7 +13,7 @@ from compartbench.interfaces.exports import Exports, read_exports
 from compartbench.interfaces.finding import FIND_LIBRARY, MOST_LIBRARY_BYTES
 from compartbench.interfaces.headers import Declaration, Header, read_headers
 from compartbench.interfaces.notes import NotesFile, Settler, read_notes
-from compartbench.interfaces.resolving import Resolver
+from compartbench.interfaces.layouts import Layouts
 from compartbench.interfaces.terms import (
     UNSETTLED,
     Signature,
@@ -61,7 +61,8 @@ def _library(reference: str) -> Exports:
 
 def _entry(settler: Settler, declared: Declaration, table: str) -> Entry:
     values = [*declared.values, *([declared.result] if declared.result else [])]
-    terms, questions = [], [f"{declared.name}: {declared.obstacle}"] * bool(declared.obstacle)
+    terms = []
+    questions = [f"{declared.name}: {declared.obstacle}"] if declared.obstacle else []
     for index, value in enumerate(values):
         term, guess = settler.settled(declared, index), settler.guess(declared, index)
         terms.append(term or Term(UNSETTLED, label=value.name))
@@ -125,18 +126,18 @@ def _misfits(file: DescriptionFile, header: Header, given: NotesFile) -> Iterato
     """Where the description would lay memory out otherwise than the compiler does."""
     structs = {name: parse_fields(text) for name, text in file.structs.items()}
     aliases = {name: parse_term(text) for name, text in file.types.items()}
-    resolver = Resolver(aliases, structs, list(file.callbacks))
+    layouts = Layouts(aliases, structs)
     for name in structs.keys() & header.structs.keys():
-        offsets, size, _ = resolver.layout(name)
+        offsets, size, _ = layouts.layout(name)
         declared = header.structs[name]
         is_moved = name not in given.structs and offsets != [v.offset for v in declared.values]
         if is_moved or size != declared.size:
             yield f"{name}: its {declared.size} bytes are laid out otherwise in the header"
     for name, text in file.functions.items():
         count = len(parse_signature(text).parameters)
-        if (declared_call := header.functions.get(name)) and not declared_call.obstacle:
-            if count != len(declared_call.values):
-                yield f"{name}: it has {len(declared_call.values)} parameters, not {count}"
+        call = header.functions.get(name)
+        if call and not call.obstacle and count != len(call.values):
+            yield f"{name}: it has {len(call.values)} parameters, not {count}"
 
 
 def _questions(
@@ -202,7 +203,7 @@ def draft_text(drafted: Draft) -> str:
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()]
     for table in TABLES:
         entries = getattr(file, table)
-        lines += ["", f"[{table}]"] * bool(entries)
+        lines += ["", f"[{table}]"] if entries else []
         lines += [f"{name} = {json.dumps(' '.join(text.split()))}" for name, text in entries.items()]
     if file.unsettled:
         lines += ["", "# A call to one of these stops the program. Settle them in the notes."]

@@ -129,7 +129,7 @@ class _Reader:
         if record.get_declaration().spelling == "_IO_FILE":
             return "file" if role == "argument" else None, None
         name = self._struct(record)
-        handle = f"handle({name}{', borrowed, optional' * (role == 'result')})"
+        handle = f"handle({name}, borrowed, optional)" if role == "result" else f"handle({name})"
         if record.get_size() < 0:
             return handle, None
         if role == "result":

@@ -12,7 +12,7 @@ from compartbench.definitions import OneOrMore, read_toml, validate
 from compartbench.errors import InputError
 from compartbench.interfaces.description import DescriptionFile
 from compartbench.interfaces.headers import Declaration, Value
-from compartbench.interfaces.resolving import POINTERS, VOCABULARY
+from compartbench.interfaces.vocabulary import POINTERS, VOCABULARY
 from compartbench.interfaces.terms import Term, parse_term
 from compartbench.interfaces.values import NUMBERS
 
@@ -86,7 +86,8 @@ def _names_used(term: Term) -> Iterator[str]:
     for each in term.walk():
         plain = [argument for argument in each.arguments if not argument.label]
         marks = VOCABULARY.get(each.word, (0, 0, set[str]()))[2]
-        found = plain[1:] if each.word in POINTERS else plain[: each.word in _NAMES_FIRST]
+        found = plain[1:] if each.word in POINTERS else []
+        found += plain[:1] if each.word in _NAMES_FIRST else []
         found += [argument for argument in each.arguments if argument.label in _LENGTH_OPTIONS]
         for word in (inner for argument in found for inner in argument.walk()):
             if not word.is_number and word.word not in (*marks, "*", "text", "remembered"):

@@ -1,51 +1,17 @@
-"""Turns the terms of a description into types: lays structs out, and finds each length."""
+"""Turns the terms of a description into types: finds each length, and orders what travels."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from compartbench.errors import unknown
+from compartbench.interfaces.layouts import Layouts
+from compartbench.interfaces.vocabulary import POINTERS, Parts, parts_of
 from compartbench.interfaces.terms import Term
 from compartbench.interfaces.values import NUMBERS, WORD, Amount, Field, Type
 
-MOST_NESTING = 40
-MOST_STRUCT_BYTES = 1 << 20
-POINTERS = {"reads": {"READS"}, "writes": {"WRITES"}, "updates": {"READS", "WRITES"}}
-_MARKS = {"optional", "owned", "kept", "brief"}
-_STREAM = {"moves", "rarely", "starts", "ends"}
-_POINTER = (
-    1,
-    2,
-    _MARKS | _STREAM | {"clipped", "remember"},
-    {"used", "until", "step", "error", "like"},
-)
-# For each word: the fewest and most plain arguments, its marks, and its named arguments.
-VOCABULARY: dict[str, tuple[int, int, set[str], set[str]]] = {
-    **dict.fromkeys(NUMBERS, (0, 0, {"total", "fixed", "remember", "filled"}, {"least", "most"})),
-    **dict.fromkeys(POINTERS, _POINTER),
-    **dict.fromkeys(("consumes", "fills"), (1, 1, set(), {"at"})),
-    **dict.fromkeys(("state", "released", "allocator"), (0, 0, set(), set())),
-    **dict.fromkeys(("scratch", "room", "inside", "given"), (1, 1, set(), set())),
-    **dict.fromkeys(("descriptor", "file"), (0, 0, {"owned", "kept", "brief"}, set())),
-    "string": (0, 0, _MARKS, set()),
-    "ignored": (0, 1, set(), set()),
-    "array": (2, 2, set(), set()),
-    "choice": (2, 100, set(), set()),
-    "handle": (1, 1, {"new", "borrowed", "ends", "resets", "optional", "as_cookie"}, set()),
-    "cookie": (0, 1, {"optional", "kept", "brief"}, set()),
-    "callback": (1, 1, {"kept", "brief"}, set()),
-    "path": (0, 1, {"brief"}, set()),
-}
 _SIMPLE = {"state": "STATE", "released": "RELEASED", "allocator": "IGNORED", "file": "STREAM"}
 _ONLY_FROM_PROGRAM = {"consumes", "fills", "state", "released", "scratch", "callback"}
 _ONLY_FROM_PROGRAM |= {"descriptor", "file", "path"}
-
-
-@dataclass(frozen=True)
-class Parts:
-    word: str
-    plain: list[Term]
-    marks: frozenset[str]
-    named: dict[str, Term]
 
 
 @dataclass(frozen=True)
@@ -55,23 +21,6 @@ class Scope:
     siblings: Mapping[str, tuple[int, Term]]
     from_library: bool
     done: Mapping[str, Type]
-
-
-def parts_of(term: Term) -> Parts:
-    word = term.word.lower()
-    fewest, most, marks, names = VOCABULARY[word]
-    unnamed = [each for each in term.arguments if not each.label]
-    plain = unnamed[:fewest] + [each for each in unnamed[fewest:] if each.word not in marks]
-    if len(plain) > most and marks and not plain[-1].arguments:
-        raise ValueError(f"{word}: {unknown('mark', plain[-1].word, marks)}")
-    if not fewest <= len(plain) <= most:
-        wanted = f"{fewest}" if fewest == most else f"{fewest} to {most}"
-        raise ValueError(f"{word} takes {wanted} arguments, not {len(plain)}")
-    named = {each.label: each for each in term.arguments if each.label}
-    for name in named.keys() - names:
-        raise ValueError(f"{word}: {unknown('option', name, names)}")
-    found = frozenset(each.word.upper() for each in unnamed[fewest:] if each.word in marks)
-    return Parts(word, plain, found, named)
 
 
 def _signed(value: int) -> int:
@@ -112,77 +61,17 @@ def _with_fixed_lengths(fields: Sequence[Field]) -> list[Field]:
     ]
 
 
-class Resolver:
+class Resolver(Layouts):
     def __init__(
         self,
         aliases: Mapping[str, Term],
         structs: Mapping[str, Sequence[Term]],
         callbacks: Sequence[str],
     ) -> None:
-        self._aliases, self._structs, self._callbacks = aliases, structs, list(callbacks)
+        super().__init__(aliases, structs)
+        self._callbacks = list(callbacks)
         self._records: dict[tuple[str, bool], Type] = {}
-        self._layouts: dict[str, tuple[list[int], int, int]] = {}
         self._numbers: dict[str, int] = {}
-        self._depth = 0
-
-    def _enter(self) -> None:
-        self._depth += 1
-        if self._depth > MOST_NESTING:
-            self._depth = 0
-            raise ValueError(f"a type holds itself, or is nested more than {MOST_NESTING} deep")
-
-    def expanded(self, term: Term) -> Term:
-        """An alias takes further marks, as in `parser(ends)`."""
-        for _ in range(MOST_NESTING):
-            if term.word not in self._aliases:
-                if term.word not in self._structs and term.word.lower() not in VOCABULARY:
-                    known = [*VOCABULARY, *self._structs, *self._aliases]
-                    raise ValueError(unknown("type", term.word, known))
-                return term
-            meant = self._aliases[term.word]
-            term = Term(meant.word, (*meant.arguments, *term.arguments), term.label)
-        raise ValueError(f"the type '{term.word}' is defined by itself")
-
-    def measure(self, term: Term) -> tuple[int, int]:
-        """Its size and alignment, as C has them on a 64-bit machine."""
-        term = self.expanded(term)
-        if term.word in self._structs:
-            return self.layout(term.word)[1:]
-        parts = parts_of(term)
-        if parts.word in ("array", "given"):
-            self._enter()
-            size, alignment = self.measure(parts.plain[0])
-            self._depth -= 1
-            size *= parts.plain[1].number if parts.word == "array" else 1
-        elif parts.word == "ignored" and parts.plain:
-            size, alignment = parts.plain[0].number, 1
-        else:
-            size = alignment = NUMBERS.get(parts.word, 4 if parts.word == "descriptor" else WORD)
-        if not 0 < size <= MOST_STRUCT_BYTES:
-            raise ValueError(f"{term}: a size is between 1 byte and 1 MiB")
-        return size, alignment
-
-    def layout(self, struct: str) -> tuple[list[int], int, int]:
-        """The offsets of its fields, its size and its alignment."""
-        if struct not in self._layouts:
-            self._enter()
-            offsets, end, widest = [], 0, 1
-            for size, alignment in map(self.measure, self._structs[struct]):
-                offsets.append(end + -end % alignment)
-                end, widest = offsets[-1] + size, max(widest, alignment)
-            self._depth -= 1
-            if not 0 < end <= MOST_STRUCT_BYTES:
-                raise ValueError(f"{struct}: a size is between 1 byte and 1 MiB")
-            self._layouts[struct] = offsets, end + -end % widest, widest
-        return self._layouts[struct]
-
-    def _members(self, struct: str) -> dict[str, tuple[int, Term]]:
-        pairs = zip(self.layout(struct)[0], self._structs[struct], strict=True)
-        return {term.label: (offset, term) for offset, term in pairs}
-
-    def _bare(self, term: Term) -> Term:
-        term = self.expanded(term)
-        return self.expanded(parts_of(term).plain[0]) if term.word == "given" else term
 
     def _sibling(self, name: str, scope: Scope) -> tuple[int, Term]:
         if name not in scope.siblings:
@@ -240,19 +129,6 @@ class Resolver:
             except ValueError as error:
                 raise ValueError(f"{struct}.{error}") from None
         return self._records[struct, from_library]
-
-    def _is_flat(self, term: Term) -> bool:
-        term = self._bare(term)
-        if term.word in self._structs:
-            return all(map(self._is_flat, self._structs[term.word]))
-        if term.word == "array":
-            return self._is_flat(term.arguments[0])
-        return term.word in (*NUMBERS, "ignored")
-
-    def _state_of(self, term: Term) -> int | None:
-        word = self.expanded(term).word
-        members = self._members(word).values() if word in self._structs else ()
-        return next((at for at, each in members if self.expanded(each).word == "state"), None)
 
     def _pointer(self, parts: Parts, scope: Scope) -> Type:
         element, named = parts.plain[0], parts.named

@@ -57,8 +57,8 @@ class Signature:
 
     def __str__(self) -> str:
         words = [f"({show_fields(self.parameters)})"]
-        words += [f"-> {self.result}"] * (self.result.word != "void")
-        words += ["pure"] * self.is_pure
+        words += [f"-> {self.result}"] if self.result.word != "void" else []
+        words += ["pure"] if self.is_pure else []
         words += [f"is {self.answer}"] if self.answer else []
         return " ".join([*words, *([f"else {self.error}"] if self.error else [])])
 

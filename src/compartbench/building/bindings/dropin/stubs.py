@@ -23,7 +23,7 @@ def _c_type(type_: Type | None) -> str:
     if type_.passed_as == "struct" and type_.target:
         return f"struct by_value_{type_.target.name}"
     word = type_.passed_as
-    return _PLAIN.get(word) or f"{'u' * (word[0] == 'u')}int{word[1:]}_t"
+    return _PLAIN.get(word) or f"{'uint' if word[0] == 'u' else 'int'}{word[1:]}_t"
 
 
 def _structs(calls: Sequence[Call]) -> str:
@@ -82,14 +82,14 @@ def _invokers(calls: Sequence[Call]) -> tuple[str, dict[Call, str]]:
 
 
 def _trampolines(callbacks: Sequence[Call]) -> Iterator[str]:
-    names = ["0"] * (not callbacks)
+    names = [] if callbacks else ["0"]
     for number, call in enumerate(callbacks):
         yield f"static {_prototype(call, f'back{number}', ['uint32_t slot'])} "
         yield _packing(call, f"wall_call_back({number}, slot, words);")
         arguments = "".join(f", a{index + 1}" for index in range(len(call.parameters)))
         for slot in range(1, CALLBACKS_OF_A_TYPE + 1):
             names.append(f"(void (*)(void))back{number}_{slot}")
-            passing = f"{'return ' * bool(call.result)}back{number}({slot}{arguments});"
+            passing = f"{'return ' if call.result else ''}back{number}({slot}{arguments});"
             yield f"static {_prototype(call, f'back{number}_{slot}')} {{ {passing} }}\n"
     yield f"void (*const wall_trampolines[])(void) = {{{', '.join(names)}}};\n"
 

@@ -63,7 +63,7 @@ def _type(type_: Type, numbers: dict[Type, int]) -> str:
 
 
 def _function(call: Call, numbers: dict[Type, int], invoker: str) -> str:
-    flags = ["0", *["HAS_ERROR"] * (call.error is not None), *["PURE"] * call.is_pure]
+    flags = ["0" if call.error is None else "HAS_ERROR", "PURE" if call.is_pure else "0"]
     error = f".i64 = {_number(call.error)}" if isinstance(call.error, int) else "0"
     error = f".pointer = {c_text(call.error)}" if isinstance(call.error, str) else error
     record = f"types + {numbers[call.record]}"
