@@ -17,7 +17,9 @@ PROGRAM = Path(__file__).with_name("dropin_callers.c")
 
 def words(count: int, seed: int = 1) -> list[str]:
     chance = random.Random(seed)
-    known = ["".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 9))) for _ in range(3000)]
+    known = [
+        "".join(chance.choices("etaoinshrdlucmfw", k=chance.randint(2, 9))) for _ in range(3000)
+    ]
     return chance.choices(known, [1 / (rank + 1) for rank in range(len(known))], k=count)
 
 

@@ -47,13 +47,19 @@ def test_a_shipped_description_agrees_with_its_header(name):
     assert len(header.functions) > 0.9 * len(calls)
     for declared in header.functions.values():
         call = calls[declared.name]
-        pairs = zip((*call.parameters, call.result), (*declared.values, declared.result), strict=True)
+        pairs = zip(
+            (*call.parameters, call.result), (*declared.values, declared.result), strict=True
+        )
         for ours, theirs in pairs:
             assert (ours is None) == (theirs is None), declared.name
             if ours and ours.passed_as != "struct":
                 found = (ours.size, ours.passed_as == "pointer")
                 assert found == (theirs.size, theirs.is_pointer), (declared.name, theirs.name)
-            named = re.search(r"(?:reads|updates)\((\w+)", theirs.certain or theirs.guess or "") if theirs else None
+            named = (
+                re.search(r"(?:reads|updates)\((\w+)", theirs.certain or theirs.guess or "")
+                if theirs
+                else None
+            )
             if named and named[1] in header.structs and ours.kind == "POINTER":
                 assert ours.target.size == header.structs[named[1]].size, declared.name
 

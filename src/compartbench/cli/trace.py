@@ -38,14 +38,25 @@ def command(
         str | None,
         typer.Option(metavar="N[:UNIT]", help="The work that was done, such as 1000:request."),
     ] = None,
+    isolate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE,..", help="Count bytes by these descriptions too."),
+    ] = None,
 ) -> None:
     """Count the calls between the libraries of an experiment, or of the command after --."""
-    from compartbench.cli._parsing import parse_params
+    from compartbench.cli._parsing import parse_names, parse_params
     from compartbench.report.trace_summary import print_trace
     from compartbench.tracing.request import TraceRequest, make_trace
 
     request = TraceRequest(
-        context.obj, experiment, parse_params(param or []), target, skip, stop_after, per
+        context.obj,
+        experiment,
+        parse_params(param or []),
+        target,
+        skip,
+        stop_after,
+        per,
+        parse_names(isolate or []),
     )
     trace, status = make_trace(request, out, shlex.join(["compartbench", *sys.argv[1:]]))
     print_trace(trace)

@@ -72,7 +72,9 @@ def with_predictions(
     """A stack gets none, since the counts say nothing of its other layers."""
     used = [use for use in sighting.uses if use.crossings]
     hosts = (wall.installed, wall.installed.unconfined)
-    if wall.mechanism.layers or any(build_programs(builder, [(h, _gauge(), ["main"]) for h in hosts])):
+    if wall.mechanism.layers or any(
+        build_programs(builder, [(h, _gauge(), ["main"]) for h in hosts])
+    ):
         return sighting.uses
     loading = _added(wall, _idle_trial, _elapsed)
     starting = _added(wall, lambda each: _gauge_trial(each, 0, 0, 0), _elapsed) - loading

@@ -12,8 +12,8 @@ from compartbench.interfaces.description import DescriptionFile, resolve
 from compartbench.interfaces.exports import Exports, read_exports
 from compartbench.interfaces.finding import FIND_LIBRARY, MOST_LIBRARY_BYTES
 from compartbench.interfaces.headers import Declaration, Header, read_headers
-from compartbench.interfaces.notes import NotesFile, Settler, read_notes
 from compartbench.interfaces.layouts import Layouts
+from compartbench.interfaces.notes import NotesFile, Settler, read_notes
 from compartbench.interfaces.terms import (
     UNSETTLED,
     Signature,
@@ -55,7 +55,9 @@ def _library(reference: str) -> Exports:
     done = subprocess.run(["/bin/sh", "-c", script, "sh", name], capture_output=True)
     path, _, content = done.stdout.partition(b"\n")
     if not path:
-        raise InputError(f"there is no library '{reference[:80]}' here; give its soname or its path")
+        raise InputError(
+            f"there is no library '{reference[:80]}' here; give its soname or its path"
+        )
     return read_exports(content, path.decode(errors="replace"))
 
 
@@ -204,7 +206,9 @@ def draft_text(drafted: Draft) -> str:
     for table in TABLES:
         entries = getattr(file, table)
         lines += ["", f"[{table}]"] if entries else []
-        lines += [f"{name} = {json.dumps(' '.join(text.split()))}" for name, text in entries.items()]
+        lines += [
+            f"{name} = {json.dumps(' '.join(text.split()))}" for name, text in entries.items()
+        ]
     if file.unsettled:
         lines += ["", "# A call to one of these stops the program. Settle them in the notes."]
         lines.append("[unsettled]")

@@ -88,4 +88,3 @@ class Layouts:
         word = self.expanded(term).word
         members = self._members(word).values() if word in self._structs else ()
         return next((at for at, each in members if self.expanded(each).word == "state"), None)
-

@@ -12,9 +12,9 @@ from compartbench.definitions import OneOrMore, read_toml, validate
 from compartbench.errors import InputError
 from compartbench.interfaces.description import DescriptionFile
 from compartbench.interfaces.headers import Declaration, Value
-from compartbench.interfaces.vocabulary import POINTERS, VOCABULARY
 from compartbench.interfaces.terms import Term, parse_term
 from compartbench.interfaces.values import NUMBERS
+from compartbench.interfaces.vocabulary import POINTERS, VOCABULARY
 
 GUESS, ELSE = "guess", "else"
 _OF_NUMBERS = (*NUMBERS, "descriptor")
@@ -127,7 +127,11 @@ class Settler:
     def guess(self, owner: Declaration, index: int) -> Term | None:
         value = [*owner.values, owner.result][index]
         names = [each.name for each in owner.values]
-        return _with_neighbours(parse_term(value.guess), names, index) if value and value.guess else None
+        return (
+            _with_neighbours(parse_term(value.guess), names, index)
+            if value and value.guess
+            else None
+        )
 
     def settled(self, owner: Declaration, index: int) -> Term | None:
         """The type of one of its values or, after them, of its result."""

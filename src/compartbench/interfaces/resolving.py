@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from compartbench.errors import unknown
 from compartbench.interfaces.layouts import Layouts
-from compartbench.interfaces.vocabulary import POINTERS, Parts, parts_of
 from compartbench.interfaces.terms import Term
 from compartbench.interfaces.values import NUMBERS, WORD, Amount, Field, Type
+from compartbench.interfaces.vocabulary import POINTERS, Parts, parts_of
 
 _SIMPLE = {"state": "STATE", "released": "RELEASED", "allocator": "IGNORED", "file": "STREAM"}
 _ONLY_FROM_PROGRAM = {"consumes", "fills", "state", "released", "scratch", "callback"}

@@ -17,7 +17,9 @@ _POINTER = (
 )
 # For each word: the fewest and most plain arguments, its marks, and its named arguments.
 VOCABULARY: dict[str, tuple[int, int, set[str], set[str]]] = {
-    **dict.fromkeys(NUMBERS, (0, 0, {"total", "fixed", "remember", "filled"}, {"least", "most"})),
+    **dict.fromkeys(
+        NUMBERS, (0, 0, {"total", "consumed", "fixed", "remember", "filled"}, {"least", "most"})
+    ),
     **dict.fromkeys(POINTERS, _POINTER),
     **dict.fromkeys(("consumes", "fills"), (1, 1, set(), {"at"})),
     **dict.fromkeys(("state", "released", "allocator"), (0, 0, set(), set())),
@@ -57,5 +59,3 @@ def parts_of(term: Term) -> Parts:
         raise ValueError(f"{word}: {unknown('option', name, names)}")
     found = frozenset(each.word.upper() for each in unnamed[fewest:] if each.word in marks)
     return Parts(word, plain, found, named)
-
-

@@ -80,6 +80,7 @@ class ReadyCell(WantedCell, Generic[State]):
             apart_because=self.must_run_apart or "",
             same_work=self.same_work,
             differences=list(self.differences),
+            libraries=list(self.libraries),
             not_compared=self.not_compared,
             other_surroundings=list(self.other_surroundings),
         )

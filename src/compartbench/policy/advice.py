@@ -22,6 +22,7 @@ from compartbench.policy.prediction import (
     show_time,
 )
 from compartbench.policy.proposal import Proposal, listing, propose
+from compartbench.policy.single_walls import single_wall_notes, single_wall_table
 from compartbench.results.crossings import Trace, read_trace
 from compartbench.units import parse_share
 
@@ -95,6 +96,9 @@ def _prediction(question: Question, name: str, policy: Policy) -> Iterator[str |
     if not cost:
         yield "For a prediction, give the cost of a crossing with --cost."
     else:
+        if walls := single_wall_table(trace, question.constraints.isolated, cost):
+            yield Scores(walls[0], walls[1:])
+            yield from single_wall_notes(trace)
         yield f"One crossing: {cost}."
         if trace.cpu:
             yield show_time(trace.cpu, trace)

@@ -13,6 +13,6 @@ _ELAPSED = [(1 / walled - 1 / plain) * 1e9 / calls for plain, walled, calls in _
 # Nanoseconds: from the load having kept one core busy, to all of them.
 CHERI_CROSSING = (min(_ELAPSED), max(_ELAPSED) * _MORELLO_CORES)
 CHERI_SOURCE = (
-    f"{CHERI_CROSSING[0]:.0f} to {CHERI_CROSSING[1]:.0f} ns a crossing and no copying, derived from "
-    "published gRPC figures on Morello (Jenkinson, Mazzinghi and Watson, 2024), not measured"
+    f"{CHERI_CROSSING[0]:.0f} to {CHERI_CROSSING[1]:.0f} ns a crossing and no copying, "
+    "derived from published gRPC figures on Morello (Jenkinson, Mazzinghi and Watson, 2024)"
 )

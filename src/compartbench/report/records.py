@@ -9,6 +9,7 @@ from compartbench.report.decision_records import (
     decision_record,
     surface_records,
 )
+from compartbench.report.sections.library_walls import wall_records
 from compartbench.results.assessments import advisories_in, ports_in
 from compartbench.results.crossings import has_trace, read_trace
 from compartbench.results.model import point_label
@@ -75,6 +76,7 @@ def lists_of(analysis: Analysis) -> dict[str, list[Plain]]:
         ],
         "capabilities": capability_records(analysis),
         "surface": surface_records(analysis),
+        "walls": wall_records(analysis),
         "decisions": [decision_record(analysis)],
         "crossings": [call.model_dump() for call in calls],
         "advisories": [each.model_dump() for each in advisories_in(analysis.run.folder)],

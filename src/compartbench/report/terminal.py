@@ -7,6 +7,7 @@ from compartbench.report import containment_summary, phrases
 from compartbench.report.console import console_for, print_blocks, print_message
 from compartbench.report.cost_lines import cost_lines
 from compartbench.report.document import Block, Bullets, Paragraph, Table, Toned
+from compartbench.report.sections.library_walls import cost_tables
 from compartbench.report.sections.same_work import assurances
 from compartbench.report.sections.stacks import layer_tables
 from compartbench.report.skipped import by_reason
@@ -84,6 +85,7 @@ def print_warnings(analysis: Analysis) -> None:
 def print_summary(analysis: Analysis) -> None:
     print_blocks(containment_summary.answer(analysis))
     print_blocks(_costs(analysis))
+    print_blocks(cost_tables(analysis))
     print_blocks([*layer_tables(analysis, most=1), *map(Paragraph, assurances(analysis))])
     print_blocks(containment_summary.evidence(analysis))
     print_warnings(analysis)

@@ -79,6 +79,10 @@ class Trace(Stored):
     cpu: Positive | None = None
     # The time of two getpid calls where the trace was made, for each of several batches.
     system_call_pairs: list[Positive] = []
+    # By library, where a description tells: the bytes that went with its calls.
+    bytes: dict[str, Annotated[int, Field(ge=0, lt=2**64)]] = {}
+    # The time to copy one where the trace was made.
+    byte_cost: Positive | None = None
 
     @property
     def names(self) -> list[str]:

@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from compartbench.results.isolation import LibraryUse
+
 FORMAT = 1
 # The nanoseconds between a record's readings, where they have no gap.
 READING_INTERVAL = 250_000_000
@@ -152,6 +154,8 @@ class PlannedCell(_OfCell):
     # Whether it did what the baseline did. None where nothing compared the two.
     same_work: bool | None = None
     differences: list[Difference] = []
+    # Those that --isolate put behind a wall.
+    libraries: list[LibraryUse] = []
     # Why `same_work` is None, for a user's command.
     not_compared: str = ""
     # Limits, cores or a user that are not the baseline's, and were not seen to change the work.

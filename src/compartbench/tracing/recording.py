@@ -13,8 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compartbench.errors import InputError, MeasurementError
+from compartbench.interfaces.values import Description
 from compartbench.results.crossings import Trace
 from compartbench.tracing import tally
+from compartbench.tracing.sizes import copying_cost, size_flag
 from compartbench.tracing.tracer import FLAGS, SOURCES, tally_build, tracer_environment
 from compartbench.tracing.watching import run_to_end
 from compartbench.units import show_seconds
@@ -69,7 +71,7 @@ def _place_for_tracer() -> str:
 
 
 @contextmanager
-def built_tracer(architecture: str) -> Iterator[Tracer]:
+def built_tracer(architecture: str, described: Sequence[Description] = ()) -> Iterator[Tracer]:
     if platform.system() != "Linux":
         raise MeasurementError("the tracer needs Linux. On CheriBSD, import a kdump trace.")
     own = shlex.split(os.environ.get("CC") or "cc")
@@ -82,7 +84,7 @@ def built_tracer(architecture: str) -> Iterator[Tracer]:
         folder = Path(name)
         folder.chmod(0o711)
         for command in (
-            [*compiler, "-O2", *FLAGS, "-o", folder / "tracer.so", *SOURCES],
+            [*compiler, "-O2", *FLAGS, size_flag(described), "-o", folder / "tracer.so", *SOURCES],
             [*own, *tally_build(str(folder / "tally"))],
         ):
             words = list(map(str, command))
@@ -154,4 +156,5 @@ def record(
     if not is_emulated:
         trace.cpu = tally.program_time(ending.cpu, entries, before)
         trace.system_call_pairs = list(map(float, tracer.tally("cost").split()))
+        trace.byte_cost = copying_cost()
     return trace, ending.status

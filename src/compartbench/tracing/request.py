@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from compartbench.errors import InputError
+from compartbench.interfaces.description import load_description, shipped
 from compartbench.policy.prediction import parse_time
 from compartbench.results.crossings import Trace, write_trace
 from compartbench.results.folder import RunWriter
@@ -23,6 +24,8 @@ class TraceRequest:
     skip: str | None = None
     stop_after: str | None = None
     per: str | None = None
+    # Descriptions beside the shipped ones, by which bytes are counted.
+    isolate: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.experiment):
@@ -49,7 +52,8 @@ def _trace_command(request: TraceRequest) -> tuple[Trace, int, list[Caution]]:
     skip_loading = (request.skip or "").lower() == "loading"
     skip = parse_time("--skip", request.skip) / 1e9 if request.skip and not skip_loading else None
     stop = parse_time("--stop-after", request.stop_after) / 1e9 if request.stop_after else None
-    with built_tracer(architecture_of(find_program(request.command[0]))) as tracer:
+    described = [load_description(each) for each in dict.fromkeys([*request.isolate, *shipped()])]
+    with built_tracer(architecture_of(find_program(request.command[0])), described) as tracer:
         trace, status = record(
             tracer, request.command, skip_loading=skip_loading, skip_seconds=skip, stop_seconds=stop
         )

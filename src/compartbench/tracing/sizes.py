@@ -13,7 +13,13 @@ def _of_struct(index: int, pointer: Type, record: Type) -> Iterator[Rule]:
     for field in record.fields:
         type_ = field.type
         if "STATEFUL" in pointer.flags and type_.flags & {"TOTAL", "CONSUMED"}:
-            yield "RESTART" if "STARTS" in pointer.flags else "GROWTH", index, field.offset, type_.size, 1
+            yield (
+                "RESTART" if "STARTS" in pointer.flags else "GROWTH",
+                index,
+                field.offset,
+                type_.size,
+                1,
+            )
         elif type_.kind == "MOVING" and "READS" in type_.flags and type_.length and type_.used:
             yield "BEHIND", index, type_.length.offset, type_.length.size, 1
             yield "BEHIND", index, type_.used.offset, type_.used.size, -1

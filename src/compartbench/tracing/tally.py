@@ -15,7 +15,7 @@ from compartbench.results.crossings import LoadedObject, Trace, Unseen, calls_fr
 
 ARCHITECTURES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 # The number of strings that follow each kind of entry (native/tracer/count.c).
-_FIELDS = {"call": 3, "library": 4, "started": 4, "exec": 4, "unseen": 4, "own-time": 0}
+_FIELDS = {"call": 3, "library": 4, "started": 4, "exec": 4, "unseen": 4, "own-time": 0, "bytes": 1}
 
 Entries = Counter[tuple[str, ...]]
 
@@ -130,11 +130,15 @@ def assemble(
             unseen.add(("namespace", name(caller), "", ""))
     for why, caller, callee, symbol in _of_kind(entries, "unseen"):
         unseen.add((why, name(caller), name(callee), symbol))
+    sizes: Counter[str] = Counter()
+    for (callee,) in _of_kind(entries, "bytes"):
+        sizes[name(callee)] += entries["bytes", callee] - before["bytes", callee]
     return Trace(
         format=1,
         source="tracer",
         subject=os.fsencode(subject).decode(errors="backslashreplace"),
         libraries=sorted({x.name: x for x in libraries.values()}.values(), key=lambda x: x.name),
         calls=calls_from(counts),
+        bytes=sizes,
         unseen=[Unseen(why=w, caller=a, callee=b, symbol=s) for w, a, b, s in sorted(unseen)],
     )

@@ -57,6 +57,7 @@ enum flag {
     HAS_ERROR = 1 << 24,
     VARIABLE = 1 << 25, /* it points to the data symbol `name` */
     PURE = 1 << 26,
+    CONSUMED = 1 << 27, /* only the tracer reads it */
 };
 
 /* Where a length comes from. BEHIND follows the pointer at `offset`, and adds `inner`. */

@@ -2,6 +2,7 @@
 #include "tracer.h"
 
 #include "arena.h"
+#include "sizes.h"
 
 #include <limits.h>
 #include <string.h>
@@ -113,6 +114,15 @@ static void note_start(const struct starter *starter, void *const *arguments) {
     note_path("exec", followed ? "followed" : "cleared", path, search);
 }
 
+static void count_bytes(const struct site *site, void *const *arguments) {
+    const struct size_rule *first = &size_rules[site->size_rule];
+    int64_t bytes = 0;
+    for (const struct size_rule *rule = first; strcmp(rule->symbol, first->symbol) == 0; rule++)
+        bytes += bytes_by(rule, argument(arguments, rule->argument));
+    uint64_t *counts = lane ? lane : arena->counts[LANES];
+    __atomic_fetch_add(&counts[site->byte_counter], bytes > 0 ? (uint64_t)bytes : 0, __ATOMIC_RELAXED);
+}
+
 void mode_call(struct site *site, void *const *arguments, bool every_time) {
     const char *symbol = symbol_of(site);
     if (LOAD(loading_is_skipped)) {
@@ -131,6 +141,10 @@ void mode_call(struct site *site, void *const *arguments, bool every_time) {
     if (!counter) {
         const char *caller = path_of(site->caller->map), *callee = path_of(site->callee);
         counter = arena_add((const char *const[]){"call", caller, callee, symbol, NULL}, 1);
+        if (site->caller->map != site->callee)
+            site->size_rule = first_size_rule(library_name(site->callee), symbol);
+        if (site->size_rule)
+            site->byte_counter = arena_add((const char *const[]){"bytes", callee, NULL}, 1);
         STORE(site->counter, counter);
     }
     __atomic_fetch_add(&(lane ? lane : arena->counts[LANES])[counter], 1, __ATOMIC_RELAXED);
@@ -139,6 +153,8 @@ void mode_call(struct site *site, void *const *arguments, bool every_time) {
     const struct starter *starter = starter_named(symbol);
     if (starter)
         note_start(starter, arguments);
+    else if (site->size_rule)
+        count_bytes(site, arguments);
     else if (!every_time)
         STORE(*site->offset, counter * sizeof(uint64_t) | READY);
 }

@@ -35,7 +35,8 @@ struct site {
     const struct link_map *callee; /* null until bound */
     const Elf64_Sym *symbol;
     uint32_t relocation; /* the index of a lazy slot's relocation */
-    uint32_t counter;
+    uint32_t counter, byte_counter;
+    uint16_t size_rule;
     uint8_t hook;
     bool by_address; /* the slot also serves as the function's address, so it must not change */
     bool called, address_used;

@@ -8,9 +8,9 @@ from compartbench.policy.prediction import percent
 from compartbench.policy.published import CHERI_CROSSING, CHERI_SOURCE
 from compartbench.report.document import Block, Bullets, Heading, Paragraph, Table
 from compartbench.results.model import PlannedCell
-from compartbench.units import show_size
+from compartbench.units import show
 
-ORDER = 12
+ORDER = 11
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def cost_tables(analysis: Analysis) -> Iterator[Table]:
             rows.append([name, _added(cost.measured), _added(cost.predicted), _range(cost.cheri)])
         for use in cell.libraries:
             case = f"{cell.experiment} {analysis.show_params(cell.experiment, cell.params)}".strip()
-            numbers = [f"{use.calls:,}", f"{use.callbacks:,}", show_size(use.bytes)]
+            numbers = [f"{use.calls:,}", f"{use.callbacks:,}", show(use.bytes, "B")]
             callers = ", ".join(use.called_by) or "never called"
             counts.setdefault((case, use.library), [use.library, case, *numbers, callers])
     if counts:
@@ -96,7 +96,7 @@ def blocks(analysis: Analysis) -> list[Block]:
         "Predicted: the counts, times what calls of that average size and spacing cost here. It "
         "takes the program to wait for each call, so it overstates a program with idle cores.",
         f"CHERI: the same crossings at {CHERI_SOURCE}. Morello is slower than most machines, and "
-        "the cost of its memory safety is not in this.",
+        "neither its memory safety nor the library's own calls to other libraries are in this.",
     ]
     limit = "A wall cannot stop a library that returns wrong data, or keeps what it was given."
     return [Heading("Library walls"), *tables, Bullets(notes), Paragraph(limit, "muted")]

@@ -18,7 +18,6 @@ from compartbench.interfaces.values import Description
 from compartbench.targets.base import Target
 
 
-
 @dataclass(frozen=True)
 class Found:
     description: Description
