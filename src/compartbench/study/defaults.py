@@ -11,6 +11,7 @@ class Defaults(Definition):
     control: str
     command_experiment: str
     service_experiment: str
+    isolate_probes: list[str]
     verifier: str
 
 

@@ -101,6 +101,8 @@ class Options:
 
     def _workloads(self, base: Study) -> dict[str, Any]:
         experiments, probes = list(self.experiments), with_routes(self.probes)
+        if self.isolate and self.command and not (probes or self.study or self.require):
+            probes = with_routes(DEFAULTS.isolate_probes)
         takes_it = any(load_experiment(name).command_params for name in experiments)
         if self.command and self.marker is None and not takes_it:
             experiments.append(self._own_experiment(base))
