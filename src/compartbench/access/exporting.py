@@ -12,6 +12,7 @@ from pathlib import Path
 from compartbench.access.calls import LIST_NUMBERS, numbers_of, read_numbers
 from compartbench.access.layout import Layout
 from compartbench.access.model import NEW_NAMES, Profile
+from compartbench.access.mounts import folders_of_real_links
 from compartbench.access.placing import lay_out, outputs_in_place
 from compartbench.access.profile_file import absolute, anchored, read_profile
 from compartbench.access.secrets import secret_variables
@@ -115,6 +116,8 @@ class Request:
             yield f"environment: you must supply what looks like a secret: {few(secrets)}"
         if self.layout.links:
             yield "links: what each leads to is mounted in its place, so readlink fails on it"
+        if folders := folders_of_real_links(self.layout):
+            yield f"links: a program needs its own, so all of {few(folders)} is readable"
         if shared := self.layout.shared_folders:
             yield f"create: what is put into {few(shared)} after this export is not hidden"
         if outputs := [path for path in self.layout.write if not Path(path).exists()]:

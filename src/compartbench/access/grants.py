@@ -58,7 +58,7 @@ def with_reading(target: OpenTarget, profile: Profile, paths: Iterable[str]) -> 
     """Leaves out what is granted already, and what would open the workspace."""
     read = list(profile.read)
     for path in paths:
-        granted = (*target.host.system_paths * profile.system_files, *read)
+        granted = [*target.host.system_paths, *read] if profile.system_files else read
         covered = any(PurePosixPath(path).is_relative_to(each) for each in granted)
         if not covered and not PurePosixPath(target.root).is_relative_to(path):
             read.append(path)

@@ -2,17 +2,34 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from compartbench.access.layout import Layout
 from compartbench.access.paths import ancestors, is_virtual, parent, walk, within
 from compartbench.mechanisms.oci import Mount, mount
 
 
+def _finds_libraries_beside_itself(program: str) -> bool:
+    if not Path(program).is_file() or not os.access(program, os.R_OK | os.X_OK):
+        return False
+    with Path(program).open("rb") as file:
+        start = file.read(1 << 20)
+    return start.startswith(b"\x7fELF") and b"$ORIGIN" in start
+
+
+def folders_of_real_links(layout: Layout) -> list[str]:
+    """Such a program fails under another name, so the folders with its links are mounted whole."""
+    needed = (link for link in layout.links if _finds_libraries_beside_itself(walk(link).real))
+    folders = {parent(link) for link in needed}
+    return sorted(each for each in folders if each.endswith(("/bin", "/sbin", "/alternatives")))
+
+
 def aliases(layout: Layout, read: Sequence[str]) -> dict[str, str]:
     """In place of each link, what it leads to is mounted under its name too."""
     granted = {*read, *layout.write, *layout.shown_files, *layout.shared_folders}
-    found: dict[str, str] = {}
-    targets = {link: walk(link).real for link in layout.links}
+    found = {folder: folder for folder in folders_of_real_links(layout)}
+    granted |= set(found)
+    targets = {link: walk(link).real for link in layout.links if parent(link) not in found}
     for link, real in targets.items():
         if within(real, granted) or (is_virtual(real) and real.startswith("/dev")):
             found[link] = real

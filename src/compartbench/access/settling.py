@@ -46,7 +46,8 @@ def settled(target: OpenTarget, profile: Profile, directory: str) -> Profile:
     if target.is_remote:
         profile, layout = profile.model_copy(update={"system_files": True}), _from_afar(profile)
     else:
-        layout = lay_out(profile, directory, target.host.system_paths * profile.system_files)
+        system = target.host.system_paths if profile.system_files else []
+        layout = lay_out(profile, directory, system)
     if profile.calls and target.host.system == "Linux":
         layout = _with_calls(target, profile, layout)
     return profile.model_copy(update={"layout": layout})
