@@ -130,6 +130,8 @@ class Metric(Definition):
     moves: str | None = None
     rate_of: str | None = None
     optional: bool = False
+    # Whether a role outside reads it off the process tree, where a daemon's children are missing.
+    from_outside: bool = False
     headline: bool = False
 
 
@@ -161,6 +163,11 @@ class Experiment(Workload):
                 problem = unknown("metric with 'moves'", metric.rate_of, moving)
                 raise ValueError(f"metrics.{name}: {problem}")
         return self
+
+    @property
+    def reads_the_tree(self) -> bool:
+        from_outside = any(metric.from_outside for metric in self.metrics.values())
+        return from_outside or self.measures("cpu", "peak_rss")
 
     def measures(self, *sources: str) -> bool:
         return any(metric.source in sources for metric in self.metrics.values())

@@ -51,6 +51,8 @@ def _reasons(builder: Builder, study: Study, cells: Sequence[AnyCell]) -> dict[C
     pilots = [replace(t.pilot(slot), track_activity=True, track_memory=True) for t in candidates]
     for turns, pilot in zip(candidates, builder.target.workspace.run(pilots), strict=True):
         problem = _pilot_problem(turns, pilot, forced=study.schedule == "turns")
+        for cell in filter(turns.is_plain, turns.cells) if study.schedule == "auto" else ():
+            reasons[cell.key] = reasons[cell.key] or "its cost is plain without turns"
         if sum(not reasons[cell.key] for cell in turns.cells) < 2:
             problem = problem or "it has nobody to take turns with"
         reasons |= {cell.key: reasons[cell.key] or problem for cell in turns.cells}

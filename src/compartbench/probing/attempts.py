@@ -72,9 +72,18 @@ def _unbuildable(builder: Builder, attempts: Sequence[Attempt]) -> dict[Attempt,
     }
 
 
+def walls_to_probe(plan: Plan, walls: Sequence[Wall]) -> list[Wall]:
+    """Not those that are there only to be compared with."""
+    return [
+        wall
+        for wall in walls
+        if not wall.control and (wall.name in plan.named or not wall.mechanism.joins_children)
+    ]
+
+
 def prepare_attempts(builder: Builder, plan: Plan, walls: Batch[Wall, str]) -> Batch[Attempt, str]:
     """A mechanism that was named and does not work gets an error for every probe."""
-    working = {wall.name: wall for wall in walls.ready if not wall.control}
+    working = {wall.name: wall for wall in walls_to_probe(plan, walls.ready)}
     named = [m.name for m in plan.mechanisms if m.name in walls.skipped and m.name in plan.named]
     order = [mechanism.name for mechanism in plan.mechanisms]
     names = sorted([*working, *named], key=order.index)

@@ -112,7 +112,7 @@ def _changes(effects: Sequence[_Effect]) -> Iterator[str]:
 def _names(effects: Sequence[_Effect], of: int) -> str:
     if len(effects) <= MOST_NAMED:
         return phrases.listing([each.name for each in effects])
-    return f"all {of} figures" if len(effects) == of else f"{len(effects)} other figures"
+    return f"all {of} figures" if len(effects) == of else f"{len(effects)} of {of} figures"
 
 
 def _rounded_up(share: float) -> str:

@@ -83,8 +83,9 @@ def print_warnings(analysis: Analysis) -> None:
 
 
 def print_summary(analysis: Analysis) -> None:
-    print_blocks(containment_summary.answer(analysis))
-    print_blocks(_costs(analysis))
+    answer, costs = containment_summary.answer(analysis), _costs(analysis)
+    # With nothing required there is no one choice, and the costs are the first answer.
+    print_blocks([*answer, *costs] if analysis.required else [*costs, *answer])
     print_blocks(cost_tables(analysis))
     print_blocks([*layer_tables(analysis, most=1), *map(Paragraph, assurances(analysis))])
     print_blocks(containment_summary.evidence(analysis))

@@ -92,11 +92,12 @@ def _skipped_mechanisms(plan: Plan, walls: Batch[Wall, str]) -> Iterator[Skipped
             yield Skipped(what=mechanism.name, reason=walls.skipped[mechanism.name])
 
 
-def _unavailable(walls: Sequence[Wall]) -> Iterator[Skipped]:
+def _unavailable(plan: Plan, walls: Sequence[Wall]) -> Iterator[Skipped]:
     reason = "a known load did not show rightly from outside, so the figure is unavailable"
     for wall in walls:
         for source in wall.unavailable:
-            yield Skipped(what=f"{source} under {wall.name}", reason=reason)
+            if source == "cpu" or any(each.workload.measures(source) for each in plan.experiments):
+                yield Skipped(what=f"{source} under {wall.name}", reason=reason)
 
 
 def describe_run(
@@ -133,7 +134,7 @@ def describe_run(
         skipped=[
             *_skipped_mechanisms(plan, walls),
             *_skipped_cells(wanted, cells.skipped),
-            *_unavailable(walls.ready),
+            *_unavailable(plan, walls.ready),
         ],
         warnings=[
             *host.concerns(),

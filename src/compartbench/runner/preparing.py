@@ -76,7 +76,7 @@ def raise_walls(builder: Builder, plan: Plan, profile: Profile) -> Batch[Wall, s
     if not walls.ready or (first in walls.skipped and first in plan.named):
         raise MeasurementError(f"the baseline '{first}' cannot run: {walls.skipped[first]}")
     ready = walls.ready
-    if any(point.workload.measures("cpu", "peak_rss") for point in plan.experiments):
+    if any(point.workload.reads_the_tree for point in plan.experiments):
         ready = check_accounting(builder.target, ready, timeout)
     controls = [replace(ready[0], control=m) for m in plan.mechanisms if m.mirrors_baseline]
     return replace(walls, ready=[ready[0], *controls, *ready[1:]])

@@ -16,7 +16,7 @@ from compartbench.measure.ledger import Ledger
 from compartbench.measure.progress import Progress
 from compartbench.measure.rounds import run_rounds
 from compartbench.measure.schedule import Schedule
-from compartbench.probing.attempts import prepare_attempts
+from compartbench.probing.attempts import prepare_attempts, walls_to_probe
 from compartbench.probing.model import Attempt
 from compartbench.probing.surface.trying import find_surfaces
 from compartbench.probing.trials import run_attempts
@@ -46,7 +46,7 @@ def _survey(builder: Builder, plan: Plan, walls: Sequence[Wall], writer: RunWrit
     if not plan.probes or plan.study.marker is not None:
         return
     done = {each.mechanism for each in surfaces_in(writer.folder)}
-    wanted = [wall for wall in walls if not wall.control and wall.name not in done]
+    wanted = [wall for wall in walls_to_probe(plan, walls) if wall.name not in done]
     for surface in find_surfaces(builder, wanted, plan.study.timeout):
         writer.append(SURFACE, surface)
 

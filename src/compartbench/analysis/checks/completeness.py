@@ -38,7 +38,9 @@ def check(analysis: Analysis) -> Iterator[Caution]:
         message = "This is a --quick run, with fewer and shorter samples. Do not publish it."
         yield Caution(code="quick", message=message)
     few = [
-        c.experiment for c in analysis.cells if c.versus_baseline and not c.versus_baseline.verdict
+        cell.experiment
+        for cell in analysis.cells
+        if cell.versus_baseline and not cell.versus_baseline.verdict and analysis.is_headline(cell)
     ]
     if few:
         message = (

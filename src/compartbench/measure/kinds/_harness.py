@@ -39,6 +39,8 @@ def sample(cell: AnyCell, result: TrialResult, given: dict[str, float] | None = 
     for name, metric in cell.experiment.metrics.items():
         if metric.rate_of or metric.source in cell.wall.unavailable or name in denied:
             continue
+        if metric.from_outside and "cpu" in cell.wall.unavailable:
+            continue
         value = reported.get(name) if metric.source == "program" else sources.get(metric.source)
         if value is not None and math.isfinite(value):
             values[name] = value

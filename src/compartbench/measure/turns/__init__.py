@@ -36,6 +36,10 @@ class Turns(ABC):
         """Why turns would tell less than rounds run apart."""
         return None
 
+    def is_plain(self, cell: AnyCell) -> bool:
+        """Whether it differs so much from the baseline that turns would add only their bias."""
+        return False
+
     @abstractmethod
     def trial(self, cell: AnyCell, slot: Slot) -> Trial:
         """As the kind's own, but to be alive beside the others."""

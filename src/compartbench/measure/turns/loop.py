@@ -10,6 +10,8 @@ from compartbench.targets.trial import Mode, Trial, TrialResult
 
 MOST_SLICES = 40
 FEWEST_SLICES = 4
+# As a multiple of the baseline's time, in the calibration.
+PLAINLY_SLOWER = 5
 
 
 def _slices(result: TrialResult, clock_cost: float) -> Slices:
@@ -41,6 +43,9 @@ class LoopTurns(Turns):
         if self._count < FEWEST_SLICES or (cell.iterations or 1) * FEWEST_SLICES < self._count:
             return "it has too few iterations to cut into slices"
         return None
+
+    def is_plain(self, cell: AnyCell) -> bool:
+        return (cell.iterations or 1) * PLAINLY_SLOWER < (self.baseline.iterations or 1)
 
     def trial(self, cell: AnyCell, slot: Slot) -> Trial:
         sliced = self._in_whole_slices(cell)
