@@ -5,6 +5,7 @@ python benchmarks/shipping.py [SCALE]. A scale below 1 shortens everything.
 
 import os
 import random
+import shlex
 import statistics
 import subprocess
 import sys
@@ -58,15 +59,18 @@ def launching() -> None:
     by_hand = f"""bwrap --unshare-all --die-with-parent --new-session --cap-drop ALL
         --ro-bind /usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc
         --dev /dev --ro-bind {here}/numbers {here}/numbers --chdir {here}""".split()
-    prefixes = {"plain": [], "by hand": by_hand, "exported": ["./sandbox"]}
+    Path("by-hand").write_text(f'#!/bin/sh\nexec {shlex.join(by_hand)} "$@"\n')
+    Path("by-hand").chmod(0o755)
+    prefixes = {"plain": [], "line": by_hand, "saved": ["./by-hand"], "exported": ["./sandbox"]}
     times: dict[str, list[float]] = {name: [] for name in prefixes}
     for _ in range(int(500 * SCALE)):
         for name in random.sample(list(prefixes), len(prefixes)):
             times[name].append(timed(*prefixes[name], *command)[0])
-    plain, hand, script = (statistics.median(each) * 1000 for each in times.values())
-    ratio = (script - plain) / (hand - plain)
-    measured = f"{ratio:.2f} times ({script - plain:.1f} ms against {hand - plain:.1f} ms)"
-    show("the exported script beside a bwrap line", measured, "1.2 times", ratio <= 1.2)
+    plain, line, saved, script = (statistics.median(each) * 1000 for each in times.values())
+    for name, hand in (("a bare bwrap line", line), ("that line saved as a script", saved)):
+        ratio = (script - plain) / (hand - plain)
+        measured = f"{ratio:.2f} times ({script - plain:.1f} ms against {hand - plain:.1f} ms)"
+        show(f"the exported script beside {name}", measured, "1.2 times", ratio <= 1.2)
 
 
 with tempfile.TemporaryDirectory() as folder:

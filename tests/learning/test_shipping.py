@@ -222,3 +222,13 @@ def test_a_script_whose_interpreter_lies_behind_a_link(open_folder):
     (open_folder / "rootfs").mkdir()
     runc = [shutil.which("runc") or "/usr/sbin/runc", "--root", "state", "run"]
     assert output_of(open_folder, *runc, f"linked-{os.getpid()}") == "hello\n"
+
+
+def test_the_bwrap_script_passes_on_only_the_named_settings(tmp_path):
+    need("bwrap", "cc")
+    (tmp_path / "p.toml").write_text(
+        'system_files = false\nrun = "/usr/bin/env"\nenvironment = ["TZ", "LANGUAGE"]'
+    )
+    cli("export", "p.toml", "--as", "bwrap", "-o", "box", cwd=tmp_path)
+    said = output_of(tmp_path, "env", "-u", "LANGUAGE", "TZ=a $b *", "./box", "/usr/bin/env")
+    assert sorted(said.splitlines()) == [f"PWD={tmp_path}", "TZ=a $b *"]

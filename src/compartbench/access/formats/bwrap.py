@@ -12,6 +12,7 @@ from compartbench.access.exporting import Exported, Request, few
 from compartbench.access.formats._comments import as_comment
 from compartbench.access.formats._filter import bpf_program
 from compartbench.access.model import PATH_KEYS
+from compartbench.access.ordinary import is_setting
 from compartbench.access.paths import parent, within
 
 _START = """\
@@ -38,6 +39,7 @@ read -r _ <&9
 printf '{program}' >/dev/fd/9 || exit 125"""
 # bubblewrap's own first process waits under the filter too.
 _STARTER_NEEDS = "execve wait4 write exit_group"
+_PLAIN = ("PATH", "HOME", "LANG", "SHELL")
 _SHELL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -85,7 +87,7 @@ def _options(request: Request) -> Iterator[str]:
     yield "--dir /tmp"
     yield from each("--tmpfs {}", layout.sealed_folders)
     yield from each("--bind {0} {0}", layout.shared_folders)
-    yield from each("--dir {}", layout.empty_folders)
+    yield from each("--dir {}", sorted({*layout.empty_folders} - {*layout.sealed_folders}))
     yield from (
         f"--symlink {shlex.quote(to)} {_path(request, at)}" for at, to in layout.links.items()
     )
@@ -94,6 +96,19 @@ def _options(request: Request) -> Iterator[str]:
     yield from each("--bind {0} {0}", layout.write)
     stand_ins = [path for path in layout.hidden_files if parent(path) not in layout.screens]
     yield from each("--ro-bind /dev/null {}", stand_ins)
+
+
+def _starter(request: Request, names: list[str] | None) -> list[str]:
+    bwrap = shlex.quote(shutil.which("bwrap") or "/usr/bin/bwrap")
+    if names is None:
+        return [f"exec {bwrap}"]
+    # bwrap's own way saves a program's start. But it shows the values to `ps`, and leaves all of
+    # the caller's variables in its first process, where /proc would show them.
+    if all(
+        name in _PLAIN or is_setting(name) for name in names
+    ) and "--proc /proc" not in _kernel_folders(request):
+        return [f"exec {bwrap} --clearenv", *(f'${{{n}+--setenv {n} "${n}"}}' for n in names)]
+    return ["exec /usr/bin/env -i", *(f'${{{n}+"{n}=${n}"}}' for n in names), bwrap]
 
 
 def render(request: Request) -> Exported:
@@ -113,12 +128,9 @@ def render(request: Request) -> Exported:
     program = "".join(f"\\{byte:o}" for byte in bpf_program(request, _STARTER_NEEDS))
     lines.append(_FILTER.format(program=program))
 
-    words = ["exec", shlex.quote(shutil.which("bwrap") or "/usr/bin/bwrap")]
-    if names is not None:
-        passed = [f'${{{name}+"{name}=${name}"}}' for name in names if name not in odd]
-        words[:1] = ["exec /usr/bin/env -i", *passed]
-    else:
+    if names is None:
         lines.append("unset TMPDIR")
+    words = _starter(request, None if names is None else [n for n in names if n not in odd])
     lines.append(" \\\n  ".join([*words, *_options(request), '"$@" 9</dev/fd/9']))
     head = "#!/bin/sh\n# Runs its arguments in a sandbox. Start it where the command starts.\n"
     return Exported("\n".join([head + as_comment(lost), _START, *lines, ""]), lost, is_program=True)
