@@ -55,6 +55,7 @@ def _warm_python():
     while (line := server.stdout.readline()) != b"ready\n":
         assert line, b"".join(said).decode()
         said.append(line)
+    server.wait()
     return [sys.executable, "-IS", *arguments]
 
 
