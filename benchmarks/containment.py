@@ -2,8 +2,8 @@
 
     python benchmarks/containment.py [REPEATS]
 
-Each figure is the time to build and run them for `native` and the sandbox, less that for `native`
-alone, which has the builds and control runs that all mechanisms share.
+Each figure is the time to run them for `native` and the sandbox, less that for `native` alone,
+which has the control runs that all mechanisms share. Their programs are built once for all.
 """
 
 import sys
@@ -41,14 +41,14 @@ def seconds_to_probe(*mechanisms: str) -> float:
         surveyed = {each.mechanism for each in surfaces_in(run.folder) if not each.problem}
     if errors or not surveyed >= set(mechanisms):
         sys.exit(f"not everything was tried under {mechanisms[-1]}: {errors[:1]}")
-    return watch.began["Measuring"] - watch.began["Building and calibrating"]
+    return watch.began["Measuring"] - watch.began["Probing"]
 
 
 def main() -> None:
-    repeats = int(sys.argv[1]) if sys.argv[1:] else 1
+    repeats = int(sys.argv[1]) if sys.argv[1:] else 2
     routes = sum(len(each.routes) for each in capabilities().values())
     shared = median(seconds_to_probe("native") for _ in range(repeats))
-    print(f"native alone, with the builds that all share: {shared:.1f} s")
+    print(f"native alone, with the control runs that all share: {shared:.1f} s")
     for name in SANDBOXES:
         added = median(seconds_to_probe("native", name) for _ in range(repeats)) - shared
         show(

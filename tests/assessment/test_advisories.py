@@ -1,7 +1,8 @@
 import pytest
 
-from compartbench.assessment.shares import Probed, assess
+from compartbench.assessment.shares import Probed, assess, probed_in
 from compartbench.errors import InputError
+from compartbench.results.run import open_run
 
 HEADER = "id,threat,cwe,memory_safety,crash_only_dos\n"
 CLEAN = HEADER + (
@@ -89,3 +90,9 @@ def test_an_estimate_runs_from_every_probe_to_any(tmp_path):
     assert estimate.contained_cwes == [787]
     assert estimate.partly_contained_cwes == [122, 476]
     assert file.uncovered_cwes == [400]
+
+
+def test_what_no_isolation_stops_too_is_no_mitigation(make_run):
+    outcomes = {"native": "contained", "wall": "contained"}
+    run = open_run(make_run("run", dict.fromkeys(outcomes, 1), rounds=0, probes=outcomes))
+    assert [each.outcomes for each in probed_in(run, lambda _: [])] == [{}, {}]

@@ -34,6 +34,6 @@ def test_each_is_proven_and_keeps_to_the_access_profile(tmp_path):
 
 def test_firejail_also_hides_the_folders_where_no_probe_looks(tmp_path):
     need("firejail")
-    script = "find /var/lib/dpkg /run/lock /etc/shadow -type f; test -w / || echo read-only"
-    done = cli("exec", "-m", "firejail", "--", "sh", "-c", script, cwd=tmp_path)
-    assert done.stdout == "read-only\n"
+    script = "find /var/lib/dpkg /run/lock /etc/shadow -type f; test -w / -o -w /etc/group"
+    done = cli("exec", "-m", "firejail", "--", "sh", "-c", script, cwd=tmp_path, status=1)
+    assert done.stdout == "" and "/etc/shadow" in done.stderr

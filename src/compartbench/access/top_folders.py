@@ -7,10 +7,11 @@ _KERNELS = ("proc", "sys", "dev")
 
 
 def by_top_folder(paths: Sequence[str]) -> dict[str, list[str]]:
-    """`inner_paths` are those whose top folder is not granted as a whole."""
+    """`inner_paths` are those whose top folder is not granted whole; `tmp_paths`, those in /tmp."""
     tops = {path: path.split("/")[1] or "*" for path in paths}
     whole = {top for path, top in tops.items() if path.count("/") == 1} | set(_KERNELS)
     return {
         "top_folders": [f"/{top}" for top in dict.fromkeys(tops.values())],
+        "tmp_paths": [path for path, top in tops.items() if top == "tmp"],
         "inner_paths": [path for path, top in tops.items() if not whole & {top, "*"}],
     }

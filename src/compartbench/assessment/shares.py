@@ -9,8 +9,9 @@ from compartbench.assessment import advisories
 from compartbench.assessment.advisories import Advisory
 from compartbench.errors import InputError
 from compartbench.results.assessments import AdvisoryFile, Counts, Estimate
-from compartbench.results.model import ProbeInfo
+from compartbench.results.model import ProbeInfo, params_key
 from compartbench.results.run import Run
+from compartbench.study.defaults import DEFAULTS
 
 UNCLASSIFIED = "unclassified"
 
@@ -67,8 +68,17 @@ def _estimate(rows: Sequence[Advisory], probed: Probed) -> Estimate:
 
 def probed_in(run: Run, labels: Callable[[str], Sequence[str]]) -> list[Probed]:
     outcomes: dict[str, dict[int, set[str]]] = {}
-    for result in run.probes():
+    results = run.probes()
+    stopped_anyway = {
+        (each.probe, params_key(each.params))
+        for each in results
+        if each.mechanism == DEFAULTS.baseline and each.outcome == "contained"
+    }
+    for result in results:
         by_cwe = outcomes.setdefault(result.mechanism, {})
+        is_contained = result.outcome == "contained"
+        if is_contained and (result.probe, params_key(result.params)) in stopped_anyway:
+            continue
         for cwe in run.manifest.probes.get(result.probe, ProbeInfo()).cwe:
             by_cwe.setdefault(cwe, set()).add(result.outcome)
     if not outcomes:

@@ -30,7 +30,7 @@ MAX_EXTENDS = 32
 PLACEHOLDERS = frozenset(
     {"arch", "bin", "scratch", "state", "canary", "directory", "id", "root", "launcher"}
     | {"read", "write", "network", "any_port", "ports", "programs", "deny_calls"}
-    | {"input", "output", "top_folders", "inner_paths", "variables"}
+    | {"input", "output", "top_folders", "inner_paths", "tmp_paths", "variables"}
     # The fields of access/layout.py.
     | {"rule_read", "rule_write", "browse", "create_in", "run", "calls", "spills", "links"}
     | {"sealed_folders", "shared_folders", "empty_folders", "shown_files"}
