@@ -219,3 +219,9 @@ def test_a_large_matrix_fits_one_screen(probed, capsys, monkeypatch):
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert ["house", *".pBBBB?"] in lines and ["shed", *"....Bp?"] in lines
     assert any(line[:2] == ["1=native,", "2=leaky,"] for line in lines)
+
+
+def test_a_cost_within_the_noise_is_not_given_as_a_gain(probed):
+    folder = probed(SEEN, COSTS | {"tight": 0.99}, noise=0.1)
+    reason = compartbench.load_decision(folder, "house")["reason"]
+    assert reason.endswith("blocks house, at no clear cost beside native.")

@@ -7,7 +7,7 @@ from compartbench.analysis.decision import Candidate, Decision
 from compartbench.analysis.model import Analysis
 from compartbench.report import phrases
 from compartbench.report.document import Block, Bullets, Paragraph, Table, Tone, Toned
-from compartbench.report.recommendation import gaps, reason, shortfall
+from compartbench.report.recommendation import gaps, price, reason, shortfall
 
 TONES: dict[str, Tone] = {"blocked": "good", "partly": "mixed", "open": "bad", "untested": "muted"}
 
@@ -16,12 +16,11 @@ def _priced(analysis: Analysis, candidate: Candidate) -> str:
     cost = candidate.cost.overall
     if not cost or candidate.name == analysis.baseline:
         return candidate.name
-    is_noise = cost.interval and cost.ratio < 1 < cost.interval[1]
-    price = "no cost seen" if is_noise else phrases.ratio(cost)
+    text = price(cost)
     ran = list(dict.fromkeys(experiment for experiment, _, _ in candidate.cost.main))
     if len(ran) < len({cell.experiment for cell in analysis.cells}):
-        price += f", in {phrases.listing(ran)} only" if len(ran) <= 2 else ", in fewer experiments"
-    return f"{candidate.name} ({price})"
+        text += f", in {phrases.listing(ran)} only" if len(ran) <= 2 else ", in fewer experiments"
+    return f"{candidate.name} ({text})"
 
 
 def _by_shortfall(

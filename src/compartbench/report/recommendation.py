@@ -1,12 +1,16 @@
 """The decision and the open routes in words, for every format."""
 
+import math
 from collections.abc import Sequence
 
 from compartbench.analysis.containment import Containment
 from compartbench.analysis.decision import Candidate, Decision
+from compartbench.analysis.statistics import Comparison
 from compartbench.report import phrases
 
 MOST_NAMED = 4
+NO_CLEAR_COST = "no clear cost"
+_SMALL = 1.1
 
 
 def _some(routes: Sequence[str], most: int | None) -> str:
@@ -48,6 +52,14 @@ def shortfall(candidate: Candidate, required: Sequence[str]) -> str:
     return "; ".join(parts) or f"blocks it all, but {candidate.objection}"
 
 
+def price(cost: Comparison) -> str:
+    """A ratio that may be noise must not read as a measured gain or loss."""
+    low, high = cost.interval or (0, math.inf)
+    if not low < 1 < high:
+        return phrases.ratio(cost)
+    return NO_CLEAR_COST if cost.ratio < _SMALL else f"perhaps {phrases.ratio(cost)}"
+
+
 def _names(candidates: Sequence[Candidate]) -> str:
     return phrases.listing([each.name for each in candidates])
 
@@ -61,8 +73,13 @@ def _chosen(decision: Decision, choice: Candidate, baseline: str) -> str:
             f"Use {choice.name}: it is the one proven mechanism here that blocks {wanted}. "
             "This run measured no cost."
         )
-    price = f", at {phrases.ratio(cost)} the cost of {baseline}" if choice.name != baseline else ""
-    text = f"Use {choice.name}: it is the cheapest mechanism here that blocks {wanted}{price}."
+    text = f"Use {choice.name}: it is the cheapest mechanism here that blocks {wanted}"
+    if choice.name == baseline:
+        text += "."
+    elif price(cost) == NO_CLEAR_COST:
+        text += f", at {NO_CLEAR_COST} beside {baseline}."
+    else:
+        text += f", at {price(cost)} the cost of {baseline}."
     if decision.ties:
         text += f" This run cannot tell its cost from that of {_names(decision.ties)}."
     return text
