@@ -18,7 +18,7 @@ def _priced(analysis: Analysis, candidate: Candidate) -> str:
         return candidate.name
     text = price(cost)
     ran = list(dict.fromkeys(experiment for experiment, _, _ in candidate.cost.main))
-    if len(ran) < len({cell.experiment for cell in analysis.cells}):
+    if len(ran) < len({cell.experiment for cell in analysis.cells if cell.unit != "B"}):
         text += f", in {phrases.listing(ran)} only" if len(ran) <= 2 else ", in fewer experiments"
     return f"{candidate.name} ({text})"
 
