@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from common import compartbench, output_of, report_json, show
@@ -15,6 +16,7 @@ SLEEPING, SPINNING = "library-process", "library-process-spin"
 PROGRAM = Path(__file__).with_name("dropin_callers.c")
 
 
+@cache
 def words(count: int, seed: int = 1) -> list[str]:
     chance = random.Random(seed)
     known = [

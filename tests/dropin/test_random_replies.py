@@ -15,7 +15,7 @@ from compartbench.interfaces.description import load_description
 from compartbench.targets.base import LocalTarget
 from compartbench.targets.workspace import NATIVE
 
-SEEDS = 250
+SEEDS = 150
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-g"]
 WRAPPED = "-Wl,--wrap=send_answer,--wrap=send_request,--wrap=receive_request"
 

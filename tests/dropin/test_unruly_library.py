@@ -1,5 +1,6 @@
 """A wall around a library that crashes, hangs, pries and lies."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -71,9 +72,13 @@ def test_the_marker_is_reached_without_the_wall_and_not_with_it(wall, folder, na
 def test_the_profile_can_grant_the_library_what_it_needs(folder):
     granted = str(folder / "granted")
     rights = {"read": [granted], "write": [granted], "network": True, "programs": True}
-    with walled([folder / "unruly.toml"], library=rights) as wall:
+    mechanism = "library-process-spin" if len(os.sched_getaffinity(0)) > 1 else "library-process"
+    with walled([folder / "unruly.toml"], mechanism, library=rights) as wall:
         assert scene(wall, folder, "authority granted/marker granted/made") == "1 0 1 1 1"
         assert scene(wall, folder, "authority marker made") == "0 0 0 1 1"
+        # Spinning has a path of its own for calls of plain numbers.
+        assert scene(wall, folder, "crash") == "-1 1 -1 -1 21 1"
+        assert scene(wall, folder, "fork") == "12 11 13 12 -1"
 
 
 @pytest.mark.parametrize(

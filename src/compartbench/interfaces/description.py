@@ -142,8 +142,8 @@ class _Calls:
         record = Type(
             "RECORD", WORD * count, fields=fields, count=len(fields), number=takes_callback
         )
-        error, answer = _error(signature, result), _answer(signature, parameters)
-        return Call(name, record, parameters, result, error, signature.is_pure, answer)
+        failure, answer = _error(signature, result), _answer(signature, parameters)
+        return Call(name, record, parameters, result, failure, signature.is_pure, answer)
 
 
 def _can_be_pure(parameters: Sequence[Type], result: Type | None) -> bool:

@@ -171,9 +171,9 @@ def draft(
         entries = _entries(header, given, settler)
     except ValueError as error:
         raise InputError(f"{notes_path}: {error}") from None
-    for key in settler.unused:
+    for unused in settler.unused:
         raise InputError(
-            f'{notes_path}: values."{key}" fits nothing. Check the names in it, '
+            f'{notes_path}: values."{unused}" fits nothing. Check the names in it, '
             "and that it gives a pointer for a pointer and a number of the same size for a number"
         )
 

@@ -26,7 +26,7 @@ def _flattened(table: object) -> object:
     """TOML reads an unquoted `deflate.strm = ..` as a table inside a table."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, object] = {}
     for key, value in table.items():
         inner = value if isinstance(value, dict) else {"": value}
         flat |= {f"{key}.{name}".removesuffix("."): each for name, each in inner.items()}

@@ -25,11 +25,14 @@ def cautions_of(sighting: Sighting, wall: str) -> Iterator[Caution]:
 
 def _check(kind: Kind[Any], cell: AnyCell, baseline: AnyCell) -> Batch[AnyCell, CellKey]:
     slot = kind.target.slot
-    kind.target.workspace.run([kind.trial(cell, slot)])
+    (result,) = kind.target.workspace.run([kind.trial(cell, slot)])
     sighting = read_sighting(cell.wall, slot)
     uses = sighting.uses
     if troubles := [f"{use.library}: {each}" for use in uses for each in use.troubles]:
         return Batch(skipped={cell.key: f"a call failed at the wall: {troubles[0]}"})
+    if result.failed_step:
+        # Its rounds will say why.
+        return Batch([replace(cell, verified=False)])
     if all(use.why_idle for use in uses):
         reasons = "; ".join(use.why_idle or "" for use in uses)
         return Batch(skipped={cell.key: f"{reasons}. There is no cost to measure"})

@@ -5,6 +5,8 @@ services on Morello" (Capabilities Limited, 2024) give no time for one. It follo
 throughput with and without compartments, and the calls that they counted for each message.
 """
 
+from compartbench.policy.prediction import percent
+
 # Messages a second without and with compartments, and calls a message: plain, then with TLS.
 _GRPC = ((45_342, 39_851, 450), (31_175, 26_597, 750))
 _MORELLO_CORES = 4
@@ -16,3 +18,7 @@ CHERI_SOURCE = (
     f"{CHERI_CROSSING[0]:.0f} to {CHERI_CROSSING[1]:.0f} ns a crossing and no copying, "
     "derived from published gRPC figures on Morello (Jenkinson, Mazzinghi and Watson, 2024)"
 )
+
+
+def show_shares(low: float, high: float) -> str:
+    return "under 0.1%" if high < 1e-3 else f"+{percent(low)} to {percent(high)}"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from compartbench.policy.grammar import Policy
 from compartbench.policy.placement import Placement
-from compartbench.policy.prediction import CrossingCost, percent, show_overhead
-from compartbench.policy.published import CHERI_CROSSING, CHERI_SOURCE
+from compartbench.policy.prediction import CrossingCost, show_overhead
+from compartbench.policy.published import CHERI_CROSSING, CHERI_SOURCE, show_shares
 from compartbench.results.crossings import Trace
 from compartbench.units import show
 
@@ -52,9 +52,11 @@ def _row(wall: SingleWall, trace: Trace, cost: CrossingCost) -> list[str]:
     copying = (wall.bytes or 0) * (trace.byte_cost or 0) / wall.calls
     whole = CrossingCost(cost.mean + copying, cost.low + copying, cost.high + copying, cost.source)
     low, high = (wall.cheri_crossings * each for each in CHERI_CROSSING)
-    ends = [percent(each / trace.cpu) if trace.cpu else show(each, "ns") for each in (low, high)]
+    cheri = f"+{show(low, 'ns')} to {show(high, 'ns')}"
+    if trace.cpu:
+        cheri = show_shares(low / trace.cpu, high / trace.cpu)
     predicted = show_overhead(wall.calls, whole, trace.cpu)
-    return [wall.library, f"{wall.calls:,}", copied, predicted, f"+{ends[0]} to {ends[1]}"]
+    return [wall.library, f"{wall.calls:,}", copied, predicted, cheri]
 
 
 def single_wall_table(trace: Trace, named: Collection[str], cost: CrossingCost) -> list[list[str]]:

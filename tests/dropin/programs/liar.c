@@ -1,5 +1,6 @@
 /* Linked into a library's process, where it damages the messages that go to the program. The
  * program sets errno before each call, and that seeds the damage. */
+#define _GNU_SOURCE
 #include "host.h"
 
 void __real_send_answer(struct call *call, union word *words);

@@ -70,9 +70,11 @@ static const char *crash(uint32_t turn) {
 uint64_t await_library(struct frame *frame) {
     struct channel *channel = frame->call.end->channel;
     for (;;) {
-        hand_over(channel, LIBRARY, LIBRARY);
-        if (!spin_for_turn(channel, PROGRAM))
+        if (!frame->is_handed_over)
+            hand_over(channel, LIBRARY, LIBRARY);
+        if (frame->is_handed_over || !spin_for_turn(channel, PROGRAM))
             sleep_until_turn(frame);
+        frame->is_handed_over = 0;
         uint32_t turn = channel->turn;
         if (turn == PROGRAM)
             return get(&frame->call);
@@ -200,24 +202,46 @@ static void remember(const struct function *function, const union word *words) {
     pthread_mutex_unlock(&wall_lock);
 }
 
-/* Apart from wall_call, so that no variable of that one lives across the jump. */
+/* A call of plain numbers that is answered at once needs no frame. Otherwise the full path takes
+ * over, and writes the same request again. */
+static int call_quickly(struct thread *thread, uint32_t number, union word *words, int *error) {
+    struct channel *channel = thread->end.channel;
+    volatile uint64_t *message = (volatile uint64_t *)channel->messages;
+    uint32_t length = wall_description.functions[number].record->count;
+    message[0] = heading(CALL, number, *error);
+    for (uint32_t index = 1; index < length; index++)
+        message[index] = words[index].u64;
+    hand_over(channel, LIBRARY, LIBRARY);
+    count(&thread->row->calls, 1);
+    if (!spin_for_turn(channel, PROGRAM) || channel->turn != PROGRAM)
+        return 0;
+    uint64_t answer = message[length];
+    if (message_in(answer) != RETURN)
+        return 0;
+    words[0].u64 = message[length + 1];
+    *error = errno_in(answer);
+    return 1;
+}
+
+/* Apart from call_fully, so that no variable of that one lives across the jump. */
 static int attempt(struct frame *frame, uint32_t number, union word *words, int error) {
     if (_setjmp(frame->refused))
         return fail(frame, words);
     return cross(frame, number, words, error);
 }
 
-void wall_call(uint32_t number, union word *words) {
+__attribute__((noinline)) static void call_fully(uint32_t number, union word *words, int is_quick) {
     const struct function *function = &wall_description.functions[number];
     int error = errno;
     if (function->flags & PURE && recall(function, words))
         return;
-    struct thread *thread = thread_attached(__builtin_frame_address(0));
+    struct thread *thread = is_quick ? own_thread : thread_attached(__builtin_frame_address(0));
     void *outer_stack = thread->stack;
     thread->stack = __builtin_frame_address(0);
     struct frame frame;
     memset(&frame.root, 0, offsetof(struct frame, refused) - offsetof(struct frame, root));
     frame.root = &frame;
+    frame.is_handed_over = is_quick;
     call_begin(&frame.call, &thread->end, function);
     error = attempt(&frame, number, words, error);
     if (function->flags & PURE && !frame.why)
@@ -225,7 +249,7 @@ void wall_call(uint32_t number, union word *words) {
     settle_objects(&frame);
     call_finish(&frame.call);
     thread->stack = outer_stack;
-    count(&thread->row->calls, (uint64_t)frame.crossed);
+    count(&thread->row->calls, frame.crossed && !is_quick);
     if (thread->end.bytes && !frame.call.outer) {
         count(&thread->row->bytes, thread->end.bytes);
         /* Give back the pages of a rare large call. */
@@ -234,4 +258,12 @@ void wall_call(uint32_t number, union word *words) {
         thread->end.bytes = 0;
     }
     errno = error;
+}
+
+void wall_call(uint32_t number, union word *words) {
+    struct thread *thread = own_thread;
+    int is_quick = SPINS && thread && thread->link && !thread->link->ended && !thread->end.call &&
+                   (wall_description.functions[number].flags & (ONLY_NUMBERS | PURE)) == ONLY_NUMBERS;
+    if (!is_quick || !call_quickly(thread, number, words, &errno))
+        call_fully(number, words, is_quick);
 }

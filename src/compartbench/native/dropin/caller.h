@@ -70,6 +70,7 @@ struct frame {
     struct frame *root;
     const char *why;
     int crossed, moved;
+    int is_handed_over; /* by the quick path, which then gave up */
     struct object *owner, *made, *ending;
     struct grant *grants;
     const unsigned char *input; /* what the library may still ask for */
@@ -89,6 +90,7 @@ static inline struct frame *root_of(struct call *call) {
 extern pthread_mutex_t wall_lock;
 
 /* link.c */
+extern _Thread_local struct thread *own_thread __attribute__((tls_model("initial-exec")));
 struct thread *thread_attached(void *stack);
 void link_end(struct link *link);
 int link_is_alive(const struct link *link);

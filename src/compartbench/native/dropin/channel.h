@@ -36,6 +36,7 @@ struct channel {
     _Atomic uint32_t turn;
     _Atomic uint8_t asleep[2];
     _Atomic uint16_t wanted_pages;
+    _Atomic uint32_t core[2]; /* where each side was last seen, counted from 1 */
     unsigned char messages[];
 };
 
@@ -71,13 +72,20 @@ static inline int has_turn(uint32_t turn, enum side side) {
     return (turn == LIBRARY) == (side == LIBRARY);
 }
 
-/* It yields now and then, since the other side may be waiting for this very core. */
+static inline uint32_t note_core(struct channel *channel, enum side side) {
+    uint32_t core = (uint32_t)sched_getcpu() + 1;
+    if (channel->core[side] != core)
+        channel->core[side] = core;
+    return core;
+}
+
+/* It gives up early if the other side is waiting for this very core. */
 static inline int spin_for_turn(struct channel *channel, enum side side) {
     for (int spin = 1; spin <= SPINS; spin++) {
         if (has_turn(channel->turn, side))
             return 1;
-        if (spin % 128 == 0)
-            sched_yield();
+        if (spin == 64 && note_core(channel, side) == channel->core[!side])
+            return 0;
 #if defined(__x86_64__)
         __builtin_ia32_pause();
 #elif defined(__aarch64__)
@@ -95,6 +103,8 @@ static inline int sleep_for_turn(struct channel *channel, enum side side,
     if (!has_turn(turn, side))
         syscall(SYS_futex, &channel->turn, FUTEX_WAIT, turn, limit, NULL, 0);
     channel->asleep[side] = 0;
+    if (SPINS)
+        note_core(channel, side);
     return has_turn(channel->turn, side);
 }
 

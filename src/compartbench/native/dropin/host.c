@@ -74,6 +74,29 @@ static void on_signal(int number, siginfo_t *facts, void *context) {
     _exit(1);
 }
 
+static void (*target_of(uint32_t number))(void) {
+    if (!targets[number].pointer)
+        targets[number].pointer = dlsym(RTLD_NEXT, wall_description.functions[number].name);
+    return targets[number].function;
+}
+
+static void serve_numbers(struct server *server, uint64_t start, uint64_t word) {
+    const struct function *function = &wall_description.functions[number_in(word)];
+    volatile uint64_t *message = (volatile uint64_t *)((char *)server->end.channel + server->end.at) - 1;
+    uint32_t length = function->record->count;
+    union word words[MOST_WORDS];
+    for (uint32_t index = 1; index < length; index++)
+        words[index].u64 = message[index];
+    words[0].u64 = 0;
+    server->end.at += (length - 1) * sizeof *message;
+    void (*target)(void) = target_of(number_in(word));
+    errno = errno_in(word);
+    function->invoke(target, words);
+    message[length] = heading(RETURN, 0, errno);
+    message[length + 1] = words[0].u64;
+    server->end.at = start;
+}
+
 static void serve_call(struct server *server, uint64_t start, uint64_t word) {
     uint32_t number = number_in(word);
     const struct function *function = &wall_description.functions[number];
@@ -83,16 +106,15 @@ static void serve_call(struct server *server, uint64_t start, uint64_t word) {
     call_begin(&request.call, &server->end, function);
     request.call.start = start;
     receive_request(&request.call, words);
-    if (function->invoke && !targets[number].pointer)
-        targets[number].pointer = dlsym(RTLD_NEXT, function->name);
+    void (*target)(void) = function->invoke ? target_of(number) : NULL;
     errno = errno_in(word);
     if (function->invoke)
-        function->invoke(targets[number].function, words);
+        function->invoke(target, words);
     put(&request.call, heading(RETURN, 0, errno));
     send_answer(&request.call, words);
     settle_request(&request);
     call_finish(&request.call);
-    if (server->opened && !request.call.outer)
+    if (server->opened && start == sizeof(struct channel))
         set_guard(server, 0);
 }
 
@@ -193,7 +215,9 @@ static uint64_t serve_until_answer(struct server *server) {
         uint64_t word = get(&reader);
         if (message_in(word) == RETURN)
             return word;
-        if (message_in(word) == CALL)
+        if (message_in(word) == CALL && wall_description.functions[number_in(word)].flags & ONLY_NUMBERS)
+            serve_numbers(server, start, word);
+        else if (message_in(word) == CALL)
             serve_call(server, start, word);
         else if (serve_fork(server, start))
             continue;
@@ -218,7 +242,7 @@ static void *serve(void *argument) {
 
 void wall_call_back(uint32_t callback, uint32_t slot, union word *words) {
     /* A thread that the library started has no thread of the program to call. */
-    if (!own_server || !own_server->end.call)
+    if (!own_server)
         abort();
     struct request request = {0};
     struct request *outer = (struct request *)own_server->end.call;
@@ -228,7 +252,7 @@ void wall_call_back(uint32_t callback, uint32_t slot, union word *words) {
     send_request(&request.call, words);
     int error = errno_in(await_program(own_server));
     receive_answer(&request.call, words);
-    if (request.lent) {
+    if (request.lent && outer) {
         free_blocks(&outer->lent);
         outer->lent = request.lent;
         outer->call.lent = request.call.lent;

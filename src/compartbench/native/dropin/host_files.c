@@ -32,7 +32,7 @@ static uint64_t token_in(int descriptor) {
 
 static int64_t ask(enum file_request kind, uint64_t token, int64_t amount, int whence,
                    const void *from, void *to) {
-    if (!own_server || !own_server->end.call)
+    if (!own_server)
         abort();
     struct request request = {0};
     struct call *call = &request.call;

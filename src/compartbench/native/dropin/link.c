@@ -22,7 +22,7 @@ pthread_mutex_t wall_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct link *current;
 static uint64_t generations;
 static pthread_key_t thread_key;
-static _Thread_local struct thread *own;
+_Thread_local struct thread *own_thread;
 
 static void need(int ok, const char *step) {
     if (!ok)
@@ -113,8 +113,9 @@ void link_end(struct link *link) {
     pthread_mutex_lock(&wall_lock);
     give_up_leases(link);
     if (current == link) {
+        /* The calling thread uses it still. */
         current = NULL;
-        leave(link);
+        link->users--;
     }
     pthread_mutex_unlock(&wall_lock);
 }
@@ -206,7 +207,7 @@ static void thread_ended(void *argument) {
     free(thread->end.notes);
     free(thread->end.changes);
     free(thread);
-    own = NULL;
+    own_thread = NULL;
 }
 
 static void attach(struct thread *thread) {
@@ -228,9 +229,9 @@ static void attach(struct thread *thread) {
 }
 
 struct thread *thread_attached(void *stack) {
-    struct thread *thread = own;
+    struct thread *thread = own_thread;
     if (!thread) {
-        thread = own = calloc(1, sizeof *thread);
+        thread = own_thread = calloc(1, sizeof *thread);
         need(thread && pthread_setspecific(thread_key, thread) == 0, "cannot make a channel");
         thread->row = next_row();
     }
@@ -305,7 +306,7 @@ static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER;
 static void before_fork(void) {
     int error = errno;
     pthread_mutex_lock(&fork_lock);
-    if (current && (live_objects || !wall_description.is_stateless || (own && own->end.call)))
+    if (current && (live_objects || !wall_description.is_stateless || (own_thread && own_thread->end.call)))
         twin = fork_library();
     pthread_mutex_lock(&wall_lock);
     errno = error;
@@ -331,28 +332,28 @@ static void adopt(struct link *link) {
     twin->memory = link->memory;
     twin->generation = link->generation;
     twin->family_lease = family;
-    twin->taken[own->index] = 1;
+    twin->taken[own_thread->index] = 1;
     twin->users = 2;
     *link = *twin;
     free(twin);
-    for (struct call *call = own->end.call; call; call = call->outer) {
+    for (struct call *call = own_thread->end.call; call; call = call->outer) {
         struct frame *frame = root_of(call);
         if (call == &frame->call && frame->input)
-            memcpy(guard_of(own->end.channel, own->end.size) - frame->input_eager,
+            memcpy(guard_of(own_thread->end.channel, own_thread->end.size) - frame->input_eager,
                    frame->input - frame->input_eager, frame->input_eager + frame->input_sent);
     }
 }
 
 static void in_child(void) {
     int error = errno;
-    if (twin && own->link == current) {
+    if (twin && own_thread->link == current) {
         adopt(current);
     } else if (current) {
         give_up_leases(current);
         /* Nothing of ours may write to the parent's channels. */
         (void)mmap(current->memory, size_of(current), PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-        current->users = 1 + (own && own->link == current);
+        current->users = 1 + (own_thread && own_thread->link == current);
         leave(current);
         current = NULL;
     }

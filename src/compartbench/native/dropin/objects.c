@@ -209,8 +209,10 @@ void settle_objects(struct frame *frame) {
     /* A stream whose end was refused is the program's still, and can be ended again. */
     if (frame->ending && (!frame->why || frame->ending->kind == HANDLE))
         forget(frame->ending);
+    // NOLINTBEGIN(clang-analyzer-unix.Malloc): each of the three is counted as a user.
     release(frame->owner);
     release(frame->made);
     release(frame->ending);
+    // NOLINTEND(clang-analyzer-unix.Malloc)
     pthread_mutex_unlock(&wall_lock);
 }

@@ -106,7 +106,8 @@ static int check_file(const char *path, char *const *environment) {
 
 static void check(const char *name, int search, char *const *environment) {
     int error = errno;
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *folders = getenv("PATH");
+    folders = folders ? folders : "/bin:/usr/bin";
     if (tally && (!search || strchr(name, '/')))
         check_file(name, environment);
     while (tally && search && !strchr(name, '/') && *folders) {

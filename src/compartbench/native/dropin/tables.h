@@ -58,6 +58,7 @@ enum flag {
     VARIABLE = 1 << 25, /* it points to the data symbol `name` */
     PURE = 1 << 26,
     CONSUMED = 1 << 27, /* only the tracer reads it */
+    ONLY_NUMBERS = 1 << 28, /* a function with a result, and nothing to check */
 };
 
 /* Where a length comes from. BEHIND follows the pointer at `offset`, and adds `inner`. */

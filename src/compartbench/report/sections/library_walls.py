@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from compartbench.analysis.model import Analysis, Cell
-from compartbench.policy.prediction import percent
-from compartbench.policy.published import CHERI_CROSSING, CHERI_SOURCE
+from compartbench.policy.published import CHERI_CROSSING, CHERI_SOURCE, show_shares
 from compartbench.report.document import Block, Bullets, Heading, Paragraph, Table
 from compartbench.results.model import PlannedCell
 from compartbench.units import show
@@ -62,18 +61,15 @@ def _added(share: float | None) -> str:
     return "-" if share is None else f"{share:+.1%}" if abs(share) < 1 else f"{share:+,.0%}"
 
 
-def _range(shares: tuple[float, float] | None) -> str:
-    if not shares:
-        return "-"
-    return "under 0.01%" if shares[1] < 1e-4 else f"+{percent(shares[0])} to {percent(shares[1])}"
-
-
 def cost_tables(analysis: Analysis) -> Iterator[Table]:
-    cells, rows, counts = _walled(analysis), [], {}
-    for cell in cells:
+    rows = []
+    counts: dict[tuple[str, str], list[str]] = {}
+    for cell in _walled(analysis):
         cost, name = _cost(analysis, cell), analysis.titled(cell.mechanism)
         if cost.cheri:
-            rows.append([name, _added(cost.measured), _added(cost.predicted), _range(cost.cheri)])
+            rows.append(
+                [name, _added(cost.measured), _added(cost.predicted), show_shares(*cost.cheri)]
+            )
         for use in cell.libraries:
             case = f"{cell.experiment} {analysis.show_params(cell.experiment, cell.params)}".strip()
             numbers = [f"{use.calls:,}", f"{use.callbacks:,}", show(use.bytes, "B")]

@@ -25,7 +25,7 @@ def runtime(installed: Installed, parts: Sequence[str]) -> list[Recipe]:
 def _link(installed: Installed, output: str, parts: Sequence[str], source: str) -> list[str]:
     objects = [each.product for each in runtime(installed, parts)]
     # What is generated only moves words, and there is much of it.
-    flags = [*installed.flags, "-O0", *_PRIVATE, "-pthread"]
+    flags = [*installed.flags, "-Og", *_PRIVATE, "-pthread"]
     return [*installed.compiler, *flags, "-o", output, source, *objects]
 
 

@@ -48,8 +48,8 @@ def _type(type_: Type, numbers: dict[Type, int]) -> str:
     fields = ", ".join(
         f"{{{f.offset}, types + {numbers[f.type]}, {f.when}u}}" for f in type_.fields
     )
-    plain = ("size", "number", "offset", "count", "value")
-    plain += ("least", "most") if "RANGED" in type_.flags else ()
+    plain = ["size", "number", "offset", "count", "value"]
+    plain += ["least", "most"] if "RANGED" in type_.flags else []
     members = {
         "kind": type_.kind,
         "flags": " | ".join(sorted(type_.flags)),
@@ -62,8 +62,15 @@ def _type(type_: Type, numbers: dict[Type, int]) -> str:
     return f"    {{{', '.join(f'.{key} = {text}' for key, text in members.items() if text)}}},\n"
 
 
+def _has_only_numbers(call: Call) -> bool:
+    types = [field.type for field in call.record.fields]
+    is_plain = all(t.kind == "NUMBER" and not t.flags - {"SIGNED", "GIVEN"} for t in types)
+    return is_plain and call.result is not None
+
+
 def _function(call: Call, numbers: dict[Type, int], invoker: str) -> str:
     flags = ["0" if call.error is None else "HAS_ERROR", "PURE" if call.is_pure else "0"]
+    flags += ["ONLY_NUMBERS"] if _has_only_numbers(call) else []
     error = f".i64 = {_number(call.error)}" if isinstance(call.error, int) else "0"
     error = f".pointer = {c_text(call.error)}" if isinstance(call.error, str) else error
     record = f"types + {numbers[call.record]}"
