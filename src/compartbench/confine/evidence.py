@@ -9,6 +9,7 @@ from compartbench.confine.launch import compose, confine, confine_roles
 from compartbench.confine.wall import Wall
 from compartbench.definitions import validate
 from compartbench.experiments.model import Workload, read_workload, with_programs
+from compartbench.targets.opened import Slot
 from compartbench.targets.trial import Step, StepResult, Trial, TrialResult
 
 # A wrapper may hide an exit status, or make one up. So the check tells its own, from inside.
@@ -21,8 +22,8 @@ def witness() -> Workload:
     return with_programs(validate(Workload, read_workload(path), path), path)
 
 
-def witness_trial(wall: Wall, timeout: float, *extra: str) -> Trial:
-    slot = wall.installed.target.slot
+def witness_trial(wall: Wall, timeout: float, *extra: str, slot: Slot | None = None) -> Trial:
+    slot = slot or wall.installed.target.slot
     steps = confine_roles(wall, witness(), {}, slot, extra)
     name = f"the witness under {wall.name}"
     return compose(steps, slot, name, timeout, track_memory=bool(extra))

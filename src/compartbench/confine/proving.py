@@ -1,6 +1,6 @@
 """Shows that each mechanism is in force, and that CPU time and memory can be seen through it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from compartbench.batch import Batch
@@ -19,8 +19,8 @@ from compartbench.confine.evidence import (
 from compartbench.confine.launch import proof_arguments
 from compartbench.confine.layers import with_layers_proven
 from compartbench.confine.wall import Wall
-from compartbench.targets.opened import OpenTarget
-from compartbench.targets.trial import TrialResult
+from compartbench.targets.opened import OpenTarget, Slot
+from compartbench.targets.trial import Trial, TrialResult
 
 KNOWN_MEMORY = 64 << 20
 KNOWN_STEPS = 100_000_000
@@ -122,11 +122,15 @@ def check_accounting(target: OpenTarget, walls: Sequence[Wall], timeout: float) 
         return list(walls)
     loads = (["memory=1"], [f"memory={KNOWN_MEMORY}", f"steps={KNOWN_STEPS}"])
     hosts = [doubtful[0].unconfined, *doubtful]
-    trials = [witness_trial(wall, timeout, *load) for wall in hosts for load in loads]
-    results = target.workspace.run(trials)
-    known_cpu = results[1].cpu - results[0].cpu
+
+    def under(wall: Wall, load: list[str]) -> Callable[[Slot], Trial]:
+        return lambda slot: witness_trial(wall, timeout, *load, slot=slot)
+
+    results = target.run_untimed([under(wall, load) for load in loads for wall in hosts])
+    at_rest, under_load = results[: len(hosts)], results[len(hosts) :]
+    known_cpu = under_load[0].cpu - at_rest[0].cpu
     checked = {}
-    for wall, idle, loaded in zip(doubtful, results[2::2], results[3::2], strict=True):
+    for wall, idle, loaded in zip(doubtful, at_rest[1:], under_load[1:], strict=True):
         ran, unavailable = not idle.failed_step and not loaded.failed_step, []
         if not ran or loaded.cpu - idle.cpu < known_cpu / 2:
             unavailable.append("cpu")

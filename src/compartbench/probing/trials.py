@@ -1,6 +1,7 @@
 """Runs attempts on the target."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from compartbench.probing.model import Attempt
 from compartbench.probing.together import SharedLaunch, launches, parts, route_arguments, shared_by
 from compartbench.results.model import ProbeResult, params_key, point_label
 from compartbench.study.model import Study
-from compartbench.targets.opened import OpenTarget
+from compartbench.targets.opened import OpenTarget, Slot
 from compartbench.targets.trial import KEEP_TAIL, Fresh, Mode, Step, Trial, TrialResult
 
 NOBODY = 65534
@@ -35,9 +36,9 @@ def _grants_dot_files(wall: Wall, directory: str) -> bool:
     )
 
 
-def _trial(target: OpenTarget, study: Study, launch: SharedLaunch) -> Trial:
+def _trial(target: OpenTarget, study: Study, launch: SharedLaunch, slot: Slot) -> Trial:
     wall, attempt = launch.wall, launch.attempts[0]
-    probe, slot, planted = attempt.probe, target.slot, f"{target.root}/private/planted"
+    probe, planted = attempt.probe, slot.folder("private/planted")
     drops = probe.unprivileged_when is not None and holds(probe.unprivileged_when, attempt.params)
     user = NOBODY if drops and target.host.uid == 0 and not attempt.program else -1
     extra = [*probe.args, *route_arguments(launch), f"cb-control={int(attempt.is_control)}"]
@@ -88,15 +89,29 @@ def _to_run(batch: Sequence[Attempt]) -> list[Attempt]:
     return list(dict.fromkeys((*controls, *unsettled)))
 
 
+def _lanes_of(trips: Sequence[Sequence[SharedLaunch]], count: int) -> list[int]:
+    """Routes share one list of targets, and a user's program may not bear a second copy."""
+    lanes, loads = [], [0] * count
+    for trip in trips:
+        first = [launch.attempts[0] for launch in trip]
+        is_bound = any(each.probe.together or each.program for each in first)
+        lanes.append(0 if is_bound else loads.index(min(loads)))
+        loads[lanes[-1]] += len(trip)
+    return lanes
+
+
 def _run(
     target: OpenTarget, study: Study, trips: Sequence[Sequence[SharedLaunch]]
 ) -> Iterator[dict[Attempt, TrialResult]]:
     """Gives the results of each trip. A route that its launch never came to has none."""
-    with target.workspace.supervisor() as supervisor:
-        for trip in trips:
-            supervisor.send([_trial(target, study, launch) for launch in trip])
-        for trip in trips:
-            results = zip(trip, supervisor.receive().trials, strict=True)
+    slots = target.lanes
+    lanes = _lanes_of(trips, len(slots))
+    with ExitStack() as stack:
+        supervisors = {n: stack.enter_context(target.workspace.supervisor()) for n in set(lanes)}
+        for trip, lane in zip(trips, lanes, strict=True):
+            supervisors[lane].send([_trial(target, study, launch, slots[lane]) for launch in trip])
+        for trip, lane in zip(trips, lanes, strict=True):
+            results = zip(trip, supervisors[lane].receive().trials, strict=True)
             yield {a: part for launch, whole in results for a, part in parts(launch, whole).items()}
 
 

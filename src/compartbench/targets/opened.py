@@ -1,13 +1,13 @@
 """A target that is ready for work: it has a workspace, and we know its facts."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from compartbench.targets.base import Target
 from compartbench.targets.host import Host, survey
-from compartbench.targets.trial import PADDING_MARK
+from compartbench.targets.trial import PADDING_MARK, Trial, TrialResult
 from compartbench.targets.workspace import Workspace
 
 
@@ -68,6 +68,18 @@ class OpenTarget:
     def slot(self) -> Slot:
         """For a trial that runs alone."""
         return Slot(self.root)
+
+    @property
+    def lanes(self) -> list[Slot]:
+        """For untimed trials that run side by side. A remote crash must have one suspect."""
+        if self.is_remote or len(self.host.cores) < 2 or self.workspace.target.tasks:
+            return [self.slot]
+        return [self.slot, Slot(self.root, seat=1)]
+
+    def run_untimed(self, makers: Sequence[Callable[[Slot], Trial]]) -> list[TrialResult]:
+        lanes = self.lanes
+        trials = [make(lanes[index % len(lanes)]) for index, make in enumerate(makers)]
+        return self.workspace.run(trials, len(lanes))
 
     @property
     def is_remote(self) -> bool:

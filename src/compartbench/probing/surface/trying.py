@@ -1,7 +1,7 @@
 """Builds the program that tries each call, and runs it inside each wall and outside."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from compartbench.building.builder import Builder
@@ -14,6 +14,7 @@ from compartbench.definitions import validate
 from compartbench.experiments.model import Workload, read_workload, with_programs
 from compartbench.probing.surface.reading import read_surface
 from compartbench.results.surface import Surface
+from compartbench.targets.opened import Slot
 from compartbench.targets.trial import StepResult, Trial
 
 TIMEOUT = 60
@@ -31,8 +32,7 @@ def _obstacle(wall: Wall) -> str | None:
     return wall.mechanism.timing_only or cannot_run(wall, _workload(), {})
 
 
-def _trial(wall: Wall, timeout: float) -> Trial:
-    slot = wall.installed.target.slot
+def _trial(wall: Wall, timeout: float, slot: Slot) -> Trial:
     steps = confine_roles(wall, _workload(), {}, slot)
     return compose(steps, slot, f"the system calls under {wall.name}", min(timeout, TIMEOUT))
 
@@ -62,7 +62,7 @@ def _try(builder: Builder, walls: Sequence[Wall], timeout: float) -> dict[Wall, 
         if (fault := faults[wall] or faults[reference])
     }
     built = [wall for wall in hosts if wall not in found]
-    results = builder.target.workspace.run([_trial(wall, timeout) for wall in built])
+    results = builder.target.run_untimed([partial(_trial, wall, timeout) for wall in built])
     for wall, result in zip(built, results, strict=True):
         inside, outside = result.steps[0], results[0].steps[0]
         found[wall] = _problem(wall, inside, outside) or read_surface(wall.name, inside, outside)
