@@ -65,7 +65,7 @@ def git(folder: Path, rounds: int) -> None:
 
 
 def expat(folder: Path, rounds: int) -> None:
-    items = "".join(f'<item id="{n}">{word}</item>' for n, word in enumerate(words(5000)))
+    items = "".join(f'<item id="{n}">{word}</item>' for n, word in enumerate(words(2000)))
     (folder / "items.xml").write_text(f"<items>{items}</items>")
     command = ["--", folder / "callers", "parse", folder / "items.xml"]
     costs("expat with callbacks", measure(folder / "expat", rounds, "libexpat", *command))

@@ -115,7 +115,7 @@ static uint64_t *consumed_by(struct call *call) {
 }
 
 /* A caller may offer a whole mapped file, of which the call reads a few bytes. So we send twice
- * what the function last read, and the rest when the library touches it. */
+ * what the function has lately read, and the rest when the library touches it. */
 static void send_input(struct call *call, const unsigned char *input, uint64_t size) {
     struct frame *frame = root_of(call);
     struct end *end = call->end;
@@ -175,7 +175,8 @@ static void receive_moved(struct call *call, const struct type *type, void *plac
         call->produced += used;
         call->end->bytes += used;
     } else if (note.count) {
-        *consumed_by(call) = used;
+        uint64_t fading = *consumed_by(call) - *consumed_by(call) / 16;
+        *consumed_by(call) = used > fading ? used : fading;
     }
     if (type->used.from) {
         set_amount(call, &type->used, scope, note.before + used);

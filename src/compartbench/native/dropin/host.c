@@ -24,8 +24,27 @@ void side_refuse(struct call *call, const char *why) {
     abort();
 }
 
+/* The scheduler keeps two threads that wake each other on one core, where neither can spin. So we
+ * step aside, but only now and then, since every core may be busy. */
+static int left_shared_core(struct channel *channel) {
+    enum { MEETINGS_FOR_A_MOVE = 128 };
+    static _Thread_local unsigned meetings;
+    cpu_set_t allowed;
+    if (!SPINS || note_core(channel, LIBRARY) != channel->core[PROGRAM] ||
+        meetings++ % MEETINGS_FOR_A_MOVE || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return 0;
+    cpu_set_t others = allowed;
+    CPU_CLR(channel->core[PROGRAM] - 1, &others);
+    int moved = sched_setaffinity(0, sizeof others, &others) == 0;
+    (void)sched_setaffinity(0, sizeof allowed, &allowed);
+    note_core(channel, LIBRARY);
+    return moved;
+}
+
 static void wait_for_turn(struct channel *channel) {
-    if (!spin_for_turn(channel, LIBRARY))
+    if (spin_for_turn(channel, LIBRARY))
+        return;
+    if (!left_shared_core(channel) || !spin_for_turn(channel, LIBRARY))
         while (!sleep_for_turn(channel, LIBRARY, NULL)) {
         }
 }

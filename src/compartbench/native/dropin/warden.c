@@ -92,7 +92,7 @@ static void allow_computing(struct filter *filter) {
         SYS_madvise, SYS_exit, SYS_exit_group, SYS_getrandom, SYS_clock_gettime, SYS_gettimeofday,
         SYS_clock_nanosleep, SYS_getpid, SYS_gettid, SYS_rt_sigreturn, SYS_rt_sigprocmask,
         SYS_rt_sigaction, SYS_sigaltstack, SYS_set_robust_list, SYS_rseq, SYS_sched_getaffinity,
-        SYS_sysinfo, SYS_restart_syscall,
+        SYS_sysinfo, SYS_getcpu, SYS_restart_syscall,
         /* On its own memory and socket, which are all that it has open. */
         SYS_flock, SYS_lseek, SYS_recvmsg, SYS_close, SYS_wait4};
     allow(filter, calls, COUNT(calls));
@@ -106,6 +106,7 @@ static void allow_computing(struct filter *filter) {
     emit(filter, BPF_JMP | BPF_JSET | BPF_K, refused, 0, 1);
     emit(filter, BPF_RET | BPF_K, DENY, 0, 0);
     emit(filter, BPF_RET | BPF_K, SECCOMP_RET_ALLOW, 0, 0);
+    filter_allow_only_with(filter, SYS_sched_setaffinity, 0, (uint32_t[]){0}, 1);
     /* For abort. */
     filter_allow_only_with(filter, SYS_tgkill, 0, (uint32_t[]){(uint32_t)getpid()}, 1);
 }
