@@ -25,3 +25,13 @@ def test_a_refusal_counts_only_if_the_baseline_gained_from_it(outside, inside, r
     failed = dict.fromkeys(refused, frozenset({"EPERM"}))
     usages = Usage(dict.fromkeys(outside, 1)), Usage(dict.fromkeys(inside, 1), failed)
     assert [each.what for each in Traces(*usages, Grants([], [], []), []).denials()] == found
+
+
+@pytest.mark.parametrize("answers", [False, True])
+def test_a_socket_that_led_nowhere_outside_is_no_suspect(answers):
+    daemon = Use(Act.CONNECT, "/var/run/nscd/socket")
+    outside = Usage({UNIX: 1}, {daemon: frozenset({"ENOENT"})})
+    if answers:
+        outside = Usage({UNIX: 1, daemon: 1})
+    inside = Usage({}, {UNIX: frozenset({"EPERM"})})
+    assert bool(Traces(outside, inside, Grants([], [], []), []).suspects()) == answers

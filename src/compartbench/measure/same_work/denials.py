@@ -171,13 +171,24 @@ class Traces:
         paths = self._path_differences(self._unread, self._unwritten)
         return [*paths, *self._sockets(), *self._calls()]
 
+    def _led_nowhere(self, socket: Use) -> bool:
+        """Outside, it could not be made, or every address of its family that was tried failed."""
+        family = socket.subject.split()[0]
+        tried = [
+            use
+            for use in (*self.outside.worked, *self.outside.failed)
+            if use.act in (Act.BIND, Act.CONNECT) and _family(use.subject) == family
+        ]
+        gained = any(use in self.outside.worked and not is_incidental(use.subject) for use in tried)
+        return socket not in self.outside.worked or (bool(tried) and not gained)
+
     def suspects(self) -> list[Difference]:
         """What may explain work that differs with no denial, and is harmless otherwise."""
         found = []
         refused = self._refused(*OPENING, Act.LOOK, Act.SOCKET)
         if tried := [u for u in refused if u in self.outside.worked and u.act is not Act.SOCKET]:
             found.append(Difference(what=f"it could not see {listed(u.subject for u in tried)}"))
-        if any(use.act is Act.SOCKET for use in refused):
+        if any(use.act is Act.SOCKET and not self._led_nowhere(use) for use in refused):
             found.append(Difference(what="the call socket was refused", remedy=_NETWORK))
         return found
 
