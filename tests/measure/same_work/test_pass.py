@@ -180,3 +180,23 @@ def test_cpu_time_that_nobody_collects_is_named(look):
     )
     assert cells["native"].hides_cpu
     assert "SIGCHLD" in warnings["uncounted-cpu"]
+
+
+@pytest.mark.parametrize("fallback", ["cat data", "cat data; echo read-only"])
+def test_reading_a_file_that_the_baseline_opened_and_left_unchanged(look, home, fallback):
+    data = home / "project/data"
+    data.write_text("rows\n")
+    script = f"(cat <> data) 2>&- || {{ {fallback}; }}"
+    cells, _ = look(script, "landlock", "bubblewrap")
+    for name in ("landlock", "bubblewrap"):
+        if "echo" in fallback:
+            assert f"it could not write {data}" in words(cells[name])
+        else:
+            assert cells[name].same_work
+
+
+def test_the_remedy_for_a_file_written_in_place_names_the_file(look, home):
+    cells, _ = look("(echo >> ../elsewhere/log) 2>&-; true", "landlock")
+    assert words(cells["landlock"]).endswith(f"--allow-write {home}/elsewhere")
+    cells, _ = look("(echo >> ../elsewhere/log) 2>&-; true", "landlock")
+    assert words(cells["landlock"]).endswith(f"--allow-write {home}/elsewhere/log")

@@ -39,7 +39,7 @@ class _Pass:
         self.runs: dict[Cell, list[Observation]] = {cell: [] for cell in cells}
 
     def run(self, cell: Cell) -> Observation:
-        expected = {path for run in self.runs[self.base] for path in run.files}
+        expected = {path for run in self.runs[self.base] for path in (*run.files, *run.unchanged)}
         traced = cell not in self.untraced and self.base not in self.untraced
         seen = observe(self._kind, cell, traced=traced, expected=expected, most_calls=MOST_CALLS)
         if cell is self.base and not self.runs[cell]:

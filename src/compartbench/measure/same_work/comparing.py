@@ -1,7 +1,7 @@
 """Every way in which one run inside a wall departs from the baseline's runs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from compartbench.measure.model import ReadyCell
@@ -44,7 +44,9 @@ class WorkComparison:
         grants = Grants(installed.readable(), writable, private)
         ignored = [target.root, self.baseline.cell.state, self.cell.state]
         outside = merged([run.usage for run in self.baseline.runs])
-        return Traces(outside, self.run.usage, grants, ignored)
+        runs = self.baseline.runs
+        unchanged = frozenset.intersection(*(run.unchanged for run in runs))
+        return Traces(outside, self.run.usage, grants, ignored, unchanged, runs[0].started)
 
     @property
     def _withheld(self) -> Withheld:
@@ -102,6 +104,8 @@ class WorkComparison:
         if not self.run.failure and all(run.usage.leaves_children for run in self.baseline.runs):
             yield Difference(what="it leaves a child running at its end, which is cut short there")
             return
+        # Reading a file that it meant to write is harmless only if nothing else differs.
+        yield from replace(traces, unchanged=()).denials()
         yield from traces.suspects()
         if wall.installed.profile.environment is not None:
             yield from self._withheld.causes()

@@ -1,11 +1,18 @@
 """What worked outside and was refused inside, as two traces show it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from compartbench.measure.same_work.files import OPENING, WRITING, is_incidental, is_stored, lies_in
+from compartbench.measure.same_work.files import (
+    OPENING,
+    WRITING,
+    existed_at,
+    is_incidental,
+    is_stored,
+    lies_in,
+)
 from compartbench.measure.same_work.remedies import Grants, flags, listed, plain
 from compartbench.observing.decoding import PATH_CALLS
 from compartbench.observing.model import Act, Usage, Use
@@ -58,6 +65,10 @@ class Traces:
     grants: Grants
     # The run's own temporary folder, and the program, of which each wall may have its own.
     ignored: Sequence[str]
+    # Files that the baseline opened for writing, and left as they were.
+    unchanged: Collection[str] = ()
+    # When the baseline first ran, in nanoseconds since the epoch.
+    started: int = 0
 
     def _counts(self, path: str) -> bool:
         return _shapes_work(path) and not lies_in(path, self.ignored)
@@ -88,7 +99,16 @@ class Traces:
             or (use not in self.outside.failed and use.subject.rpartition("/")[0] in folders)
             # Asking to remove what is not there is no refusal.
             if use.act is not Act.REMOVE or errors != {"ENOENT"}
+            if not self._was_read_instead(use)
         ]
+
+    def _was_read_instead(self, use: Use) -> bool:
+        """A database opens its file for writing in any case, and reads it if it may not."""
+        is_opening = use.act in (Act.WRITE, Act.CREATE) and use.subject in self.unchanged
+        return is_opening and Use(Act.READ, use.subject) in self.inside.worked
+
+    def _was_there(self, path: str) -> bool:
+        return path in self.unchanged or existed_at(path, self.started)
 
     @cached_property
     def _unread(self) -> list[str]:
@@ -108,8 +128,10 @@ class Traces:
 
     def _path_differences(self, unread: list[str], unwritten: list[str]) -> Iterator[Difference]:
         """The remedy also grants what the command would have gone on to need."""
+        if not unread and not unwritten:
+            return
         made = set(map(plain, self.outside.subjects(Act.MAKE, Act.REMOVE)))
-        to_write = self.grants.to_write(self._missed(*WRITING), made)
+        to_write = self.grants.to_write(self._missed(*WRITING), made, self._was_there)
         to_read = self.grants.to_read(self._wanted(unread), to_write)
         reading, writing = flags("--allow-read", to_read), flags("--allow-write", to_write)
         if unread:

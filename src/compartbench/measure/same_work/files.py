@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import stat
+import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
@@ -16,6 +17,8 @@ _INCIDENTAL = re.compile(r"/__pycache__(/|$)|^/tmp/hsperfdata_|^/dev/(tty|log)$"
 _NO_FILES = re.compile(r"^/(proc|sys|dev(?!/shm/))(/|$)")
 
 Stamp = tuple[int, int, int]
+# In nanoseconds. File times lag the clock by a tick, and some file systems round them down.
+_TICK, _SECOND = 20_000_000, 1_000_000_000
 
 
 def is_incidental(path: str) -> bool:
@@ -46,6 +49,25 @@ def _stamp(path: str) -> Stamp | None:
 
 def stamps(paths: Iterable[str]) -> dict[str, Stamp | None]:
     return {path: _stamp(path) for path in paths}
+
+
+def _precedes(file_time: int, moment: int) -> bool:
+    return file_time + (_TICK if file_time % _SECOND else 2 * _SECOND) < moment
+
+
+def stamps_from_before(paths: Iterable[str], moment: int) -> dict[str, Stamp | None]:
+    """Of the files that have not changed since then."""
+    return {path: now for path, now in stamps(paths).items() if now and _precedes(now[2], moment)}
+
+
+def existed_at(path: str, moment: int) -> bool:
+    """False where it is not known. Python does not give a file's time of birth on Linux."""
+    try:
+        said = subprocess.run(["stat", "-Lc", "%.9W", path], capture_output=True, check=False)
+        born = int(re.sub(rb"\D", b"", said.stdout))
+    except (OSError, ValueError):
+        return False
+    return born > 0 and _precedes(born, moment)
 
 
 def checksums(paths: Collection[str], before: Mapping[str, Stamp | None]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """One untimed run of the user's command: what it used, printed and wrote."""
 
+import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -44,6 +45,10 @@ class Observation:
     outputs: Mapping[str, Output] = field(default_factory=dict)
     # A checksum of each file that the run changed and left behind.
     files: Mapping[str, str] = field(default_factory=dict)
+    # The files that it opened for writing, and left as they were.
+    unchanged: frozenset[str] = frozenset()
+    # In nanoseconds since the epoch.
+    started: int = 0
 
     @property
     def timed_out(self) -> bool:
@@ -68,7 +73,7 @@ def observe(
 ) -> Observation:
     """`expected` are files that it may write, which are looked at even if no trace names them."""
     target = cell.wall.installed.target
-    before, usage = files.stamps(expected), Usage()
+    before, usage, started = files.stamps(expected), Usage(), time.time_ns()
     if traced:
         directory = target.working_directory(kind.study.directory)
         with observing(directory, cell.state, most_calls) as observer:
@@ -79,5 +84,10 @@ def observe(
         (result,) = target.workspace.run([kind.untimed(cell, _whole_output)])
     if step := result.failed_step:
         return Observation(result, kind.explain(cell, result) or step.complaint, usage)
-    changed = files.checksums([*expected, *files.written(usage)], before)
-    return Observation(result, "", usage, kind.outputs(result), changed)
+    opened = files.written(usage)
+    before = files.stamps_from_before(opened, started) | before
+    changed = files.checksums([*expected, *opened], before)
+    unchanged = frozenset(
+        p for p, now in files.stamps(opened).items() if now and now == before.get(p)
+    )
+    return Observation(result, "", usage, kind.outputs(result), changed, unchanged, started)

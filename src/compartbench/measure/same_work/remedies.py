@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from compartbench.measure.same_work.files import is_stored, lies_in
 
 # From this many paths under one folder, the folder is named in their place.
 FOLD_FROM = 3
+# Past this many files to write, a remedy names folders.
+MOST_SINGLE_FILES = 12
 # What every wall that hides files has of its own.
 _ALWAYS_THERE = (
     *("/proc", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"),
@@ -72,16 +74,24 @@ class Grants:
         wanted = (p for p in lacking if Path(p).exists() and not lies_in(p, besides))
         return outermost(self._folded(wanted))
 
-    def to_write(self, paths: Iterable[str], made: Collection[str]) -> list[str]:
+    def to_write(
+        self, paths: Iterable[str], made: Collection[str], was_there: Callable[[str], bool]
+    ) -> list[str]:
         """`made` are the names that the command itself makes or removes, so none can be granted."""
-        places = []
+        places: list[str] = []
         for path in filter(None, map(self.lacks_writing, paths)):
             place = Path(path)
             if lies_in(path, ["/dev/pts", "/dev/ptmx"]):
                 places += ["/dev/ptmx", "/dev/pts"]
                 continue
-            # An output is there only because the baseline wrote it, so its folder is needed.
-            if is_stored(path) and not (place.is_file() and self._is_too_wide(str(place.parent))):
+            if str(place.parent) in places:
+                continue
+            # An output that is there only because the baseline wrote it needs its folder.
+            alone = place.is_file() and (
+                self._is_too_wide(str(place.parent))
+                or (len(places) < MOST_SINGLE_FILES and was_there(path))
+            )
+            if is_stored(path) and not alone:
                 place = place.parent
             while str(place) in made or not place.exists():
                 place = place.parent
