@@ -65,9 +65,9 @@ uint64_t tree_resident_bytes(pid_t process) {
     return (uint64_t)facts.ki_rssize * (uint64_t)getpagesize();
 }
 
-int tree_proportional_bytes(pid_t process, uint64_t *bytes) {
+int tree_shared_out(pid_t process, uint64_t *proportional, uint64_t *own) {
     (void)process;
-    *bytes = 0;
+    *proportional = *own = 0;
     return 0;
 }
 
@@ -162,14 +162,17 @@ uint64_t tree_resident_bytes(pid_t process) {
     return resident ? strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
 }
 
-int tree_proportional_bytes(pid_t process, uint64_t *bytes) {
+int tree_shared_out(pid_t process, uint64_t *proportional, uint64_t *own) {
     char text[128];
     int readable = 0;
     snprintf(text, sizeof text, "/proc/%d/smaps_rollup", (int)process);
     FILE *file = fopen(text, "re");
-    for (*bytes = 0; file && fgets(text, sizeof text, file); readable = 1)
+    for (*proportional = *own = 0; file && fgets(text, sizeof text, file); readable = 1) {
         if (strncmp(text, "Pss:", 4) == 0 || strncmp(text, "SwapPss:", 8) == 0)
-            *bytes += strtoull(strchr(text, ':') + 1, NULL, 10) * 1024;
+            *proportional += strtoull(strchr(text, ':') + 1, NULL, 10) * 1024;
+        if (strncmp(text, "Private_", 8) == 0)
+            *own += strtoull(strchr(text, ':') + 1, NULL, 10) * 1024;
+    }
     if (file)
         fclose(file);
     return readable;
@@ -208,4 +211,9 @@ static void kill_child(pid_t process, pid_t parent, void *context) {
 
 void tree_kill_children(void) {
     tree_visit_children(getpid(), kill_child, NULL);
+}
+
+int tree_proportional_bytes(pid_t process, uint64_t *bytes) {
+    uint64_t own;
+    return tree_shared_out(process, bytes, &own);
 }

@@ -20,6 +20,8 @@ void tree_kill_children(void);
 uint64_t tree_resident_bytes(pid_t process);
 /* Its own pages and its share of shared ones. Returns 0 if that cannot be read. */
 int tree_proportional_bytes(pid_t process, uint64_t *bytes);
+/* The same, and those of its pages that no other process has. */
+int tree_shared_out(pid_t process, uint64_t *proportional, uint64_t *own);
 /* How many of its threads run, or wait only for a processor. */
 unsigned tree_runnable_threads(pid_t process);
 /* The nanoseconds that its first thread has run, and has waited for a processor. Both are zero

@@ -39,8 +39,9 @@ static __attribute__((noreturn)) void become(const struct step *step, int input,
     const char *file = *step->input ? step->input : "/dev/null";
     input = input < 0 ? open(file, O_RDONLY | O_CLOEXEC) : input;
     int error = errno;
+    /* Linux may schedule each session as a group, so all get their own, as sandboxes give one. */
     or_give_up(dup2(outputs[0], STDOUT_FILENO) >= 0 && dup2(outputs[1], STDERR_FILENO) >= 0 &&
-                   setpgid(0, 0) == 0 && setrlimit(RLIMIT_CORE, &no_core_files) == 0,
+                   setsid() >= 0 && setrlimit(RLIMIT_CORE, &no_core_files) == 0,
                "set up", step->argv[0]);
     errno = error;
     or_give_up(input >= 0 && dup2(input, STDIN_FILENO) >= 0, "read", file);

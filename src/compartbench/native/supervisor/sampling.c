@@ -21,23 +21,41 @@ static void add_resident(pid_t process, pid_t parent, void *context) {
     resident->processes++;
 }
 
-static void add_share(pid_t process, pid_t parent, void *total) {
-    uint64_t bytes;
+struct shares {
+    uint64_t proportional, own;
+    uint64_t most_shared; /* by any one process */
+};
+
+static void add_share(pid_t process, pid_t parent, void *context) {
+    struct shares *shares = context;
+    uint64_t proportional;
+    uint64_t own;
     /* Between vfork and exec a child shows its parent's memory, which is counted already. */
-    if (!tree_share_memory(process, parent))
-        *(uint64_t *)total += tree_proportional_bytes(process, &bytes) ? bytes
-                                                                       : tree_resident_bytes(process);
+    if (tree_share_memory(process, parent))
+        return;
+    int known = tree_shared_out(process, &proportional, &own);
+    uint64_t resident = tree_resident_bytes(process);
+    shares->proportional += known ? proportional : resident;
+    shares->own += own;
+    if (known && resident > own + shares->most_shared)
+        shares->most_shared = resident - own;
+}
+
+static uint64_t larger(uint64_t one, uint64_t other) {
+    return one > other ? one : other;
 }
 
 /* The kernel keeps the peak of each process, but not the peak of their sum. Pages that they share
- * must count once, which is slow to find out, and so is done only where it could be a new peak. */
+ * must count once, which is slow to find out, and so is done only where it could be a new peak.
+ * A lone process is billed its libraries in full, so a tree must be too, or splitting a program
+ * in two would seem to save memory. */
 uint64_t sample_memory(uint64_t peak) {
     struct resident resident = {.largest = peak};
-    uint64_t total = 0;
+    struct shares shares = {0};
     tree_visit_descendants(getpid(), add_resident, &resident);
     if (resident.processes > 1 && resident.sum > resident.largest)
-        tree_visit_descendants(getpid(), add_share, &total);
-    return total > resident.largest ? total : resident.largest;
+        tree_visit_descendants(getpid(), add_share, &shares);
+    return larger(resident.largest, larger(shares.proportional, shares.own + shares.most_shared));
 }
 
 static void add_runnable(pid_t process, pid_t parent, void *count) {
