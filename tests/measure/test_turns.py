@@ -1,11 +1,13 @@
 """Turns on the real supervisor. Nothing here asserts a time that noise could break."""
 
 import shlex
+import signal
 from collections import Counter
 
 import pytest
 from measuring import codes, measure
-from support import need
+from support import need, processes_naming, wait_until
+from targets.runs import start
 
 SPIN = "i=0; while [ $i -lt 30000 ]; do i=$((i + 1)); done"
 LOGGING_LOOP = r"""
@@ -151,3 +153,15 @@ def test_servers_stay_up_together_and_get_bursts(tmp_path):
     )
     assert set(schedules(found, "throughput").values()) == {"turns"}
     assert set(schedules(found, "latency_p99").values()) == {"apart"}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_outlives_a_run_that_ends_in_the_middle_of_turns(ending, tmp_path):
+    seated = tmp_path / "seated"
+    script = f"case $TMPDIR in */scratch-*) echo >> {seated}; while :; do :; done; esac"
+    options = ("--schedule", "turns", "--rounds", 5, "--out", tmp_path / "run")
+    process = start("run", "-m", "native", *options, "--", "sh", "-c", script)
+    wait_until(lambda: seated.exists() and len(seated.read_text()) == 2, process)
+    process.send_signal(ending)
+    process.communicate()
+    wait_until(lambda: not processes_naming(seated))

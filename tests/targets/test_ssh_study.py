@@ -34,6 +34,7 @@ def test_the_default_study_survives_a_restart_of_sshd(board, tmp_path):
     assert {each.get("attempt", 1) for each in rounds} == {1, 2}
     report = report_json(tmp_path)
     assert {cell["n"] for cell in report["cells"]} == {10}
+    assert all(each["turns"] for each in rounds)
     assert {"native", "control", "seccomp"} <= {cell["mechanism"] for cell in report["cells"]}
     assert "link-dropped" in {warning["code"] for warning in report["warnings"]}
     probed = [(each["probe"], str(each["params"]), each["mechanism"]) for each in report["probes"]]

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from compartbench.access.layout import Layout
 from compartbench.building.installed import FLAGS
+from compartbench.measure.turns import can_take_turns
 from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import Group, Template
 from compartbench.results.model import point_label
@@ -50,12 +51,16 @@ def _round_seconds(plan: Plan, number: int) -> float:
         workload, study = point.workload, plan.study
         work = workload.rough_seconds(point.params, study.sample_time, study.quick)
         needs = set(workload.needs_for(point.params))
+        may_take_turns = (
+            study.schedule != "apart" and not study.measure and can_take_turns(workload)
+        )
         for mechanism in plan.mechanisms:
             has_no_wall = mechanism.needs_an_interface and not workload.calls_a_library(
                 point.params
             )
             if not needs & set(mechanism.lacks) and not has_no_wall:
-                seconds += work + mechanism.typical_start
+                launches = 2 if may_take_turns and not mechanism.runs_apart else 1
+                seconds += launches * (work + mechanism.typical_start)
     return seconds
 
 

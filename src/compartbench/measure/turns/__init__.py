@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from compartbench.experiments.model import Experiment
 from compartbench.measure.kinds import Kind
 from compartbench.measure.model import AnyCell
 from compartbench.plugins import module_in, names_in
@@ -57,9 +58,12 @@ class Turns(ABC):
         return self.kind.target.cores("one-core")
 
 
+def can_take_turns(experiment: Experiment) -> bool:
+    return experiment.kind in names_in(__name__)
+
+
 def turns_of(kind: Kind[Any], cells: Sequence[AnyCell]) -> Turns | None:
-    name = cells[0].experiment.kind
-    if name not in names_in(__name__):
+    if not can_take_turns(cells[0].experiment):
         return None
-    turns: type[Turns] = module_in(__name__, name, "kind").TURNS
+    turns: type[Turns] = module_in(__name__, cells[0].experiment.kind, "kind").TURNS
     return turns(kind, cells)
