@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -286,6 +287,10 @@ int main(void) {
     const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
     for (size_t index = 0; index < sizeof signals / sizeof *signals; index++)
         sigaction(signals[index], &action, NULL);
+    /* The library's blocks are all that is in this heap, so each stream's end would otherwise give
+     * its pages back, for the next one to fault in again. */
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
     targets = calloc(wall_description.function_count + 1, sizeof *targets);
     map_memory(0);
     add_server();
