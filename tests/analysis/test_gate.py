@@ -39,6 +39,12 @@ def test_a_slower_machine_is_no_regression(make_run):
     result = gate(make_run("old", RATIOS), new)
     assert not result.failures
     assert "unlike machines" in result.notes[0]
+    assert result.notes[0].endswith(": name was one, and is other.")
+
+
+def test_another_user_is_no_other_machine(make_run):
+    old, new = (make_run(f"by{uid}", RATIOS, host={"name": "one", "User id": uid}) for uid in "01")
+    assert not any("unlike" in note for note in gate(old, new).notes)
 
 
 @pytest.mark.parametrize(("size", "status"), [(1 << 20, "undecided"), (100 << 20, "grown")])

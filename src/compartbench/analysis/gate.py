@@ -153,8 +153,15 @@ def _only_in(ours: Analysis, theirs: Analysis) -> list[str]:
 
 def _notes(old: Analysis, new: Analysis) -> list[str]:
     notes = []
-    if old.manifest.host != new.manifest.host:
-        notes.append("The runs come from unlike machines, which may itself change an overhead.")
+    before, after = old.manifest.host, new.manifest.host
+    unlike = [
+        f"{name} was {before[name]}, and is {after[name]}"
+        for name in before
+        if name != "User id" and after.get(name, before[name]) != before[name]
+    ]
+    if unlike:
+        facts = "; ".join(unlike)
+        notes.append(f"The runs come from unlike machines, which may change an overhead: {facts}.")
     if old.manifest.access != new.manifest.access:
         notes.append("The runs have different access profiles.")
     for side in (old, new):
