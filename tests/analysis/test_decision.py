@@ -162,8 +162,8 @@ def test_other_work_or_a_failure_recommends_nothing(probed):
     decision = compartbench.load_decision(folder, "house")
     reasons = {each["mechanism"]: each["reason"] for each in decision["cheaper"]}
     assert decision["choice"] == "vault"
-    assert reasons["tight"] == "blocks it all, but startup did other work under it"
-    assert reasons["twin"] == "blocks it all, but startup failed under it"
+    assert reasons["tight"] == "blocks it all, but the startup experiment did other work under it"
+    assert reasons["twin"] == "blocks it all, but the startup experiment failed under it"
 
 
 def test_if_none_blocks_it_the_closest_is_named(probed):

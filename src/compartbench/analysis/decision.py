@@ -57,10 +57,10 @@ def _objection(analysis: Analysis, name: str, cost: Cost) -> str | None:
     for cell in analysis.cells:
         if cell.mechanism == name and cell.same_work is False:
             what = "".join(f" ({each.what})" for each in cell.differences[:1])
-            return f"{cell.experiment} did other work under it{what}"
+            return f"the {cell.experiment} experiment did other work under it{what}"
     for record, _ in analysis.failures:
         if record.mechanism == name:
-            return f"{record.experiment} failed under it"
+            return f"the {record.experiment} experiment failed under it"
     if analysis.manifest.experiments and not cost.main:
         return "the workload was not measured under it"
     return None

@@ -19,7 +19,7 @@ from compartbench.mechanisms.model import pin_mechanism
 from compartbench.probes.capabilities import with_routes
 from compartbench.probes.model import PROBES, load_probe
 from compartbench.study.defaults import DEFAULTS
-from compartbench.study.model import FEWEST_ROUNDS, Entry, Study, load_study
+from compartbench.study.model import FEWEST_ROUNDS, MOST_ROUNDS, Entry, Study, load_study
 from compartbench.study.plan import make_plan
 
 QUICK_SAMPLE_TIME = 0.005
@@ -79,6 +79,10 @@ class Options:
 
     def length(self) -> dict[str, object]:
         """Either limit, given alone, replaces both of a study's."""
+        if self.rounds is not None and not 1 <= self.rounds <= MOST_ROUNDS:
+            raise InputError(
+                f"--rounds takes a number from 1 to {MOST_ROUNDS:,}, not {self.rounds}"
+            )
         given = self.rounds is not None or self.budget is not None
         return {"rounds": self.rounds, "budget": self.budget} if given else {}
 
@@ -131,14 +135,19 @@ class Options:
             command = ["/bin/sh", "-c", " ".join(command)]
         return changes | {"command": command, "shell": False}
 
+    def _check_granted_paths(self) -> None:
+        for flag, paths in (("--allow-read", self.allow_read), ("--allow-write", self.allow_write)):
+            for path in paths:
+                if not os.path.exists(path):  # noqa: PTH110 - it does not raise for a shut folder
+                    raise InputError(f"{flag}: {path} does not exist, or is out of your reach")
+
     def _access(self, base: Study) -> dict[str, Any]:
         access = base.access
         if file := self.profile or base.profile:
             directory = base.directory or str(Path.cwd())
             access = joined(access, anchored(read_profile(Path(file)), directory))
-            for path in (*self.allow_read, *self.allow_write):
-                if not Path(path).exists():
-                    raise InputError(f"access: {path} does not exist")
+        if file or (self.target or base.target) == "local":
+            self._check_granted_paths()
         if file and self.allow_network:
             calls = [*access.calls, *NETWORK] if access.calls else []
             access = access.model_copy(update={"ports": [], "calls": calls})

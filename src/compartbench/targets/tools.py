@@ -37,5 +37,8 @@ def ask(workspace: Workspace, directory: str, script: str, *arguments: str) -> l
 def locate(workspace: Workspace, directory: str, name: str) -> list[str]:
     """A program's absolute path, and the file that this leads to."""
     if not (paths := ask(workspace, directory, _LOCATE, name)):
-        raise InputError(f"{name}: no such program on the target '{workspace.target.address}'")
+        message = f"{name}: no such program on the target '{workspace.target.address}'"
+        if len(name.split()) > 1:
+            message += ". If this is a line for a shell, add --shell, or leave out the quotes."
+        raise InputError(message)
     return paths
