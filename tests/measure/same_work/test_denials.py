@@ -4,6 +4,7 @@ import pytest
 
 from compartbench.measure.same_work.denials import Traces
 from compartbench.measure.same_work.remedies import Grants
+from compartbench.measure.same_work.surroundings import Surroundings, other_tmp
 from compartbench.observing.model import Act, Usage, Use
 
 OPENAT, UNIX = Use(Act.CALL, "openat"), Use(Act.SOCKET, "AF_UNIX SOCK_STREAM")
@@ -35,3 +36,10 @@ def test_a_socket_that_led_nowhere_outside_is_no_suspect(answers):
         outside = Usage({UNIX: 1, daemon: 1})
     inside = Usage({}, {UNIX: frozenset({"EPERM"})})
     assert bool(Traces(outside, inside, Grants([], [], []), []).suspects()) == answers
+
+
+@pytest.mark.parametrize(("path", "flagged"), [("/tmp/project/out", False), ("/tmp/other", True)])
+def test_a_granted_folder_under_tmp_is_not_in_memory(path, flagged):
+    outside, inside = Surroundings(known=True), Surroundings(tmp_in_memory=True, known=True)
+    usage, grants = Usage({Use(Act.CREATE, path): 1}), Grants([], ["/tmp/project"], [])
+    assert any(other_tmp(outside, inside, usage, grants)) == flagged
