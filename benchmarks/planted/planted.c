@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { USUAL = 1000, PLACES = 1 << 22, BURSTS_IN_A_SAMPLE = 4 };
+enum { USUAL = 1000, PLACES = 1 << 24, BURSTS_IN_A_SAMPLE = 4 };
 
 static uint64_t work = USUAL;
 static uint64_t state = 1;

@@ -6,6 +6,7 @@ import numpy as np
 
 from compartbench.measure.allotting import Allotment
 from compartbench.measure.steadying import trimmed_ratio
+from compartbench.measure.turns.loop import Part, overall
 from compartbench.results.model import (
     ExperimentInfo,
     Manifest,
@@ -59,7 +60,7 @@ def test_a_precise_cell_gives_its_time_to_an_unsure_one():
 
 
 def test_a_run_ends_when_all_are_precise_and_a_large_effect_needs_less():
-    apart, _ = spend({"dear": (30, 0.1, 0.01), "free": (1, 0.005, 0.01)}, 1000)
+    apart, _ = spend({"dear": (30, 0.1, 0.01), "free": (1, 0.02, 0.01)}, 1000)
     assert 10 <= apart["dear"] < apart["free"] < 100
 
 
@@ -95,3 +96,9 @@ def test_a_fixed_count_of_rounds_is_kept_for_every_cell():
 def test_a_few_interrupted_slices_do_not_move_the_ratio():
     assert round(trimmed_ratio([2] * 37 + [900] * 3, [400] * 2 + [1] * 38), 9) == 2
     assert trimmed_ratio([1, 0], [1, 1]) is None
+
+
+def test_a_burst_in_a_warm_up_counts_and_a_cold_start_does_not():
+    slices, cold = [Part(400, 4)] * 10, [Part(100 + 700, 1)] * 9
+    assert overall(slices, [*cold, Part(100 + 700, 1)]) == 100
+    assert overall(slices, [*cold, Part(100 + 700 + 5000, 1)]) == 200

@@ -15,7 +15,7 @@ from compartbench.analysis.summary import analyse
 from compartbench.cli._parsing import parse_options
 from compartbench.errors import InputError, MeasurementError
 from compartbench.results.folder import SAMPLES, RunWriter
-from compartbench.results.model import Round
+from compartbench.results.model import Manifest, Round
 from compartbench.results.run import open_run
 from compartbench.runner.stages import run_study
 
@@ -93,6 +93,7 @@ def test_resume_takes_a_larger_budget_but_no_other_host_or_workload(tmp_path):
 def test_a_full_disk_loses_only_the_round_in_flight(tmp_path):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with RunWriter(tmp_path) as writer:
+        writer.write_manifest(Manifest(created="2026-01-01", mechanisms=[]))
         writer.append(SAMPLES, Round(round=1, records=[]))
         resource.setrlimit(
             resource.RLIMIT_FSIZE, ((tmp_path / SAMPLES).stat().st_size + 5, limits[1])

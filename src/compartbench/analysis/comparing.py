@@ -10,7 +10,6 @@ from compartbench.analysis.statistics import (
     Comparison,
     Samples,
     paired,
-    paired_means,
     unpaired,
     wilcoxon_p,
 )
@@ -62,11 +61,9 @@ def _from_turns(cell: Cell, base: Cell) -> Comparison | None:
     )
     if not len(ours) or min(side.min() for side in (*totals, *steady)) <= 0:
         return None
-    if _hide_bursts(totals[0] / totals[1], steady[0] / steady[1]):
-        # A geometric mean would make too little of a cost that only some launches pay.
-        return replace(paired_means(*totals, base.mechanism), schedule="turns", has_bursts=True)
-    found = paired(*steady, base.mechanism, rank_test=True)
-    return found and replace(found, schedule="turns")
+    has_bursts = _hide_bursts(totals[0] / totals[1], steady[0] / steady[1])
+    found = paired(*(totals if has_bursts else steady), base.mechanism, rank_test=True)
+    return found and replace(found, schedule="turns", has_bursts=has_bursts)
 
 
 def _stretch(wall: Cell, cpu: Cell, other: Cell) -> Cell:

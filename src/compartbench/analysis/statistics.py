@@ -39,7 +39,7 @@ class Comparison:
     has_bursts: bool = False
     # What turns gave, where rounds run apart disagreed and so decided.
     overruled: "Comparison | None" = None
-    # Whether it is a ratio of means, which suits zeros and rare costs.
+    # Whether it is a ratio of means, since a zero has no logarithm.
     of_means: bool = False
 
     @property
@@ -89,7 +89,7 @@ def _ratio_of_means(values: Samples, base: Samples) -> float:
     return math.exp(np.clip(np.log(values.mean()) - np.log(base.mean()), -400, 400))
 
 
-def paired_means(values: Samples, base: Samples, against: str) -> Comparison:
+def _paired_means(values: Samples, base: Samples, against: str) -> Comparison:
     """The ratio of the means of pairs. Its error is the delta method's."""
     n, shares = len(values), values / values.mean() - base / base.mean()
     error = float(shares.std(ddof=1)) / math.sqrt(n) if n > 1 else None
@@ -103,7 +103,7 @@ def paired(
     if not len(values) or not _have_a_ratio(values, base):
         return None
     if min(values.min(), base.min()) == 0:
-        return paired_means(values, base, against)
+        return _paired_means(values, base, against)
     logs, n = np.log(values) - np.log(base), len(values)
     comparison = Comparison(against, n, math.exp(np.clip(logs.mean(), -400, 400)), degrees=n - 1)
     if n > 1:

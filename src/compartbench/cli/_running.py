@@ -45,10 +45,10 @@ class _ShownProgress(Progress):
     def stage(self, text: str) -> None:
         self._draw(text, 0)
 
-    def rounds(self, done: int, expected: int, seconds_left: float) -> None:
+    def rounds(self, done: int, share_done: float, seconds_left: float) -> None:
         if time.monotonic() - self._drawn > (15 if self.bar.disable else 0.5):
             left = show_seconds(max(seconds_left, 1))
-            self._draw(f"Round {done:,} of {expected:,}, about {left} left", done / expected)
+            self._draw(f"Round {done:,}, about {left} left at most", share_done)
 
 
 def _repeat_command() -> str:

@@ -147,6 +147,8 @@ def confine_roles(
 ) -> list[ConfinedStep]:
     """The workload's programs in order, each with the parameters as NAME=VALUE arguments."""
     cores = wall.installed.target.cores(workload.placement_for(params))
+    if len(cores) == 1 and slot.core is not None:
+        cores = [slot.core]
     shared = [f"{name}={value}" for name, value in params.items()] + list(extra)
     if cores:
         shared.append(f"cb-cores={','.join(map(str, cores))}")

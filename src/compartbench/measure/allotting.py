@@ -11,8 +11,9 @@ from compartbench.study.model import FEWEST_ROUNDS, Study
 
 # Where turns give every headline figure, these first rounds also run apart, for absolute times.
 EARLY_ROUNDS_APART = (1, 2, 3, 6, 9)
-# How much less often a less urgent need is served.
-LESS_URGENT = 4
+# How much less often a cell runs apart than in turns, and how much less often it runs at all once
+# its interval fits well into the margin.
+CHECK_EVERY, LESS_URGENT = 4, 16
 # In seconds. Below this, a launch costs less than the round that holds it.
 CHEAPEST = 0.002
 
@@ -42,7 +43,7 @@ class Allotment:
         self._given_by_turns: dict[CellKey, set[str]] = {}
         self._seconds: dict[CellKey, float] = {}
         self._fine = Goal(study.precision, of_effect=0.05)
-        self._coarse = Goal(max(study.precision, study.margin / 2), of_effect=0.2)
+        self._coarse = Goal(max(study.precision, 0.75 * study.margin), of_effect=0.2)
 
     def _leave_turns(self, key: CellKey) -> None:
         """What fails beside the others still gets its answer apart."""
@@ -90,7 +91,7 @@ class Allotment:
                 weight = cost if precision.needs_turns(self._coarse) else cost * LESS_URGENT
                 yield (key, "turns"), weight
                 # For absolute times, and as a check on the turns.
-                yield (key, "apart"), weight * LESS_URGENT
+                yield (key, "apart"), weight * CHECK_EVERY
             elif precision.needs_apart(self._fine):
                 is_urgent = precision.needs_apart(self._coarse)
                 yield (key, "apart"), cost if is_urgent else cost * LESS_URGENT

@@ -30,8 +30,7 @@ def wanted_cells(
     for point, levels, wall in itertools.product(
         points, itertools.product(*factors.values()), walls
     ):
-        only = point.entry.mechanisms
-        if not only or wall.name in only or wall.mechanism is walls[0].mechanism:
+        if point.entry.is_for(wall.name) or wall.mechanism is walls[0].mechanism:
             params = point.params | dict(zip(factors, levels, strict=True))
             cells.append(WantedCell(point.workload, params, wall, point.entry.rounds))
     return cells

@@ -33,6 +33,8 @@ class Ledger:
             self._allotment.add(each)
         self.done = len(self._taken)
         self._next = 1
+        # The length of the last few rounds. The first ones hold every cell, and later ones few.
+        self._lately = self.round_seconds
 
     @property
     def round_seconds(self) -> float:
@@ -47,7 +49,8 @@ class Ledger:
         number = next(n for n in itertools.count(self._next) if n not in self._taken)
         open_cells = self._schedule.open_cells(number)
         share = self._allotment.share(number, open_cells)
-        coming = ahead * self.round_seconds + max(self.round_seconds, share.seconds if share else 0)
+        coming = (ahead + 1) * self._lately
+        coming += max(share.seconds - self._lately, 0) if share else 0
         if stop := limit_reached(self.study, self.done + ahead, self._spent + coming):
             self.stopped = stop
         elif not open_cells:
@@ -75,11 +78,13 @@ class Ledger:
         )
         self.writer.append(SAMPLES, finished)
         self._allotment.add(finished)
+        self._lately = (self._lately + charged) / 2 if self.done else charged
         self.done += 1
         self._manifest.measuring_seconds += charged
-        budget, affordable = self.study.budget, MOST_ROUNDS
-        if budget:
-            affordable = self.done + int((budget - self._spent) / self.round_seconds)
-        expected = min(self.study.rounds or MOST_ROUNDS, max(affordable, FEWEST_ROUNDS))
-        left = max(expected - self.done, 0)
-        self._progress.rounds(self.done, self.done + left, left * self.round_seconds)
+        rounds_left = (self.study.rounds or MOST_ROUNDS) - self.done
+        seconds_left = rounds_left * self.round_seconds
+        if budget := self.study.budget:
+            needed = (FEWEST_ROUNDS - self.done) * self.round_seconds
+            seconds_left = min(seconds_left, max(budget - self._spent, needed, 0))
+        measured = self._manifest.measuring_seconds
+        self._progress.rounds(self.done, measured / (measured + seconds_left), seconds_left)

@@ -7,5 +7,5 @@ class Progress:
     def stage(self, text: str) -> None:
         pass
 
-    def rounds(self, done: int, expected: int, seconds_left: float) -> None:
+    def rounds(self, done: int, share_done: float, seconds_left: float) -> None:
         pass

@@ -19,9 +19,9 @@ def _attempts_at(
     point: Point[Probe], names: Sequence[str], walls: Mapping[str, Wall], system: str
 ) -> list[Attempt]:
     """`names` may hold mechanisms that have no wall. The first one is tried in any case."""
-    probe, only = point.workload, point.entry.mechanisms
+    probe = point.workload
     attempts, shared = [], None
-    for name in (n for n in names if not only or n in only or n == names[0]):
+    for name in (n for n in names if point.entry.is_for(n) or n == names[0]):
         control, wall = None, walls.get(name)
         if wall:
             params = point.params | probe.control

@@ -59,7 +59,12 @@ class Entry(Definition):
     params: Choices = {}
     quick: Choices = {}
     mechanisms: OneOrMore[str] = []
+    without: OneOrMore[str] = []
     rounds: Rounds | None = None
+
+    def is_for(self, mechanism: str) -> bool:
+        is_listed = not self.mechanisms or mechanism in self.mechanisms
+        return is_listed and mechanism not in self.without
 
 
 Entries = OneOrMore[

@@ -21,6 +21,8 @@ class Slot:
     suffix: str = ""
     # Which of the trials that are alive together it belongs to. A trial that runs alone has 0.
     seat: int = 0
+    # The core for a program that takes one, if not the usual.
+    core: int | None = None
     # Whether each round moves its stack and heap, alike for all mechanisms.
     shifted: bool = False
 
@@ -74,7 +76,7 @@ class OpenTarget:
         """For untimed trials that run side by side. A remote crash must have one suspect."""
         if self.is_remote or len(self.host.cores) < 2 or self.workspace.target.tasks:
             return [self.slot]
-        return [self.slot, Slot(self.root, seat=1)]
+        return [self.slot, Slot(self.root, seat=1, core=self.host.cores[0])]
 
     def run_untimed(self, makers: Sequence[Callable[[Slot], Trial]]) -> list[TrialResult]:
         lanes = self.lanes

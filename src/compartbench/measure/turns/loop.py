@@ -1,6 +1,9 @@
 """A loop is cut into slices, and the harness hands the turn on after each."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from statistics import median
+from typing import NamedTuple
 
 from compartbench.measure.model import AnyCell
 from compartbench.measure.turns import Slices, Turns
@@ -14,15 +17,29 @@ FEWEST_SLICES = 4
 PLAINLY_SLOWER = 5
 
 
-def _slices(result: TrialResult, clock_cost: float) -> Slices:
-    """Of the metrics that every slice adds to."""
+class Part(NamedTuple):
+    amount: float
+    operations: int
+
+
+def _parts(result: TrialResult, key: str, clock_cost: float) -> dict[str, list[Part]]:
+    """Of the metrics that every turn adds to."""
     found = {}
-    for line in result.said("slices"):
+    for line in result.said(key):
         name, *words = line.split()
         parts = [[int(number) for number in word.split(",")] for word in words]
         if all(operations for _, operations, _ in parts):
-            found[name] = [(total - spans * clock_cost) / count for total, count, spans in parts]
+            found[name] = [Part(total - spans * clock_cost, n) for total, n, spans in parts]
     return found
+
+
+def overall(slices: Sequence[Part], warm_ups: Sequence[Part]) -> float:
+    """For each operation. A rare cost counts wherever it falls, and a cold start does not."""
+    usual = median(part.amount / part.operations for part in slices)
+    cold_starts = [part.amount - usual * part.operations for part in warm_ups] or [0]
+    parts = [*slices, *warm_ups]
+    amount = sum(part.amount for part in parts) - len(warm_ups) * median(cold_starts)
+    return max(amount, 0) / sum(part.operations for part in parts)
 
 
 class LoopTurns(Turns):
@@ -56,9 +73,11 @@ class LoopTurns(Turns):
 
     def judge(self, cell: AnyCell, result: TrialResult) -> tuple[Record, Slices]:
         record = self.kind.judge(self._in_whole_slices(cell), result)
-        slices = _slices(result, record.clock_cost or 0)
-        record.values = {name: value for name, value in record.values.items() if name in slices}
-        return record, slices
+        clock_cost = record.clock_cost or 0
+        parts, warm_ups = (_parts(result, key, clock_cost) for key in ("slices", "warm-ups"))
+        names = [name for name in record.values if name in parts]
+        record.values = {name: overall(parts[name], warm_ups.get(name, [])) for name in names}
+        return record, {name: [p.amount / p.operations for p in parts[name]] for name in names}
 
 
 TURNS = LoopTurns

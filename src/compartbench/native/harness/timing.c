@@ -17,8 +17,8 @@ static struct metric {
 } metrics[MAX_METRICS];
 static size_t metric_count;
 
-/* The metrics as they stood after each slice. */
-static struct metric after_slice[MAX_SLICES][MAX_METRICS];
+/* The metrics as they stood after each turn's warm-up, and after its slice. */
+static struct metric after_part[2 * MAX_SLICES][MAX_METRICS];
 
 static struct metric *add(const char *name, uint64_t amount, uint64_t operations) {
     size_t index = 0;
@@ -78,43 +78,35 @@ static void take_turn(void) {
         cb_fail("its turn did not arrive on standard input");
 }
 
-/* The others' turns have emptied the caches and the branch predictor. */
-static void warm_up_unmeasured(const struct cb_workload *workload, uint64_t iterations) {
-    static struct metric kept[MAX_METRICS];
-    size_t count = metric_count;
-    memcpy(kept, metrics, count * sizeof *metrics);
-    workload->run(iterations);
-    memcpy(metrics, kept, count * sizeof *metrics);
-    metric_count = count;
+static void print_parts(const char *key, size_t metric, size_t first, uint64_t slices) {
+    printf("@cb %s %s", key, metrics[metric].name);
+    for (size_t part = first; part < 2 * slices; part += 2) {
+        struct metric before = part ? after_part[part - 1][metric] : (struct metric){0};
+        struct metric now = after_part[part][metric];
+        printf(" %" PRIu64 ",%" PRIu64 ",%" PRIu64, now.total - before.total,
+               now.operations - before.operations, now.spans - before.spans);
+    }
+    putchar('\n');
 }
 
+/* The others' turns empty the caches and the branch predictor, so each turn has a warm-up. */
 static uint64_t run_in_slices(const struct cb_workload *workload, uint64_t iterations,
                               uint64_t slices) {
     uint64_t checksum = 0;
-    uint64_t seed = cb_text_or("cb-shift", NULL) ? cb_number("cb-shift") : 0;
     if (slices > MAX_SLICES || iterations % slices)
         cb_fail("the iterations cannot be cut into these slices");
     for (uint64_t slice = 0; slice < slices; slice++) {
         take_turn();
-        /* Of varying length, or a cost that comes at fixed intervals could always fall in it. */
-        seed = seed * UINT64_C(6364136223846793005) + 1;
-        uint64_t eighth = iterations / slices / 8;
-        warm_up_unmeasured(workload, 1 + eighth + (seed >> 33) % (2 * eighth + 1));
+        workload->run(1 + iterations / slices / 4);
+        memcpy(after_part[2 * slice], metrics, metric_count * sizeof *metrics);
         checksum += workload->run(iterations / slices);
-        memcpy(after_slice[slice], metrics, metric_count * sizeof *metrics);
+        memcpy(after_part[2 * slice + 1], metrics, metric_count * sizeof *metrics);
     }
     /* So that no program ends, which may be slow, while another has a slice left. */
     take_turn();
     for (size_t index = 0; index < metric_count; index++) {
-        struct metric before = {0};
-        printf("@cb slices %s", metrics[index].name);
-        for (uint64_t slice = 0; slice < slices; slice++) {
-            struct metric now = after_slice[slice][index];
-            printf(" %" PRIu64 ",%" PRIu64 ",%" PRIu64, now.total - before.total,
-                   now.operations - before.operations, now.spans - before.spans);
-            before = now;
-        }
-        putchar('\n');
+        print_parts("warm-ups", index, 0, slices);
+        print_parts("slices", index, 1, slices);
     }
     return checksum;
 }
