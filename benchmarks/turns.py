@@ -161,7 +161,7 @@ def sizes(folder: Path) -> None:
     planted = {"two": 0.02, "twenty": 0.2, "triple": 2}
     wrap = [f"{name}=env WORK={round(1000 * (1 + size))}" for name, size in planted.items()]
     options = {"wrap": ["base=env WORK=1000", *wrap], "mechanisms": ["base", *planted]}
-    for job, iterations in (("compute", 8000), ("cache", 120), ("bursts", 8000)):
+    for job, iterations in (("compute", 8000), ("cache", 200), ("bursts", 8000)):
         params = [f"job={job},iterations={iterations}"]
         found = measure(folder, experiments=[PLANTED], params=params, budget="30s", **options)
         seen = {name: cell_of(found, name, "time").versus_baseline for name in planted}

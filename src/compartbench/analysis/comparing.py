@@ -17,6 +17,8 @@ from compartbench.results.model import MOST_STRETCH
 
 # Each of these tests is run on every cell, and a false alarm costs it the turns' precision.
 STRICT_ALPHA = 0.01
+# Stricter still, since a false alarm puts a ratio that is off by chance in place of a good one.
+OVERRULING_ALPHA = 0.001
 
 
 def pairs(cell: Cell, base: Cell) -> tuple[Samples, Samples]:
@@ -39,7 +41,7 @@ def _differ(one: Comparison, other: Comparison) -> bool:
     if not one.interval or not other.interval:
         return False
     are_apart = one.interval[0] > other.interval[1] or one.interval[1] < other.interval[0]
-    return are_apart and _product(one, replace(other, ratio=1 / other.ratio)).p < STRICT_ALPHA
+    return are_apart and _product(one, replace(other, ratio=1 / other.ratio)).p < OVERRULING_ALPHA
 
 
 def _hide_bursts(totals: Samples, steady: Samples) -> bool:

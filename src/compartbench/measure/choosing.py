@@ -1,6 +1,6 @@
 """Chooses for each cell whether it takes turns or runs apart."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from compartbench.batch import Batch
@@ -16,6 +16,12 @@ from compartbench.targets.trial import TrialResult
 MEMORY_SHARE = 0.5
 # As MAX_SEATS in native/supervisor/turns.c, less the seat of a trial that runs alone.
 MOST_SEATS = 255
+# In bytes. A larger program no longer fits in a core's own caches.
+CACHE_SIZE = 8 << 20
+
+
+def _apart(cell: AnyCell, reason: str) -> AnyCell:
+    return replace(cell, must_run_apart=reason)
 
 
 def _own_obstacle(turns: Turns, cell: AnyCell) -> str | None:
@@ -35,36 +41,52 @@ def _pilot_problem(turns: Turns, pilot: TrialResult, forced: bool) -> str | None
     return None if forced else turns.drawback(pilot)
 
 
-def _reasons(builder: Builder, study: Study, cells: Sequence[AnyCell]) -> dict[CellKey, str]:
-    """Why cells run apart. The others take turns."""
-    reasons: dict[CellKey, str | None] = {}
-    candidates = []
+def _after_pilot(turns: Turns, pilot: TrialResult, forced: bool) -> list[AnyCell]:
+    problem = _pilot_problem(turns, pilot, forced)
+    reasons = {cell: _own_obstacle(turns, cell) or problem for cell in turns.cells}
+    for cell in turns.cells:
+        if not forced and turns.is_plain(cell):
+            reasons[cell] = reasons[cell] or "its cost is plain without turns"
+    is_alone = sum(not reason for reason in reasons.values()) < 2
+    return [
+        _apart(cell, reason or "it has nobody to take turns with")
+        if reason or is_alone
+        else replace(cell, takes_turns=True, long_turns=pilot.peak_rss > CACHE_SIZE)
+        for cell, reason in reasons.items()
+    ]
+
+
+def _chosen(builder: Builder, study: Study, cells: Sequence[AnyCell]) -> list[AnyCell]:
+    chosen, candidates = [], []
     for group in by_point(cells):
         turns = turns_of(kind_of(group[0].experiment, study, builder), group)
-        shared = _own_obstacle(turns, group[0]) if turns else "it is measured as a whole launch"
-        reasons |= {cell.key: shared for cell in group}
-        if turns and not shared:
-            reasons |= {cell.key: _own_obstacle(turns, cell) for cell in group}
+        if not turns:
+            chosen += [_apart(cell, "it is measured as a whole launch") for cell in group]
+        elif reason := _own_obstacle(turns, turns.baseline):
+            chosen += [_apart(cell, reason) for cell in group]
+        else:
             candidates.append(turns)
 
     slot = builder.target.slot
     pilots = [replace(t.pilot(slot), track_activity=True, track_memory=True) for t in candidates]
     for turns, pilot in zip(candidates, builder.target.workspace.run(pilots), strict=True):
-        problem = _pilot_problem(turns, pilot, forced=study.schedule == "turns")
-        for cell in filter(turns.is_plain, turns.cells) if study.schedule == "auto" else ():
-            reasons[cell.key] = reasons[cell.key] or "its cost is plain without turns"
-        if sum(not reasons[cell.key] for cell in turns.cells) < 2:
-            problem = problem or "it has nobody to take turns with"
-        reasons |= {cell.key: reasons[cell.key] or problem for cell in turns.cells}
-    return {key: reason for key, reason in reasons.items() if reason}
+        chosen += _after_pilot(turns, pilot, forced=study.schedule == "turns")
+    by_key = {cell.key: cell for cell in chosen}
+    return [by_key[cell.key] for cell in cells]
 
 
-def _refusals(cells: Sequence[AnyCell], reasons: Mapping[CellKey, str]) -> list[Caution]:
-    first = {reasons[cell.key]: cell for cell in reversed(cells) if cell.key in reasons}
+def _refusals(cells: Sequence[AnyCell]) -> list[Caution]:
+    first = {cell.must_run_apart: cell for cell in reversed(cells) if not cell.takes_turns}
     return [
         Caution(code="ran-apart", message=f"{cell.label} could not take turns: {reason}.")
         for reason, cell in first.items()
     ]
+
+
+def _as_stored(cell: AnyCell, stored: PlannedCell | None) -> AnyCell:
+    if not stored:
+        return cell
+    return replace(cell, takes_turns=stored.schedule == "turns", long_turns=stored.long_turns)
 
 
 def choose_schedules(
@@ -74,17 +96,12 @@ def choose_schedules(
     stored: Sequence[PlannedCell] = (),
 ) -> Batch[AnyCell, CellKey]:
     """`stored` holds the choices of a run that is being resumed."""
-    if stored:
-        in_turns = {each.key for each in stored if each.schedule == "turns"}
-        return Batch([replace(cell, takes_turns=cell.key in in_turns) for cell in cells])
+    if known := {each.key: each for each in stored}:
+        return Batch([_as_stored(cell, known.get(cell.key)) for cell in cells])
     if study.schedule == "apart":
         return Batch(list(cells))
     if study.measure:
-        reasons = {cell.key: "an instrument watches the whole machine" for cell in cells}
+        chosen = [_apart(cell, "an instrument watches the whole machine") for cell in cells]
     else:
-        reasons = _reasons(builder, study, cells)
-    chosen = [
-        replace(cell, takes_turns=cell.key not in reasons, must_run_apart=reasons.get(cell.key))
-        for cell in cells
-    ]
-    return Batch(chosen, cautions=_refusals(cells, reasons) if study.schedule == "turns" else [])
+        chosen = _chosen(builder, study, cells)
+    return Batch(chosen, cautions=_refusals(chosen) if study.schedule == "turns" else [])

@@ -57,6 +57,8 @@ class ReadyCell(WantedCell, Generic[State]):
     # What else its kind needs in every round.
     state: State
     takes_turns: bool = False
+    # For work that takes long to fill the caches again after the others' turns.
+    long_turns: bool = False
     # Why it cannot take turns, such as that two copies would write one file.
     must_run_apart: str | None = None
     # Whether it did what the baseline did. None where nothing compared the two.
@@ -77,6 +79,7 @@ class ReadyCell(WantedCell, Generic[State]):
             iterations=self.iterations,
             checksum=self.checksum,
             schedule="turns" if self.takes_turns else "apart",
+            long_turns=self.long_turns,
             apart_because=self.must_run_apart or "",
             same_work=self.same_work,
             differences=list(self.differences),

@@ -151,6 +151,7 @@ class PlannedCell(_OfCell):
     counts: dict[str, float] = {}
     schedule: ScheduleName = "apart"
     apart_because: str = ""
+    long_turns: bool = False
     # Whether it did what the baseline did. None where nothing compared the two.
     same_work: bool | None = None
     differences: list[Difference] = []

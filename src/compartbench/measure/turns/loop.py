@@ -12,6 +12,7 @@ from compartbench.targets.opened import Slot
 from compartbench.targets.trial import Mode, Trial, TrialResult
 
 MOST_SLICES = 40
+LONG_SLICES = 5
 FEWEST_SLICES = 4
 # As a multiple of the baseline's time, in the calibration.
 PLAINLY_SLOWER = 5
@@ -45,7 +46,9 @@ def overall(slices: Sequence[Part], warm_ups: Sequence[Part]) -> float:
 class LoopTurns(Turns):
     @property
     def _count(self) -> int:
-        return min(MOST_SLICES, self.baseline.iterations or 1)
+        return min(
+            LONG_SLICES if self.baseline.long_turns else MOST_SLICES, self.baseline.iterations or 1
+        )
 
     def _in_whole_slices(self, cell: AnyCell) -> AnyCell:
         each = max(1, round((cell.iterations or 1) / self._count))
