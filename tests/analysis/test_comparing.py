@@ -114,3 +114,20 @@ def test_a_neighbours_share_is_left_out_only_where_it_is_known(says_so, tmp_path
     low, high = cells["wall"]["ratio_ci"]
     assert low < 1.01 < high
     assert (high - low < 0.005) == says_so
+
+
+@pytest.mark.parametrize("naps", [False, True])
+def test_interruptions_are_left_out_of_the_waiting_but_a_mechanisms_own_naps_are_not(
+    naps, tmp_path
+):
+    plain, in_turns = command()
+
+    def apart(rng, is_boxed, machine):
+        values = plain(rng, is_boxed, machine)["values"]
+        stolen = 0.06 * rng.random() * (rng.random() < 0.4)
+        nap = 0.3 * (naps and is_boxed and rng.random() < 0.3)
+        return {"values": values | {"wall": values["wall"] * (1 + stolen + nap)}}
+
+    _, cells = made(tmp_path, COMMAND, apart, in_turns)
+    low, high = cells["wall"]["ratio_ci"]
+    assert (high > 1.09 and low > 1.01) if naps else (1.007 < low < 1.01 < high < 1.013)

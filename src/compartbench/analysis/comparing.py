@@ -10,6 +10,7 @@ from compartbench.analysis.statistics import (
     Comparison,
     Samples,
     paired,
+    undisturbed,
     unpaired,
     wilcoxon_p,
 )
@@ -90,7 +91,8 @@ def _elapsed_from_turns(analysis: Analysis, cell: Cell, base: Cell) -> Compariso
     computing = compare(analysis, cpu, base.mechanism)
     if not computing or computing.schedule != "turns":
         return None
-    stretch = paired(*pairs(_stretch(cell, cpu, base), _stretch(base, base_cpu, cell)))
+    sides = pairs(_stretch(cell, cpu, base), _stretch(base, base_cpu, cell))
+    stretch = undisturbed(*sides) or paired(*sides)
     if stretch and stretch.size > MOST_STRETCH and stretch.p < STRICT_ALPHA:
         cell.apart_because = "the mechanism waits or uses further cores"
         return None

@@ -130,6 +130,28 @@ def unpaired(values: Samples, base: Samples, against: str = "") -> Comparison | 
     return comparison
 
 
+def _lower_half(values: Samples) -> tuple[float, float]:
+    """The mean of the logarithms, and its error by the winsorized deviation, as in Yuen's test."""
+    logs = np.sort(np.log(values))
+    kept = (len(logs) + 1) // 2
+    deviation = float(np.minimum(logs, logs[kept - 1]).std(ddof=1))
+    return float(logs[:kept].mean()), deviation * math.sqrt((len(logs) - 1) / (kept * (kept - 1)))
+
+
+def undisturbed(values: Samples, base: Samples) -> Comparison | None:
+    """For noise that only adds: compares the lower halves.
+
+    None unless the upper halves look alike, since what only `values` has there is its own.
+    """
+    if min(len(values), len(base)) < FEWEST_FOR_VERDICT or min(values.min(), base.min()) <= 0:
+        return None
+    (low, error), (base_low, base_error) = _lower_half(values), _lower_half(base)
+    if np.log(values).mean() - low > 3 * (np.log(base).mean() - base_low):
+        return None
+    ratio, error = math.exp(low - base_low), math.hypot(error, base_error)
+    return Comparison("", len(values), ratio, error, degrees=len(values) // 2 - 1)
+
+
 def holm(p_values: Sequence[float]) -> list[bool]:
     """Which are significant, with the chance of any false alarm held at ALPHA."""
     significant = [False] * len(p_values)
