@@ -10,9 +10,9 @@ from common import cells_of, compartbench, show
 from compartbench.tracing.recording import built_tracer
 from compartbench.tracing.tally import parse_tally
 
-BUDGET = "150s"
-# Few connections, so that their handshakes weigh little in a short load.
-LOAD = "connections=8,warm_up=0s"
+BUDGET = "140s"
+# Enough connections that the server never sleeps, since a wake-up's cost varies most.
+LOAD = "connections=32,warm_up=0s"
 
 
 def speed_while_traced(run: Path) -> None:
@@ -20,7 +20,16 @@ def speed_while_traced(run: Path) -> None:
         arena = tracer.new_arena()
         ours = tracer.launch([], {}, arena)[1]
         wrap = "traced=" + shlex.join(f"{name}={value}" for name, value in ours.items())
-        load = ["--param", f"{LOAD},duration=2s", "--budget", BUDGET, "--out", run]
+        load = [
+            "--param",
+            f"{LOAD},duration=1s",
+            "--budget",
+            BUDGET,
+            "--schedule",
+            "turns",
+            "--out",
+            run,
+        ]
         compartbench("run", "-e", "nginx", "-m", "native", "--wrap", wrap, *load)
         tally = parse_tally(tracer.tally("read", arena))
     counted, cells = sum(n for key, n in tally.items() if "call" in key), cells_of(run)

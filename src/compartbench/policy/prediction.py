@@ -21,11 +21,11 @@ ASSUMPTIONS = (
     "The program does the same work as when it was traced, and is limited by the processor.",
     "Overhead is the added time over the traced CPU time; a cost from another machine needs "
     "that machine's time as well.",
-    "A measured cost's range is widened to what real programs have paid: from 0.75 to 1.75 times "
+    "A measured cost's range is widened to what real programs have paid: from 0.75 to 2.5 times "
     "the cost in a loop. Calls that the trace cannot see are free.",
 )
 # A slowed server must wake its client, and crossings evict what the program had in the caches.
-IN_A_REAL_PROGRAM = (0.75, 1.75)
+IN_A_REAL_PROGRAM = (0.75, 2.5)
 
 
 @dataclass(frozen=True)
