@@ -90,7 +90,8 @@ def blocks(analysis: Analysis) -> list[Block]:
         "The counts come from the processes that did the work, in an untimed run. Each checked "
         "that its library's process has a filter, and that the real library is not mapped.",
         "Predicted: the counts, times what calls of that average size and spacing cost here. It "
-        "is rough: it takes the program to wait for each call, and leaves out page faults.",
+        "can be off by several times: it takes the program to wait for each call, and leaves out "
+        "page faults and the scheduler's choices. Trust the measured cost.",
         f"CHERI: the same crossings at {CHERI_SOURCE}. Morello is slower than most machines, and "
         "neither its memory safety nor the library's own calls to other libraries are in this.",
     ]
