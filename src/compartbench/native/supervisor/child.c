@@ -59,7 +59,7 @@ static __attribute__((noreturn)) void become(const struct step *step, int input,
     or_give_up(chdir(step->directory) == 0, "enter", step->directory);
     for (char **variable = step->environment; *variable; variable++)
         or_give_up(putenv(layout_fill(*variable)) == 0, "set", *variable);
-    for (char **word = step->argv; *word; word++)
+    for (char **word = step->argv + 1; *word; word++)
         *word = layout_fill(*word);
     *start = (struct start){.wall_clock = wall_clock_ns(), .monotonic = now_ns()};
     execvp(step->argv[0], step->argv);
