@@ -50,29 +50,29 @@ def test_a_process_tree_is_folded_without_its_launcher(tmp_path):
 
 
 def test_memory_does_not_grow_with_calls_or_processes():
-    fold = Fold("/work")
+    fold = Fold("/project")
     fold.add('1 execve("/bin/sh", 0x1, 0x2) = 0')
     tracemalloc.start()
     for child in range(2, 5000):
         fold.add(f"1 clone(child_stack=NULL, flags=SIGCHLD) = {child}")
-        fold.add(f'{child} openat(AT_FDCWD</work>, "in", O_RDONLY <unfinished ...>')
-        fold.add(f"{child} <... openat resumed>) = 3</work/in>")
+        fold.add(f'{child} openat(AT_FDCWD</project>, "in", O_RDONLY <unfinished ...>')
+        fold.add(f"{child} <... openat resumed>) = 3</project/in>")
         fold.add(f"{child} +++ exited with 0 +++")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100_000
-    assert fold.usage().worked[Use(Act.READ, "/work/in")] == 4998
+    assert fold.usage().worked[Use(Act.READ, "/project/in")] == 4998
 
 
 def test_what_a_launcher_starts_afterwards_is_not_the_programs():
-    fold = Fold("/work", "/bin/job")
+    fold = Fold("/project", "/bin/job")
     for line in (
         "1 fork() = 2",
         '2 execve("/bin/job", 0x1, 0x2) = 0',
-        '2 mkdir("/work/own", 0777) = 0',
+        '2 mkdir("/project/own", 0777) = 0',
         "2 +++ exited with 0 +++",
         "1 fork() = 3",
-        '3 mkdir("/work/cleanup", 0777) = 0',
+        '3 mkdir("/project/cleanup", 0777) = 0',
     ):
         fold.add(line)
-    assert fold.usage().subjects(Act.MAKE) == ["/work/own"]
+    assert fold.usage().subjects(Act.MAKE) == ["/project/own"]

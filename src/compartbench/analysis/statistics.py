@@ -39,8 +39,6 @@ class Comparison:
     has_bursts: bool = False
     # What turns gave, where rounds run apart disagreed and so decided.
     overruled: "Comparison | None" = None
-    # Whether it is a ratio of means, since a zero has no logarithm.
-    of_means: bool = False
 
     @property
     def size(self) -> float:
@@ -93,7 +91,7 @@ def _paired_means(values: Samples, base: Samples, against: str) -> Comparison:
     """The ratio of the means of pairs. Its error is the delta method's."""
     n, shares = len(values), values / values.mean() - base / base.mean()
     error = float(shares.std(ddof=1)) / math.sqrt(n) if n > 1 else None
-    return Comparison(against, n, _ratio_of_means(values, base), error, n - 1, of_means=True)
+    return Comparison(against, n, _ratio_of_means(values, base), error, n - 1)
 
 
 def paired(
@@ -116,12 +114,12 @@ def unpaired(values: Samples, base: Samples, against: str = "") -> Comparison | 
     """The ratio of geometric means, with Welch's interval."""
     if not len(values) or not len(base) or not _have_a_ratio(values, base):
         return None
-    if of_means := bool(min(values.min(), base.min()) == 0):
+    if min(values.min(), base.min()) == 0:
         sides, ratio = (values / values.mean(), base / base.mean()), _ratio_of_means(values, base)
     else:
         sides = np.log(values), np.log(base)
         ratio = math.exp(np.clip(sides[0].mean() - sides[1].mean(), -400, 400))
-    comparison = Comparison(against, min(map(len, sides)), ratio, of_means=of_means)
+    comparison = Comparison(against, min(map(len, sides)), ratio)
     if comparison.n > 1:
         parts = [(float(side.var(ddof=1)) / len(side), len(side) - 1) for side in sides]
         total, spread = sum(v for v, _ in parts), sum(v * v / degrees for v, degrees in parts)
