@@ -10,6 +10,7 @@ from compartbench.measure.kinds._server_setup import shell
 from compartbench.results.model import Record
 
 WRK = "replies=1000 bad={} lost=7 elapsed=2000000 median=10 p99=20 max=30"
+WRK += "\nreceived=1260000 mean=12.500 sd=3.250"
 REDIS = '"GET","50000.00","0.4","0.1","0.351","0.5","0.559","2.551"\nreplies=100000\n'
 
 
@@ -22,6 +23,7 @@ def test_bad_replies_earn_nothing():
     assert metrics("nginx", WRK.format(100), size=1024) == pytest.approx(
         {"throughput": 450, "bandwidth": 460_800, "errors": 107, "cpu_per_request": 2e6}
         | {"latency_median": 1e4, "latency_p99": 2e4, "latency_max": 3e4}
+        | {"transfer_rate": 630_000, "latency_mean": 12_500, "latency_sd": 3250}
     )
     with pytest.raises(ValueError, match="no good reply, and 1,007 errors"):
         metrics("nginx", WRK.format(1000))

@@ -38,6 +38,9 @@ def test_each_server_runs_under_each_mechanism(server, every_server):
         assert values["errors"] == 0
         assert 0 < values["latency_median"] <= values["latency_p99"] <= values["latency_max"]
         assert values.get("bandwidth") == (size and pytest.approx(values["throughput"] * size))
+        if server == "nginx":
+            assert 1024 + 150 < values["transfer_rate"] / values["throughput"] < 1024 + 400
+            assert 0 < values["latency_mean"] <= values["latency_max"] >= values["latency_sd"] > 0
         # The server has one core, and no reply comes for less than a microsecond of it.
         assert 1000 < values["cpu_per_request"] < 1.5 * record.wall / record.iterations
         seen_inside = record.mechanism in SEEN_INSIDE
@@ -50,6 +53,7 @@ def test_a_large_transfer_gives_its_bandwidth(tmp_path):
         one_round(tmp_path, "-m", "native", "-e", "nginx-transfer", size="8MB").of("native").values
     )
     assert values["bandwidth"] == pytest.approx(8e6 / (values["latency_max"] / 1e9))
+    assert 150 < 8e6 * (values["transfer_rate"] / values["bandwidth"] - 1) < 400
 
 
 def test_a_server_runs_over_ssh_as_an_ordinary_user(tmp_path):

@@ -149,7 +149,8 @@ def test_servers_stay_up_together_and_get_bursts(tmp_path):
     (finished,) = found.run.rounds()
     assert [record.status for record in finished.turns] == ["ok"] * 3
     assert all(
-        set(r.steady) == {"throughput", "bandwidth", "cpu_per_request"} for r in finished.turns
+        set(r.steady) == {"throughput", "bandwidth", "transfer_rate", "cpu_per_request"}
+        for r in finished.turns
     )
     assert set(schedules(found, "throughput").values()) == {"turns"}
     assert set(schedules(found, "latency_p99").values()) == {"apart"}

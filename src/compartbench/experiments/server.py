@@ -14,7 +14,8 @@ from compartbench.mechanisms.template import Template, placeholders
 
 SECOND = 10**9
 # What a client's patterns may capture.
-READINGS = ("replies", "bad", "lost", "elapsed", "rate", "median", "p99", "max")
+LATENCIES = ("median", "p99", "max", "mean", "sd")
+READINGS = ("replies", "bad", "lost", "elapsed", "rate", "received", *LATENCIES)
 GIVEN = frozenset(
     {"port", "data", "scratch", "sources", "duration", "seconds", "warm_up"}
     | {"server_cores", "client_cores", "burst"}
@@ -30,9 +31,12 @@ COMMON = {
 METRICS = {
     "throughput": Metric(unit="req/s", better="higher", description="good replies"),
     "bandwidth": Metric(unit="B/s", better="higher", description="payload of the good replies"),
+    "transfer_rate": Metric(unit="B/s", better="higher", description="replies with their headers"),
     "latency_median": Metric(unit="ns", description="as the client saw it"),
     "latency_p99": Metric(unit="ns", description="99th percentile"),
     "latency_max": Metric(unit="ns", description="the slowest reply"),
+    "latency_mean": Metric(unit="ns", description="over the replies of one load"),
+    "latency_sd": Metric(unit="ns", description="standard deviation over the replies of one load"),
     "errors": Metric(unit="count", description="bad replies, and requests that got none"),
     "cpu_per_request": Metric(
         unit="ns",
@@ -147,7 +151,9 @@ class ServerExperiment(Experiment):
         return [*super().needs_for(params), "network", "sockets"]
 
     def completed(self, path: Path) -> Self:
-        absent = {f"latency_{name}" for name in {"median", "p99", "max"} - self.client.readings}
+        absent = {f"latency_{name}" for name in set(LATENCIES) - self.client.readings}
+        if "received" not in self.client.readings:
+            absent.add("transfer_rate")
         if not self.client.reply_size:
             absent.add("bandwidth")
         metrics = {name: each for name, each in self.metrics.items() if name not in absent}

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from compartbench.confine.wall import Wall
 from compartbench.experiments.params import Params
-from compartbench.experiments.server import Client
+from compartbench.experiments.server import LATENCIES, Client
 from compartbench.mechanisms.proof import Proof
 from compartbench.results.model import Caution, Record
 from compartbench.targets.trial import StepResult
@@ -42,7 +42,7 @@ def read_client(client: Client, output: str) -> dict[str, float]:
             if not 0 <= readings[name] < math.inf:
                 raise ValueError(f"the client gave '{text[:40]}' for {name}, not a number")
     unit = parse_seconds(f"1{client.time_unit}") * 1e9
-    times = ("elapsed", "median", "p99", "max")
+    times = ("elapsed", *LATENCIES)
     return {name: value * unit if name in times else value for name, value in readings.items()}
 
 
@@ -63,7 +63,9 @@ def metrics(readings: dict[str, float], reply_size: int | None, server_ns: int) 
     values = {"throughput": good / seconds}
     if reply_size is not None:
         values["bandwidth"] = good * reply_size / seconds
-    values |= {f"latency_{n}": readings[n] for n in ("median", "p99", "max") if n in readings}
+    if "received" in readings:
+        values["transfer_rate"] = readings["received"] / seconds
+    values |= {f"latency_{n}": readings[n] for n in LATENCIES if n in readings}
     return (
         values | {"errors": errors} | ({"cpu_per_request": server_ns / good} if server_ns else {})
     )

@@ -25,6 +25,7 @@ FEWEST_REPLIES = 50
 _TOTALS: dict[str, Callable[[list[float]], float]] = {
     "throughput": fmean,
     "bandwidth": fmean,
+    "transfer_rate": fmean,
     "cpu_per_request": harmonic_mean,
 }
 _LOAD = list(PHASES).index("load")
