@@ -141,8 +141,8 @@ def load(folder: Location) -> pl.DataFrame:
 
 def load_summary(folder: Location) -> pl.DataFrame:
     """The report's figures: one row for each cell and metric, with its ratio and verdict."""
-    analysis = analyse(open_run(Path(folder)))
-    records = [cell_record(analysis, cell) for cell in analysis.cells]
+    analyses = map(analyse, open_run(Path(folder)).parts())
+    records = [cell_record(analysis, cell) for analysis in analyses for cell in analysis.cells]
     for record in records:
         record["ratio_low"], record["ratio_high"] = record["ratio_ci"] or (None, None)
     return _frame(records, _SUMMARY)

@@ -1,10 +1,12 @@
 import json
 import subprocess
+from itertools import product
 from pathlib import Path
 
 import pytest
-from support import need
+from support import cli, need, report_json
 
+import compartbench
 from compartbench.errors import InputError
 from compartbench.results.folder import read_manifest, read_rounds
 from compartbench.results.importers.assemble import import_files
@@ -27,10 +29,10 @@ CAPACITY = "Number of Processes,Memory Used (MB),Time Elapsed (ms)\n1,100,5\n2,1
 def imported(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(arguments, units=(), **files):
+    def run(arguments, units=(), compare=None, expect_exit=(), **files):
         for name, text in files.items():
             (tmp_path / name).write_text(text)
-        import_files(tmp_path / "run", sources_of(arguments, units))
+        import_files(tmp_path / "run", sources_of(arguments, units), compare, expect_exit)
         records = [record for each in read_rounds(tmp_path / "run") for record in each.records]
         return read_manifest(tmp_path / "run"), records
 
@@ -104,10 +106,29 @@ def test_unlike_commands_or_runs_are_never_pooled(imported, arguments, f, g):
     assert [record.mechanism for record in imported(["a=f", "b=g"])[1]] == ["a", "b"]
 
 
-def test_ratios_across_runs_are_warned_of(imported):
+def test_runs_of_one_mechanism_each_are_compared_with_a_warning(imported):
     manifest, records = imported(["f"], f=raw_of("laptop") + raw_of("server"))
     assert [record.mechanism for record in records] == ["laptop/m", "server/m"]
     assert [warning.code for warning in manifest.warnings] == ["several-runs"]
+
+
+def test_each_run_of_a_raw_csv_keeps_its_baseline(tmp_path, make_run):
+    slow = make_run("slow", {"plain": 1, "control": 1, "jail": 2}, scale=9000)
+    cli("report", make_run("fast", {"native": 1, "jail": 3}), slow, "--raw", "-o", tmp_path / "0")
+    expected = {
+        "fast/jail": ("fast/native", pytest.approx(3, rel=0.02)),
+        "slow/jail": ("slow/plain", pytest.approx(2, rel=0.02)),
+        "slow/control": ("slow/plain", pytest.approx(1, rel=0.02)),
+    }
+    cli("import", "--out", tmp_path / "first", tmp_path / "0")
+    cli("report", tmp_path / "first", "--raw", "-o", tmp_path / "1")
+    import_files(tmp_path / "second", sources_of([str(tmp_path / "1")], []))
+    report = report_json(tmp_path / "first")
+    assert [m["name"] for m in report["mechanisms"] if m["is_control"]] == ["slow/control"]
+    for cells in report["cells"], compartbench.load_summary(tmp_path / "second").to_dicts():
+        ratios = {c["mechanism"]: (c["baseline"], c["ratio"]) for c in cells if c["ratio"]}
+        assert ratios == expected
+    assert "several-runs" in cli("compare", tmp_path / "first", tmp_path / "second").stdout
 
 
 def test_two_files_of_one_command_add_up(imported):
@@ -139,10 +160,66 @@ def test_long_commands_are_named_by_the_words_that_differ(imported):
     assert [mechanism.name for mechanism in manifest.mechanisms] == ["plain", "jailed"]
 
 
-def test_a_list_of_values_is_said_to_be_uncompared(imported):
-    results = {f"{wrapper} work": {"parameters": {"w": wrapper}} for wrapper in ("env", "jail")}
-    manifest, _ = imported(["f"], f=hyperfine(results))
-    assert [each.code for each in manifest.warnings] == ["parameters-not-compared"]
+def test_hyperfine_2_keeps_a_commands_name_apart(imported):
+    runs = [{"time_wall_clock": {"value": 1, "unit": "second"}, "exit_code": 0}]
+    results = [{"command": "pack", "name": name, "measurements": runs} for name in ("a", "N=2 b")]
+    manifest, _ = imported(["f"], f=json.dumps({"schema_version": 2, "results": results}))
+    assert [mechanism.name for mechanism in manifest.mechanisms] == ["a", "N=2 b"]
+
+
+def listed(*commands, **lists):
+    """What hyperfine writes for these commands, with a -L for each list."""
+    choices = [dict(zip(lists, each, strict=True)) for each in product(*lists.values())]
+    results = [
+        {"command": command.format(**choice), "times": [1], "parameters": choice}
+        for choice in choices
+        for command in commands
+    ]
+    return json.dumps({"results": results})
+
+
+@pytest.mark.parametrize(
+    ("text", "compare", "names", "params"),
+    [
+        (listed("{w} work", w=["env", "jail -q"]), None, ["env", "jail -q"], [{}]),
+        (listed("{w} x {n}", w=["", "jail"], n="12"), None, ["w=", "jail"], [{"n": 1}, {"n": 2}]),
+        (listed("pack -{n}", n="19"), "n", ["n=1", "n=9"], [{}]),
+        (listed("{w} {f}", w="ab", f="xy"), "w", ["a", "b"], [{"f": "x"}, {"f": "y"}]),
+        (listed("{w} x", "y", w="ab"), "w", ["a x", "y w=a", "b x", "y w=b"], [{}]),
+        (listed("{w} x", "y", w="ab"), None, ["{w} x", "y"], [{"w": "a"}, {"w": "b"}]),
+    ],
+)
+def test_the_values_of_a_list_are_compared(imported, text, compare, names, params):
+    manifest, _ = imported(["f"], compare=compare, f=text)
+    assert [mechanism.name for mechanism in manifest.mechanisms] == names
+    for name in names:
+        assert [cell.params for cell in manifest.cells if cell.mechanism == name] == params
+    assert not manifest.warnings
+
+
+def test_labels_are_compared_sooner_than_a_list(imported):
+    files = {"f": listed("cat {f}", f="xy"), "g": listed("jail cat {f}", f="xy")}
+    manifest, _ = imported(["plain=f", "jail=g"], **files)
+    assert [mechanism.name for mechanism in manifest.mechanisms] == ["plain", "jail"]
+    assert not manifest.warnings
+
+
+@pytest.mark.parametrize("text", [listed("pack -{n}", n="19"), listed("{w} {n}", w="ab", n="xy")])
+def test_where_the_list_to_compare_is_unclear_the_option_is_named(imported, text):
+    with pytest.raises(InputError, match="--compare: unknown varying parameter 'level'"):
+        imported(["f"], compare="level", f=text)
+    [warning] = imported(["f"])[0].warnings
+    assert warning.code == "parameters-not-compared"
+    assert "--compare n" in warning.message
+
+
+def test_an_expected_exit_status_is_no_failure(imported):
+    text = hyperfine({"grep": {"times": [1, 2, 3, 4], "exit_codes": [1, 0, 2, None]}})
+    with pytest.raises(InputError, match="--expect-exit is for hyperfine's"):
+        imported(["r"], expect_exit=[1], r=RAW)
+    _, records = imported(["f"], expect_exit=[1, 2], f=text)
+    assert [r.values.get("wall") for r in records] == [1e9, None, 3e9, None]
+    assert [r.detail for r in records] == ["", "exit status 0", "", "ended by a signal"]
 
 
 def test_an_empty_raw_value_is_a_missing_one(imported):
@@ -178,7 +255,7 @@ def test_real_hyperfine(imported, tmp_path):
         (["f"], [], RAW + "1,e,{},m,t,2,ns\n", "line 3: round 1 has a second t"),
         (["f"], [], RAW + "2,e,{},m,t,2,ms\n", "on an earlier line it is in 'ns'"),
         (["f"], [], RAW + "2,e,{},m,t,1e200,ns\n", "line 3: the value 1e.200 is over the limit"),
-        (["a=f"], [], hyperfine({"x": {"exit_codes": [1]}}), "every trial.*exit status 1"),
+        (["a=f"], [], hyperfine({"x": {"exit_codes": [1]}}), "every trial.*--expect-exit 1"),
         (["f"], [], RAW + "2,e,size=1,m,t,2,ns\n", "line 3, column 'params'"),
         pytest.param(
             ["a=f"], [], CPU + "".join(f"1,k{n},1\n" for n in range(20_001)), "limit", id="cells"

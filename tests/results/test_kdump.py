@@ -1,5 +1,7 @@
 """CheriBSD's traces, in each form that its kdump has printed."""
 
+import gzip
+
 import pytest
 from support import cli
 from tracing.traces import counts_in
@@ -72,6 +74,25 @@ def test_a_last_line_counts_only_if_it_is_whole(tmp_path):
 def test_bad_files(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+def test_gzip_is_read_and_its_damage_is_named(tmp_path):
+    packed, file = gzip.compress("".join(lines("arrows")).encode()), tmp_path / "dump.gz"
+    file.write_bytes(packed * 2)
+    assert looks_like_kdump(file)
+    assert read_kdump([file]).total == 2 * sum(EXPECTED.values())
+    for damaged in packed[:-20], packed[:20] + bytes(30) + packed[50:], packed[:-8] + bytes(8):
+        file.write_bytes(damaged)
+        assert looks_like_kdump(file)
+        with pytest.raises(InputError, match="damaged gzip"):
+            read_kdump([file])
+
+
+def test_calls_within_a_compartment_are_counted_as_left_out(tmp_path):
+    inner = "812 bench USER  RTLD: c18n: libw.so -> libw.so at [7] helper (1f)\n"
+    assert read(tmp_path, "".join(lines("arrows")) + inner * 3) == EXPECTED
+    said = [each.message for each in read_kdump([tmp_path / "dump"]).cautions()]
+    assert "Calls within one compartment that are left out: 3." in said
 
 
 def test_from_import_to_policy(tmp_path):

@@ -84,9 +84,10 @@ def present(run: Run) -> None:
     from compartbench.analysis.summary import analyse
     from compartbench.report.formats import html
 
-    analysis, page = analyse(run), run.folder / "report.html"
-    print_summary(analysis)
-    write_whole(page, html.render([analysis], page).encode())
+    analyses, page = list(map(analyse, run.parts())), run.folder / "report.html"
+    for analysis in analyses:
+        print_summary(analysis)
+    write_whole(page, html.render(analyses, page).encode())
     print(f"Report: {page}")
 
 

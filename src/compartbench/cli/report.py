@@ -38,7 +38,8 @@ def command(
         raise InputError("--raw gives every sample as csv: no other format, and no --drop-outliers")
     runs = open_runs(folders)
     if name == "html" and not output and (not format or sys.stdout.isatty()):
-        output = folders[0] / "report.html" if len(runs) == 1 else Path("report.html")
+        is_one = len({run.folder for run in runs}) == 1
+        output = folders[0] / "report.html" if is_one else Path("report.html")
     output = output and prepare_output(output, name)
     if raw:
         emit(raw_csv.write(runs), output)

@@ -73,6 +73,8 @@ class Trace(Stored):
     calls: list[Call] = []
     unseen: list[Unseen] = []
     left_out: str = ""
+    # Calls that kdump shows from a compartment to itself, which are no crossings between two.
+    within: int = Field(default=0, ge=0)
     # The work that was done while counting.
     units: Positive | None = None
     unit: str = "unit"
@@ -108,6 +110,9 @@ class Trace(Stored):
                 more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
                 text = message.format(", ".join(names[:MOST_NAMED]) + more)
                 found.append(Caution(code=f"unseen-{why}", message=text))
+        if self.within:
+            message = f"Calls within one compartment that are left out: {self.within:,}."
+            found.append(Caution(code="unseen-within", message=message))
         if self.source == "tracer" and not self.saw_nothing:
             found.append(Caution(code="unseen-pointers", message=self._about_pointers()))
         return found

@@ -1,8 +1,12 @@
 """Reads CheriBSD's own traces of compartment transitions, as `kdump` prints them."""
 
+import gzip
+import io
 import re
+import zlib
 from collections import Counter, OrderedDict, deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +16,8 @@ from compartbench.results.crossings import Trace, Unseen, calls_from, write_trac
 from compartbench.results.folder import RunWriter
 
 MARKER = "RTLD: c18n:"
+_GZIP = b"\x1f\x8b"
+_BAD_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 MAX_LINE = 1 << 14
 MAX_FUNCTIONS = 500_000
 # Of the calls in progress that are remembered. A longjmp leaves some that never return.
@@ -71,13 +77,23 @@ class _Stacks:
         return caller
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[io.TextIOWrapper]:
+    with path.open("rb") as file:
+        content = gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file
+        yield io.TextIOWrapper(content, "utf-8-sig", "replace")
+
+
 def looks_like_kdump(path: Path) -> bool:
     """A look at a pipe would use its start up. Only a trace is so large as to need one."""
     try:
         if path.is_fifo():
             return True
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
+        with _opened(path) as file:
             start = file.read(MAX_LINE)
+    except _BAD_GZIP:
+        # Only a trace may be compressed, and its reader says what is wrong.
+        return True
     except OSError:
         return False
     return MARKER in start or bool(_RECORD.search(start))
@@ -85,7 +101,7 @@ def looks_like_kdump(path: Path) -> bool:
 
 def _calls_in(path: Path) -> Iterator[tuple[str, str, str]]:
     stacks = _Stacks()
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with _opened(path) as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
             if len(line) == MAX_LINE:
                 raise InputError(f"{path}: line {number}: longer than the limit of 16 KiB")
@@ -117,6 +133,8 @@ def read_kdump(paths: Sequence[Path]) -> Trace:
                 counts[edge] += 1
                 if len(counts) > MAX_FUNCTIONS:
                     raise InputError(f"{path}: more than the limit of {MAX_FUNCTIONS:,} functions")
+        except _BAD_GZIP as error:
+            raise InputError(f"{path}: a damaged gzip file: {error}") from None
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
         if not edge:
@@ -126,12 +144,14 @@ def read_kdump(paths: Sequence[Path]) -> Trace:
                 "`ktrace -i -t u`, and save the output of a purecap `kdump` as UTF-8 text."
                 + about_pipes
             )
+    within = sum(calls for (caller, callee, _), calls in counts.items() if caller == callee)
     return Trace(
         format=1,
         source="kdump",
         subject=", ".join(path.name.encode(errors="replace").decode() for path in paths),
         calls=calls_from(counts),
         unseen=[Unseen(why="policy")],
+        within=within,
     )
 
 

@@ -132,6 +132,8 @@ class MechanismInfo(Stored):
     # Of a stack, outermost first.
     layers: list[str] = []
     unavailable: list[str] = []
+    # In an import of several runs, the one that it is from.
+    part: str = ""
 
 
 class _OfCell(Stored):

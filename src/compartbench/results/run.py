@@ -13,10 +13,33 @@ from compartbench.results.model import Manifest, ProbeResult, Record, Round
 class Run:
     folder: Path
     manifest: Manifest
+    # Set where this is one of several runs that were imported into the folder.
+    part: str | None = None
 
     def rounds(self) -> Iterator[Round]:
         """Read afresh on each call, so that a long run is never in memory as a whole."""
-        return read_rounds(self.folder)
+        own = {mechanism.name for mechanism in self.manifest.mechanisms}
+        for each in read_rounds(self.folder):
+            if self.part is not None:
+                each.records = [record for record in each.records if record.mechanism in own]
+            if self.part is None or each.records:
+                yield each
+
+    def parts(self) -> list["Run"]:
+        """Each run that the folder holds, with its own baseline. Nearly always there is one."""
+        manifest, parts = self.manifest, list[Run]()
+        names = dict.fromkeys(mechanism.part for mechanism in manifest.mechanisms)
+        if len(names) < 2:
+            return [self]
+        for name in names:
+            mechanisms = {each.name: each for each in manifest.mechanisms if each.part == name}
+            own = {
+                "mechanisms": list(mechanisms.values()),
+                "cells": [cell for cell in manifest.cells if cell.mechanism in mechanisms],
+                "warnings": [] if parts else manifest.warnings,
+            }
+            parts.append(Run(self.folder, manifest.model_copy(update=own), name))
+        return parts
 
     def check_described(self, record: Record) -> None:
         known = any(record.mechanism == mechanism.name for mechanism in self.manifest.mechanisms)
@@ -34,12 +57,13 @@ def open_run(folder: Path) -> Run:
 
 def open_runs(folders: Sequence[Path]) -> list[Run]:
     """A folder that is named twice is opened once."""
-    return [open_run(folder) for folder in {each.resolve(): each for each in folders}.values()]
+    distinct = {each.resolve(): each for each in folders}.values()
+    return [part for folder in distinct for part in open_run(folder).parts()]
 
 
 def short_names(runs: Sequence[Run]) -> list[str]:
     """The ends of the runs' paths, just long enough to tell them apart."""
-    paths = [run.folder.resolve().parts for run in runs]
+    paths = [(*run.folder.resolve().parts, *filter(None, [run.part])) for run in runs]
     for length in range(1, max(map(len, paths), default=0) + 1):
         if len({parts[-length:] for parts in paths}) == len(set(paths)):
             return [str(Path(*parts[-length:])) for parts in paths]

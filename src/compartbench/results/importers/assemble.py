@@ -9,7 +9,7 @@ from pathlib import Path
 from compartbench.errors import InputError
 from compartbench.results.folder import SAMPLES, RunWriter
 from compartbench.results.importers import files, hyperfine
-from compartbench.results.importers.model import UNNAMED, Imported, Sample
+from compartbench.results.importers.model import MAX_MECHANISMS, UNNAMED, Imported, Sample
 from compartbench.results.kdump import import_kdump, looks_like_kdump
 from compartbench.results.model import (
     Caution,
@@ -23,7 +23,6 @@ from compartbench.results.model import (
 from compartbench.tables import read_text
 from compartbench.version import __version__
 
-MAX_MECHANISMS = 200
 MAX_EXPERIMENTS = 200
 MAX_CELLS = 20_000
 
@@ -103,8 +102,9 @@ class _Assembly:
         mechanisms = list(self.mechanisms.values())
         # A control stands for the baseline of its own run, which may not be the baseline here.
         for control in [each for each in mechanisms if each.is_control]:
-            own_run = control.name.rpartition("/")[0] == mechanisms[0].name.rpartition("/")[0]
-            control.is_control = own_run and control is not mechanisms[0]
+            baseline = next(each for each in mechanisms if each.part == control.part)
+            own_run = control.name.rpartition("/")[0] == baseline.name.rpartition("/")[0]
+            control.is_control = own_run and control is not baseline
         return Manifest(
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             provenance="imported",
@@ -129,15 +129,28 @@ class _Assembly:
         return list(rounds.values())
 
 
-def import_files(out: Path, sources: Sequence[files.Source]) -> None:
+def _refuse_unused(kinds: set[str], choices: hyperfine.Choices) -> None:
+    if hyperfine.KIND not in kinds and (choices.compare or choices.expect_exit):
+        flag = "--compare" if choices.compare else "--expect-exit"
+        raise InputError(f"{flag} is for hyperfine's JSON, and this import has none")
+
+
+def import_files(
+    out: Path,
+    sources: Sequence[files.Source],
+    compare: str | None = None,
+    expect_exit: Sequence[int] = (),
+) -> None:
     """Every file is read before anything is written."""
+    several_labels = len({source.label for source in sources}) > 1
+    choices = hyperfine.Choices(compare, expect_exit, several_labels)
     traces = [source.path for source in sources if looks_like_kdump(source.path)]
     if traces:
         if len(traces) < len(sources):
             raise InputError(f"{traces[0]} is a trace: import it apart, and report on both folders")
+        _refuse_unused(set(), choices)
         import_kdump(out, traces)
         return
-    several_labels = len({source.label for source in sources}) > 1
     assembly = _Assembly()
     described: dict[tuple[str, str], dict[str, str | None]] = {}
     unit_applies = False
@@ -149,7 +162,7 @@ def import_files(out: Path, sources: Sequence[files.Source]) -> None:
                 f"{source.path} is the same as {earlier['file']}, under the same label: "
                 "its samples would count twice"
             )
-        imported = files.read(source, text)
+        imported = files.read(source, text, choices)
         assembly.add(source, imported, _names(source, imported, several_labels))
         unit = None if imported.fixed_unit else source.unit
         unit_applies |= bool(unit)
@@ -162,6 +175,7 @@ def import_files(out: Path, sources: Sequence[files.Source]) -> None:
         }
     if any(source.unit for source in sources) and not unit_applies:
         raise InputError("--unit is for the Morello study's files; the others fix their own units")
+    _refuse_unused({str(each["kind"]) for each in described.values()}, choices)
     with RunWriter(out) as writer:
         for number, records in enumerate(assembly.rounds(), 1):
             writer.append(SAMPLES, Round(round=number, records=[each.record() for each in records]))

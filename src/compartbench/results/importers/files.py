@@ -74,9 +74,9 @@ def sources_of(arguments: Sequence[str], units: Sequence[str]) -> list[Source]:
     return sources
 
 
-def read(source: Source, text: str) -> Imported:
+def read(source: Source, text: str, choices: hyperfine.Choices) -> Imported:
     if text.lstrip().startswith("{"):
-        return hyperfine.read(source.path, text)
+        return hyperfine.read(source.path, text, choices)
     columns = tables.read_header(
         source.path, text, lambda row: raw.is_header(row) or morello.is_header(row), _EXPECTED
     )

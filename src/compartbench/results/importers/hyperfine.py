@@ -1,93 +1,42 @@
-"""Reads what `hyperfine --export-json` writes. Each command becomes a mechanism."""
+"""Makes a mechanism of each command that hyperfine timed, or of each value of a parameter."""
 
 import re
 import unicodedata
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
-
-from compartbench.definitions import describe
-from compartbench.errors import InputError
-from compartbench.results.importers.model import Imported, Sample
+from compartbench.errors import InputError, unknown
+from compartbench.results.importers.hyperfine_json import Result, results_in
+from compartbench.results.importers.model import MAX_MECHANISMS, Imported, Sample
 from compartbench.results.model import (
     Caution,
     ExperimentInfo,
     MechanismInfo,
     MetricInfo,
     Params,
-    Stored,
     params_key,
 )
 
+KIND = "hyperfine"
 # Its times are those of a whole command, like ours of the same name.
 EXPERIMENT = "command"
 LONGEST_NAME = 60
-_Seconds = Annotated[float, Field(ge=0, lt=1e9, strict=True)]
+_NUMBER = re.compile(r"-?[0-9.]+")
 
 
-class _Time(Stored):
-    value: _Seconds
-    unit: Literal["second"] = "second"
+@dataclass(frozen=True)
+class Choices:
+    # The parameter whose values are compared with each other.
+    compare: str | None
+    expect_exit: Sequence[int]
+    # Labels are then what the user compares.
+    several_labels: bool
 
 
-class _Measurement(Stored):
-    time_wall_clock: _Time
-    exit_code: int | None = 0
-
-
-class _Parameter(Stored):
-    value: str
-
-
-class _Result(Stored):
-    command: str
-    times: list[_Seconds] = Field(min_length=1)
-    # Null stands for death by a signal.
-    exit_codes: list[int | None] | None = None
-    parameters: dict[str, str] = Field(default_factory=dict)
-
-
-class _Export(Stored):
-    results: list[_Result] = Field(min_length=1)
-
-
-class _SecondResult(Stored):
-    """As hyperfine 2 writes it: an object for each run."""
-
-    command: str
-    measurements: list[_Measurement] = Field(min_length=1)
-    parameters: dict[str, _Parameter] = Field(default_factory=dict)
-
-    def as_first(self) -> _Result:
-        return _Result(
-            command=self.command,
-            times=[each.time_wall_clock.value for each in self.measurements],
-            exit_codes=[each.exit_code for each in self.measurements],
-            parameters={name: each.value for name, each in self.parameters.items()},
-        )
-
-
-class _SecondExport(Stored):
-    results: list[_SecondResult] = Field(min_length=1)
-
-
-class _Version(Stored):
-    schema_version: Literal[1, 2] = 1
-
-
-def _results(path: Path, text: str) -> list[_Result]:
-    try:
-        if _Version.model_validate_json(text).schema_version == 1:
-            return _Export.model_validate_json(text).results
-        return [each.as_first() for each in _SecondExport.model_validate_json(text).results]
-    except ValidationError as error:
-        raise InputError(f"{path}: not hyperfine's --export-json: {describe(error)}") from None
-
-
-def _as_typed(results: list[_Result]) -> list[str]:
+def _as_typed(results: list[Result]) -> list[str]:
     """The command's words, with `{name}` for each parameter that varies in it."""
     words = []
     for word, *others in zip_longest(*(r.command[:4000].split() for r in results), fillvalue=""):
@@ -114,8 +63,49 @@ def _names(commands: list[list[str]]) -> list[str]:
     return names
 
 
-def _records(path: Path, result: _Result, mechanism: str) -> list[Sample]:
-    codes = [0] * len(result.times) if result.exit_codes is None else result.exit_codes
+def _varying(results: list[Result]) -> dict[str, list[str]]:
+    """The values of each parameter that has several."""
+    values = defaultdict[str, dict[str, None]](dict)
+    for result in results:
+        for name, value in result.parameters.items():
+            values[name][value] = None
+    return {name: list(each) for name, each in values.items() if len(each) > 1}
+
+
+def _list_of_words(varying: dict[str, list[str]]) -> str | None:
+    """Words are alternatives, such as wrappers. Numbers are more often amounts of work."""
+    lists = [name for name, values in varying.items() if not all(map(_NUMBER.fullmatch, values))]
+    return lists[0] if len(lists) == 1 and len(varying[lists[0]]) <= MAX_MECHANISMS else None
+
+
+def _sides(results: list[Result], compared: str | None) -> dict[tuple[int, str], list[Result]]:
+    """By the place of their command, and by the value of the compared parameter."""
+    # Hyperfine runs all its commands, in order, for each choice of the parameters.
+    places: Counter[str] = Counter()
+    sides = defaultdict(list)
+    for result in results:
+        choice, others = params_key(result.parameters), dict(result.parameters)
+        value = others.pop(compared, "") if compared else ""
+        sides[places[choice], value].append(result.model_copy(update={"parameters": others}))
+        places[choice] += 1
+    return sides
+
+
+def _side_names(sides: dict[tuple[int, str], list[Result]], compared: str | None) -> list[str]:
+    commands = []
+    is_one_command = not any(place for place, _ in sides)
+    for (_, value), results in sides.items():
+        words, setting = _as_typed(results), f"{compared}={value}".split()
+        if compared and is_one_command:
+            words = setting if not value.strip() or _NUMBER.fullmatch(value) else value.split()
+        elif compared and not (value and value in results[0].command):
+            words += setting
+        commands.append(words)
+    return _names(commands)
+
+
+def _records(path: Path, result: Result, mechanism: str, fine: Sequence[int]) -> Iterator[Sample]:
+    codes = [fine[0]] * len(result.times) if result.exit_codes is None else result.exit_codes
     if len(codes) != len(result.times):
         raise InputError(
             f"{path}: '{mechanism}' has {len(result.times)} times, but {len(codes)} exit codes"
@@ -125,41 +115,43 @@ def _records(path: Path, result: _Result, mechanism: str) -> list[Sample]:
         for name, value in result.parameters.items()
     }
     origin = f"the command {result.command!r}"
-    return [
-        Sample(
-            experiment=EXPERIMENT,
-            params=params,
-            mechanism=mechanism,
-            status="ok" if code == 0 else "failed",
-            values={"wall": seconds * 1e9} if code == 0 else {},
-            detail="" if code == 0 else f"exit status {code}" if code else "ended by a signal",
-            origin=origin,
-        )
-        for seconds, code in zip(result.times, codes, strict=True)
-    ]
+    for seconds, code in zip(result.times, codes, strict=True):
+        sample = Sample(EXPERIMENT, params, mechanism, origin=origin)
+        if code in fine:
+            sample.values["wall"] = seconds * 1e9
+        else:
+            sample.status = "failed"
+            sample.detail = "ended by a signal" if code is None else f"exit status {code}"
+            # Hyperfine gives death by a signal as a shell does, from 129 up.
+            if code is not None and code <= 128 and len(set(codes)) == 1:
+                sample.detail += f"; if that is no failure, import with --expect-exit {code}"
+        yield sample
 
 
-def read(path: Path, text: str) -> Imported:
-    # Hyperfine runs all its commands, in order, for each choice of the parameters.
-    places: Counter[str] = Counter()
-    commands = defaultdict(list)
-    for result in _results(path, text):
-        commands[places[params_key(result.parameters)]].append(result)
-        places[params_key(result.parameters)] += 1
-    names = _names([_as_typed(results) for results in commands.values()])
-    mechanisms, records = [], []
-    for name, results in zip(names, commands.values(), strict=True):
-        mechanisms.append(MechanismInfo(name=name, launch=results[0].command))
-        records += [record for result in results for record in _records(path, result, name)]
+def read(path: Path, text: str, choices: Choices) -> Imported:
+    results = results_in(path, text)
+    varying, compared = _varying(results), choices.compare
+    if compared and compared not in varying:
+        raise InputError(f"{path}: --compare: {unknown('varying parameter', compared, varying)}")
+    is_alone = not choices.several_labels and len(_sides(results, None)) == 1
+    if is_alone and not compared:
+        compared = _list_of_words(varying)
+    sides = _sides(results, compared)
+    mechanisms, records = [], list[Sample]()
+    for name, own in zip(_side_names(sides, compared), sides.values(), strict=True):
+        mechanisms.append(MechanismInfo(name=name, launch=own[0].command))
+        for result in own:
+            records += _records(path, result, name, choices.expect_exit or [0])
     experiment = ExperimentInfo(
         description="A command, timed by hyperfine.",
         metrics={"wall": MetricInfo(unit="ns", description="elapsed time")},
     )
     warnings = []
-    if len(commands) == 1 and len(places) > 1:
+    if is_alone and varying and not compared:
+        options = " or ".join(f"--compare {name[:40]}" for name in list(varying)[:4])
         message = (
             f"{path.name} holds one command, and the values of its parameters are not compared "
-            "with each other. To compare them, give hyperfine each as a command of its own."
+            f"with each other. To compare them, import it with {options}."
         )
         warnings.append(Caution(code="parameters-not-compared", message=message))
-    return Imported("hyperfine", {EXPERIMENT: experiment}, records, mechanisms, warnings)
+    return Imported(KIND, {EXPERIMENT: experiment}, records, mechanisms, warnings)

@@ -6,6 +6,7 @@ from compartbench.results.model import Caution, ExperimentInfo, MechanismInfo, P
 
 # The mechanism of a file that names none, and takes its label as its name.
 UNNAMED = ""
+MAX_MECHANISMS = 200
 
 
 @dataclass(slots=True)

@@ -77,7 +77,11 @@ def _column(table: CsvTable, name: str) -> list[str]:
 class _Reader:
     def __init__(self, table: CsvTable) -> None:
         self.columns = {name: _column(table, name) for name in Row._fields}
-        self.several_runs = len(set(self.columns["run"])) > 1
+        runs = set(self.columns["run"])
+        self.several_runs = len(runs) > 1
+        # Runs of one mechanism each can be compared only with each other.
+        sides = set(zip(self.columns["run"], self.columns["mechanism"], strict=True))
+        self.own_baselines = self.several_runs and len(sides) > len(runs)
         self.experiments: dict[str, ExperimentInfo] = {}
         self.mechanisms: dict[str, MechanismInfo] = {}
         self.baselines: set[str] = set()
@@ -88,11 +92,12 @@ class _Reader:
     def _mechanism(self, row: Row) -> str:
         # Samples from two runs are never pooled.
         prefix = f"{row.run}/" if self.several_runs else ""
-        name = prefix + row.mechanism
+        name = prefix + row.mechanism.removeprefix(prefix)
         if name not in self.mechanisms:
             self.mechanisms[name] = MechanismInfo(
                 name=name,
-                parent=prefix + row.parent if row.parent else None,
+                part=row.run if self.own_baselines else "",
+                parent=prefix + row.parent.removeprefix(prefix) if row.parent else None,
                 is_control=row.role == "control",
                 labels=[label.strip() for label in row.labels.split("|") if label.strip()],
             )
@@ -179,11 +184,10 @@ def read(path: Path, text: str) -> Imported:
     if gaps := [line for line, status, value in statuses if status == "ok" and value is None]:
         message = f"{path.name} has no value in {len(gaps):,} of its rows, from line {gaps[0]}."
         warnings.append(Caution(code="missing-values", message=message))
-    if reader.several_runs:
+    if reader.several_runs and not reader.own_baselines:
         message = (
-            f"{path.name} holds several runs, and every ratio is to one baseline, so it includes "
-            "any difference between their machines. To avoid that, import each run apart, and "
-            "report on all the folders."
+            f"{path.name} holds several runs of one mechanism each. They are compared with the "
+            "first, so a ratio includes any difference between their machines."
         )
         warnings.append(Caution(code="several-runs", message=message))
     return Imported("raw CSV", reader.experiments, records, mechanisms, warnings)
