@@ -18,8 +18,9 @@ from compartbench.interfaces.functions import header
 from compartbench.probes.model import load_probe
 from compartbench.results.run import open_run
 from compartbench.study.model import load_study
-from compartbench.targets.optee import archive, image, machine
-from compartbench.targets.optee.tools import QEMU, TO_BUILD, TO_RUN
+from compartbench.targets.optee import image, machine
+from compartbench.targets.optee.image import QEMU, TO_BUILD, TO_RUN
+from compartbench.targets.qemu import archive
 from compartbench.targets.workspace import NATIVE
 
 SHORT = ("run", "-m", "native,optee", "--rounds", 1)
@@ -71,7 +72,7 @@ def test_a_broken_download_names_its_cause(cache, tmp_path, suffix, cause):
         said = cli(*SHORT, *CALL, *IN_GUEST, "--out", tmp_path, env=environment, status=1).stderr
     assert cause in said
     assert "E: " in said
-    assert not list(cache.glob("compartbench/*.building"))
+    assert not list(cache.glob("compartbench/*.building*"))
 
 
 @pytest.fixture(scope="module")
@@ -120,9 +121,9 @@ def test_a_failed_boot_names_its_cause(study, cache, tmp_path):
 
 
 def test_a_boot_that_hangs_is_ended(study, cache, monkeypatch):
-    monkeypatch.setattr(machine, "BOOT_SECONDS", 0.2)
+    monkeypatch.setattr(machine.OpteeMachine, "boot_seconds", 0.2)
     with pytest.raises(MeasurementError, match=r"not ready after 0\.2 s"):
-        machine.Machine(image.cached_image(), machine.Hardware())
+        machine.OpteeMachine(image.cached_image(), machine.Hardware()).boot()
     assert not processes_naming(cache)
 
 
@@ -130,7 +131,7 @@ def test_a_boot_that_hangs_is_ended(study, cache, monkeypatch):
 def test_qemu_ends_with_us(study, cache, tmp_path, ending):
     command = [*COMPARTBENCH, *map(str, (*SHORT, *CALL, *IN_GUEST)), "--out", tmp_path / "run"]
     with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)}) as process:
-        wait_until(lambda: list(tmp_path.glob("compartbench-guest-*/normal.log")))
+        wait_until(lambda: list(tmp_path.glob("compartbench-guest-*/console.log")))
         process.send_signal(ending)
     wait_until(lambda: not processes_naming(cache) and not list(tmp_path.glob("compartbench-*")))
 
@@ -220,7 +221,8 @@ class Board:
 
 @pytest.fixture(scope="class")
 def board(study, tmp_path_factory):
-    guest = machine.Machine(image.cached_image(), machine.Hardware())
+    guest = machine.OpteeMachine(image.cached_image(), machine.Hardware())
+    guest.boot()
     try:
         device = Board(guest, tmp_path_factory.mktemp("board"))
         # Another program has used secure storage before us, as on a real device.

@@ -1,11 +1,12 @@
-"""Fetches signed Debian packages for arm64, with an apt set-up of our own in one folder."""
+"""Fetches signed Debian packages, with an apt set-up of our own in one folder."""
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from compartbench.errors import InputError, MeasurementError
-from compartbench.targets.optee.tools import run
+from compartbench.targets.qemu.tools import run
 
 SUITE = "trixie"
 DEFAULT_MIRROR = "http://deb.debian.org/debian"
@@ -26,18 +27,20 @@ def mirror() -> str:
 class Archive:
     """Proxies and credentials still come from the machine's apt.conf.d; its hooks do not run."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, architecture: str, kinds: Sequence[str] = ("deb",)) -> None:
+        """`kinds` are the indexes to read: "deb" for packages, and "deb-src" for their source."""
         if not KEYRING.is_file():
             raise MeasurementError(
-                "the OP-TEE guest needs Debian's signing keys: apt install debian-archive-keyring"
+                "a download from Debian needs its signing keys: apt install debian-archive-keyring"
             )
         self.folder = folder
+        self.architecture = architecture
         self.mirror = mirror()
         for part in ("parts", "state/lists/partial", "cache/archives/partial"):
             (folder / part).mkdir(parents=True)
         (folder / "state/status").touch()
         sources = f"[signed-by={KEYRING}] {self.mirror} {SUITE} main"
-        (folder / "sources.list").write_text(f"deb {sources}\ndeb-src {sources}\n")
+        (folder / "sources.list").write_text("".join(f"{kind} {sources}\n" for kind in kinds))
         hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
         cleared = [*(f"APT::Update::{hook}" for hook in hooks), "APT::Architectures"]
         cleared += ["APT::Default-Release", "Acquire::IndexTargets::deb::DEP-11", "AptCli::Hooks"]
@@ -55,8 +58,8 @@ class Archive:
             "Dir::Cache": self.folder / "cache",
             "Dir::Cache::pkgcache": "packages.bin",
             "Dir::Log": self.folder,
-            "APT::Architecture": "arm64",
-            "APT::Architectures::": "arm64",
+            "APT::Architecture": self.architecture,
+            "APT::Architectures::": self.architecture,
             "APT::Install-Recommends": "false",
             "APT::Get::AllowUnauthenticated": "false",
             "Acquire::AllowInsecureRepositories": "false",
@@ -70,12 +73,12 @@ class Archive:
         listing = self._apt(f"look up {package}", "apt-cache", "depends", package)
         found = re.search(r"Depends: (\S+)", listing)
         if not found:
-            raise MeasurementError(f"the OP-TEE guest: {package} depends on nothing in {SUITE}")
+            raise MeasurementError(f"{package} depends on nothing in Debian's {SUITE}")
         return found[1]
 
     def _download(self, name: str, *words: str) -> Path:
         into = self.folder / name
-        into.mkdir()
+        into.mkdir(parents=True)
         self._apt(f"download from {self.mirror}", "apt-get", *words, into=into)
         return into
 
@@ -87,4 +90,5 @@ class Archive:
         return sorted(self.folder.glob("cache/archives/*.deb"))
 
     def source(self, name: str) -> Path:
-        return next(self._download("source", "source", "--download-only", name).glob("*.dsc"))
+        folder = self._download(f"source/{name}", "source", "--download-only", name)
+        return next(folder.glob("*.dsc"))

@@ -12,19 +12,15 @@ mkdir /dev/pts /dev/shm
 mount -t devpts devpts /dev/pts
 chmod 1777 /tmp /var/tmp /dev/shm
 ln -s /proc/self/fd /dev/fd
-hostname optee-qemu
 cat >/etc/passwd <<END
 root:*:0:0::/root:/bin/sh
 sshd:*:100:65534::/run/sshd:/bin/false
 nobody:*:65534:65534::/:/bin/false
 END
 printf 'root:*:0:\nnogroup:*:65534:\n' >/etc/group
-echo '127.0.0.1 localhost optee-qemu' >/etc/hosts
+echo "127.0.0.1 localhost $(hostname)" >/etc/hosts
 for module in /modules/*.ko; do insmod "$module"; done
-[ -c /dev/tee0 ] || { echo "the kernel found no OP-TEE"; exit 1; }
-chmod 666 /dev/tee0
-# It can exit when a program is killed in the middle of a request, and all later ones would wait.
-while :; do tee-supplicant || sleep 0.1; done &
+. /services
 ip link set lo up
 ip link set eth0 up
 ip address add 10.0.2.15/24 dev eth0
