@@ -15,6 +15,7 @@ from compartbench.results.crossings import read_trace
 from compartbench.tracing.recording import record
 from compartbench.tracing.tally import inspect_program
 
+PROGRAMS = Path(__file__).parent / "programs"
 WORK = ("/loop", "libwork.so.1", "work")
 
 
@@ -38,6 +39,8 @@ def test_input_output_and_status_pass_through(native, tmp_path):
         in report["crossings"]
     )
     assert {"command-failed", "unseen-pointers"} <= {each["code"] for each in report["warnings"]}
+    facts = {fact["name"]: fact["value"] for fact in report["runs"][0]["facts"]}
+    assert facts["Host name"] == os.uname().nodename
     assert "not empty" in cli("trace", "--out", out, "--", "true", status=2).stderr
 
 
@@ -48,9 +51,7 @@ def test_a_program_of_the_other_architecture(other, tmp_path):
 
 
 def test_a_static_program_is_never_shown_as_zero_crossings(native, tmp_path):
-    static = native.program(
-        "static", "loop.c", "-static", str(Path(__file__).parent / "programs/work.c")
-    )
+    static = native.program("static", "loop.c", "-static", PROGRAMS / "work.c")
     done = cli("trace", "--out", tmp_path, "--", static, status=1)
     assert done.stdout == "1000\n"
     for text in (
@@ -70,6 +71,16 @@ def test_programs_that_shake_the_tracer_off_are_named(native):
     assert unseen(native, "env", "-u", "LD_PRELOAD", "true") == {("cleared", shutil.which("true"))}
     assert unseen(native, "sh", "-c", f"env true; {loop}; no-such-program; true") == set()
     assert ("unmapped", "") in unseen(native, "sh", "-c", f"ulimit -v 100000; {loop}")
+
+
+def test_a_program_that_is_started_through_a_descriptor_is_named(native):
+    start, work = native.program("descriptor", "descriptor.c"), PROGRAMS / "work.c"
+    static = Path(native.program("static", "loop.c", "-static", work))
+    (native.folder / "to-true").symlink_to(shutil.which("true"))
+    for how in ("file", "empty", "folder", "copy"):
+        assert unseen(native, start, how, str(native.folder), "to-true") == set()
+        expected = ("silent", "/memfd:copy (deleted)") if how == "copy" else ("static", str(static))
+        assert unseen(native, start, how, str(native.folder), static.name) == {expected}
 
 
 @pytest.mark.parametrize("arguments", [[], ["many"]])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from compartbench.observing.decoding import absolute, unescape, uses_of
 from compartbench.observing.model import Act, Usage, Use
+from compartbench.observing.preloading import Preloading
 
 MOST_USES = 200_000
 _UNFINISHED = " <unfinished ...>"
@@ -42,6 +43,7 @@ class Fold:
         self._first_process = ""
         self._first_has_ended = self._leaves_children = self._disowns_children = False
         self._ignoring_children: set[str] = set()
+        self.preloading = Preloading()
 
     def cut_short(self) -> None:
         self._overflowed = True
@@ -50,7 +52,8 @@ class Fold:
         calls = {Use(Act.CALL, name): count for name, count in self._calls.items()}
         worked, complete = {**self._worked, **calls}, not self._overflowed
         children = self._leaves_children, self._disowns_children
-        return Usage(worked, dict(self._failed), self._began, complete, *children)
+        missed = tuple(self.preloading.missed_by)
+        return Usage(worked, dict(self._failed), self._began, complete, *children, missed)
 
     def add(self, line: str) -> None:
         process, _, text = line.rstrip("\n").partition(" ")
@@ -87,6 +90,7 @@ class Fold:
             self._launchers.discard(process)
             self._heard.discard(process)
             self._ignoring_children.discard(process)
+            self.preloading.ended(process, killed=text.startswith("+++ killed"))
             self._first_has_ended |= process == self._first_process
 
     def _finish(self, process: str, text: str) -> None:
@@ -108,6 +112,16 @@ class Fold:
         elif process not in self._launchers:
             self._count(call, uses, error)
             self._note_children(process, call, arguments)
+            if not error:
+                self._note_preloading(process, call, arguments, uses)
+
+    def _note_preloading(self, process: str, call: str, arguments: str, uses: list[Use]) -> None:
+        if call not in ("execve", "execveat"):
+            self.preloading.called(process, uses)
+        elif uses:
+            self.preloading.started(process, uses[0].subject)
+        elif found := _DESCRIPTOR.match(arguments):
+            self.preloading.started(process, unescape(found[1]))
 
     def _note_children(self, process: str, call: str, arguments: str) -> None:
         self._leaves_children |= self._first_has_ended

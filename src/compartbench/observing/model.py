@@ -53,6 +53,8 @@ class Usage:
     leaves_children: bool = False
     # Whether a process that ignores SIGCHLD had a child, whose CPU time then reaches nobody.
     disowns_children: bool = False
+    # The programs that never loaded the library that the step preloads.
+    not_preloaded: tuple[str, ...] = ()
 
     def subjects(self, *acts: Act) -> list[str]:
         """Of those that worked."""

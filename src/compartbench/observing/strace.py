@@ -38,6 +38,7 @@ class Observer:
 
     def around(self, step: Step) -> Step:
         """The step may be a confined one."""
+        self._fold.preloading.library = step.environment.get("LD_PRELOAD", "").partition(":")[0]
         tracer = [shutil.which("strace") or "strace", *_OPTIONS, "-o", str(self._pipe), "--"]
         return replace(step, argv=[*tracer, *step.argv], digest=True)
 

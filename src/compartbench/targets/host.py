@@ -1,5 +1,6 @@
 """What we know about the machine behind a target."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -69,12 +70,24 @@ class Host:
         return found
 
 
-def survey(workspace: Workspace, compiler: str) -> Host:
+def fact_commands(system: str, **more: str) -> dict[str, str]:
     tables = read_toml(Path(__file__).with_name("facts.toml"))
+    return {**tables["any"], **more, **tables.get(system, {})}
+
+
+def facts_from(commands: Mapping[str, str], answers: Iterable[str]) -> list[Fact]:
+    return [
+        Fact(name=name, value=", ".join(answer.strip().splitlines()), command=command)
+        for (name, command), answer in zip(commands.items(), answers, strict=True)
+        if answer.strip()
+    ]
+
+
+def survey(workspace: Workspace, compiler: str) -> Host:
     version = f"{compiler} --version | head -n 1"
-    given = list(workspace.target.facts)
+    given, more = list(workspace.target.facts), {}
     if workspace.builder is workspace:
-        tables["any"]["Compiler"] = version
+        more["Compiler"] = version
     else:
         said = workspace.builder.run_scripts([version])[0].stdout.strip()
         given.append(Fact(name="Compiler", value=f"{said}, on the controller", command=version))
@@ -87,13 +100,8 @@ def survey(workspace: Workspace, compiler: str) -> Host:
     ]
     answers = [result.stdout.strip() for result in workspace.run_scripts(basics)]
     system, cores, ids, paths, *variables = answers
-    asked = [*tables["any"].items(), *tables.get(system, {}).items()]
-    results = workspace.run_scripts([command for _, command in asked])
-    facts = [
-        Fact(name=name, value=", ".join(answer.splitlines()), command=command)
-        for (name, command), result in zip(asked, results, strict=True)
-        if (answer := result.stdout.strip())
-    ]
+    asked = fact_commands(system, **more)
+    facts = facts_from(asked, (r.stdout for r in workspace.run_scripts(list(asked.values()))))
     facts = list({fact.name: fact for fact in (*facts, *given)}.values())
     values = {fact.name: fact.value for fact in facts}
     uid, gid = map(int, ids.split())

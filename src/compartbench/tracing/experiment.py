@@ -16,7 +16,7 @@ from compartbench.measure.kinds import failure, kind_of
 from compartbench.measure.model import AnyCell
 from compartbench.mechanisms.model import Launch, Launcher, Mechanism
 from compartbench.results.crossings import Trace
-from compartbench.results.model import Caution, CellKey, point_label
+from compartbench.results.model import Caution, CellKey, Fact, point_label
 from compartbench.runner.preparing import final_profile, open_for
 from compartbench.study.defaults import DEFAULTS
 from compartbench.study.options import Options
@@ -83,7 +83,7 @@ def _with_window(trial: Trial, index: int, read: str, root: str) -> Trial:
 
 def trace_experiment(
     experiment: str, params: Mapping[str, Sequence[str]], address: str | None
-) -> tuple[Trace, list[Caution]]:
+) -> tuple[Trace, list[Caution], Sequence[Fact]]:
     plan = _plan(experiment, params, address)
     with target_at(plan.study.target) as link, open_for(plan, link) as target:
         workspace, builder = target.workspace, Builder(target)
@@ -126,4 +126,4 @@ def trace_experiment(
         trace.units, trace.unit = record.iterations, "request"
         cpu = record.values.get("cpu_per_request", 0) * record.iterations
         trace.cpu = tally.program_time(cpu, entries, before)
-    return trace, [*target.host.concerns(), *cells.cautions, *record.warnings]
+    return trace, [*target.host.concerns(), *cells.cautions, *record.warnings], target.host.facts

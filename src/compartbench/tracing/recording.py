@@ -15,6 +15,8 @@ from pathlib import Path
 from compartbench.errors import InputError, MeasurementError
 from compartbench.interfaces.values import Description
 from compartbench.results.crossings import Trace
+from compartbench.results.model import Fact
+from compartbench.targets.host import fact_commands, facts_from
 from compartbench.tracing import tally
 from compartbench.tracing.sizes import copying_cost, size_flag
 from compartbench.tracing.tracer import FLAGS, SOURCES, tally_build, tracer_environment
@@ -26,6 +28,11 @@ def local_shell(script: str) -> str:
     # On its input, since a list of libraries can be too long for one argument.
     done = subprocess.run(["/bin/sh"], input=script.encode(), capture_output=True)
     return done.stdout.decode(errors="replace")
+
+
+def local_facts() -> list[Fact]:
+    asked = fact_commands(platform.system())
+    return facts_from(asked, map(local_shell, asked.values()))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,13 @@ from compartbench.policy.prediction import parse_time
 from compartbench.results.crossings import Trace, write_trace
 from compartbench.results.folder import RunWriter
 from compartbench.results.model import Caution
-from compartbench.tracing.recording import architecture_of, built_tracer, find_program, record
+from compartbench.tracing.recording import (
+    architecture_of,
+    built_tracer,
+    find_program,
+    local_facts,
+    record,
+)
 from compartbench.units import parse_count
 
 
@@ -71,10 +77,14 @@ def make_trace(request: TraceRequest, folder: Path, repeat: str = "") -> tuple[T
         if request.experiment:
             from compartbench.tracing.experiment import trace_experiment
 
-            trace, cautions = trace_experiment(request.experiment, request.params, request.target)
+            trace, cautions, facts = trace_experiment(
+                request.experiment, request.params, request.target
+            )
             status = 0
         else:
             trace, status, cautions = _trace_command(request)
+            facts = local_facts()
         repeat = repeat.encode(errors="backslashreplace").decode()
-        write_trace(writer, trace, repeat=repeat, warnings=[*trace.cautions(), *cautions])
+        warnings = [*trace.cautions(), *cautions]
+        write_trace(writer, trace, repeat=repeat, warnings=warnings, facts=facts)
     return trace, status

@@ -4,6 +4,7 @@ import os
 import stat
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -55,13 +56,22 @@ def inspect_program(path: str) -> tuple[str, str] | None:
         return None
 
 
+def _executed(path: str) -> str:
+    """The file itself, or a script's interpreter."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                first = file.readline(256)
+            if first.startswith(b"#!") and first[2:].split():
+                return os.fsdecode(first[2:].split()[0])
+    return path
+
+
 def _why_silent(path: str, architecture: str) -> str | None:
     """None for a file that the kernel does not run, such as a script without `#!`."""
+    if not os.access(path := _executed(path), os.R_OK):
+        return "silent"
     try:
-        with Path(path).open("rb") as file:
-            first = file.readline(256)
-        if first.startswith(b"#!") and first[2:].split():
-            path = os.fsdecode(first[2:].split()[0])
         program = inspect_program(path)
         if not program:
             return None
@@ -78,12 +88,15 @@ def _why_silent(path: str, architecture: str) -> str | None:
 def _unseen_programs(entries: Entries, architecture: str | None) -> Iterator[Unseen]:
     """Those that were asked for and never started the tracer. Only local ones can be examined."""
     started = {_absolute(directory, path) for _, directory, path, _ in _of_kind(entries, "started")}
+    nameless = {path for how, _, path, _ in _of_kind(entries, "started") if how == "descriptor"}
     loaded = {os.path.realpath(each.path) for each in _libraries(entries).values()}
     for how, directory, path, search in _of_kind(entries, "exec"):
         places = [_absolute(directory, str(Path(each, path))) for each in search.split(":")]
-        if how == "followed" and started.intersection(places):
+        # One that was started through a descriptor knows only its file, or its interpreter's.
+        files = (os.path.realpath(_executed(each)) for each in places if architecture)
+        if how == "followed" and (started.intersection(places) or nameless.intersection(files)):
             continue
-        if architecture and path:
+        if architecture and path and not path.endswith(" (deleted)"):
             path = next((each for each in places if os.access(each, os.X_OK)), "")
             if not path:
                 continue

@@ -10,6 +10,7 @@ from compartbench.measure.model import ReadyCell, by_point
 from compartbench.measure.same_work import habits
 from compartbench.measure.same_work.comparing import Baseline, WorkComparison
 from compartbench.measure.same_work.observation import Observable, Observation, observe
+from compartbench.measure.same_work.remedies import listed
 from compartbench.measure.same_work.surroundings import Surroundings, look_around, other_facts
 from compartbench.observing.strace import cannot_observe
 from compartbench.results.model import Caution, CellKey, Difference, in_words
@@ -113,6 +114,21 @@ def _warnings(accused: Mapping[Cell, bool], baseline: str) -> Iterator[Caution]:
         yield Caution(code="output-differs" if output_differs else "other-work", message=message)
 
 
+def _ran_free(look: _Pass, cells: Sequence[Cell]) -> Iterator[Caution]:
+    """A wall of `--isolate` counts for itself the programs that it did not follow."""
+    groups: dict[str, list[str]] = {}
+    for cell in (cell for cell in cells if not cell.wall.mechanism.is_drop_in):
+        if programs := look.runs[cell][-1].usage.not_preloaded:
+            groups.setdefault(listed(programs), []).append(cell.wall.name)
+    for free, names in groups.items():
+        message = (
+            f"Under {', '.join(names)} a part of the command ran free: {free}. A program that is "
+            "static or set-id, or loses LD_PRELOAD, gets no preloaded library. It is not "
+            "protected, and its cost is not measured, so the ratio is a lower bound."
+        )
+        yield Caution(code="ran-free", message=message)
+
+
 def _verdicts(
     look: _Pass, others: Sequence[Cell], around: Mapping[Cell, Surroundings]
 ) -> Iterator[tuple[Cell, list[Difference], bool]]:
@@ -178,7 +194,7 @@ def _compared(builder: Builder, kind: Observable, cells: Sequence[Cell]) -> Batc
         failures.append(record)
 
     last, unseen = look.steady_runs[-1], look.not_compared(base)
-    cautions = list(_warnings(accused, base.wall.name))
+    cautions = [*_warnings(accused, base.wall.name), *_ran_free(look, [base, *others])]
     cautions += [*habits.skipped_work(look.first_run, last), *habits.uncounted_cpu(last.usage)]
     for cell in (cell for cell in cells if cell is base or cell.wall.control):
         judged[cell] = replace(cell, same_work=None if unseen else True, not_compared=unseen)

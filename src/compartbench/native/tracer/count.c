@@ -5,6 +5,7 @@
 #include "sizes.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -19,20 +20,22 @@ static const struct starter {
     const char *symbol;
     int path, environment;
     bool searches;
+    /* The first argument is a descriptor: of the program, or of the folder that it is in. */
+    bool by_descriptor;
 } starters[] = {
-    {"execve", 0, 2, false},
-    {"execv", 0, INHERITED, false},
-    {"execl", 0, INHERITED, false},
-    {"execle", 0, AFTER_LIST, false},
-    {"execvp", 0, INHERITED, true},
-    {"execlp", 0, INHERITED, true},
-    {"execvpe", 0, 2, true},
-    {"posix_spawn", 1, 5, false},
-    {"posix_spawnp", 1, 5, true},
-    {"execveat", NOWHERE, 3, false},
-    {"fexecve", NOWHERE, 2, false},
-    {"system", NOWHERE, INHERITED, false},
-    {"popen", NOWHERE, INHERITED, false},
+    {"execve", 0, 2, false, false},
+    {"execv", 0, INHERITED, false, false},
+    {"execl", 0, INHERITED, false, false},
+    {"execle", 0, AFTER_LIST, false, false},
+    {"execvp", 0, INHERITED, true, false},
+    {"execlp", 0, INHERITED, true, false},
+    {"execvpe", 0, 2, true, false},
+    {"posix_spawn", 1, 5, false, false},
+    {"posix_spawnp", 1, 5, true, false},
+    {"execveat", 1, 3, false, true},
+    {"fexecve", NOWHERE, 2, false, true},
+    {"system", NOWHERE, INHERITED, false, false},
+    {"popen", NOWHERE, INHERITED, false, false},
 };
 
 static const char ARENA_VARIABLE[] = "COMPARTBENCH_TRACE";
@@ -58,6 +61,14 @@ __attribute__((noinline)) static void note_path(const char *kind, const char *fi
     NOTE(kind, first, path[0] != '/' && getcwd(directory, PATH_MAX) ? directory : "", path, last);
 }
 
+/* Notes the file that a link in /proc leads to, with `name` below it. */
+__attribute__((noinline)) static void note_link(const char *kind, const char *first,
+                                                const char *link, const char *name) {
+    char file[PATH_MAX] = "";
+    if (readlink(link, file, sizeof file - 1) > 0)
+        NOTE(kind, first, name[0] ? file : "", name[0] ? name : file, "");
+}
+
 bool mode_start(char *const *environment) {
     const char *path = variable(environment, ARENA_VARIABLE);
     owns_lanes = path ? map_zeroed(1) : NULL;
@@ -67,7 +78,10 @@ bool mode_start(char *const *environment) {
     /* Emulators ignore the advice above. */
     pthread_atfork(NULL, NULL, forget_lane);
     loading_is_skipped = variable(environment, "COMPARTBENCH_SKIP_LOADING");
-    note_path("started", "", (const char *)getauxval(AT_EXECFN), "");
+    const char *program = (const char *)getauxval(AT_EXECFN);
+    note_path("started", "", program, "");
+    if (strncmp(program, "/dev/fd/", strlen("/dev/fd/")) == 0)
+        note_link("started", "descriptor", "/proc/self/exe", "");
     return true;
 }
 
@@ -103,6 +117,13 @@ static void note_start(const struct starter *starter, void *const *arguments) {
                     strstr(preload, path_of(object_at(starters)));
     const char *path = starter->path == NOWHERE ? "" : arguments[starter->path];
     const char *search = starter->searches ? variable(environ, "PATH") : NULL;
+    int descriptor = (int)(intptr_t)arguments[0];
+    if (starter->by_descriptor && descriptor >= 0 && path && path[0] != '/') {
+        char link[32];
+        snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+        note_link("exec", followed ? "followed" : "cleared", link, path);
+        return;
+    }
     if (!path || (followed && !path[0]))
         return;
     if (starter->searches && !strchr(path, '/'))
