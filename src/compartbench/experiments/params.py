@@ -10,12 +10,12 @@ from compartbench.units import parse_count, parse_seconds, parse_share, parse_si
 
 Value = int | float | str
 Params = dict[str, Value]
-_TEXTS = ("text", "file", "seccomp-json")
+_TEXTS = ("text", "label", "file", "seccomp-json")
 
 
 class Parameter(Definition):
     type: Literal[
-        "size", "count", "duration", "share", "choice", "text", "file", "seccomp-json"
+        "size", "count", "duration", "share", "choice", "text", "label", "file", "seccomp-json"
     ] = "count"
     description: str = ""
     default: OneOrMore[Value] = []

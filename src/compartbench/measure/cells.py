@@ -12,27 +12,38 @@ from compartbench.confine.fitting import cannot_run
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Experiment
 from compartbench.experiments.params import Value
+from compartbench.measure.instruments import Instrument, instrument_named
 from compartbench.measure.kinds import kind_of
 from compartbench.measure.library_use import check_library_use
 from compartbench.measure.model import AnyCell, WantedCell
 from compartbench.results.model import CellKey, PlannedCell
-from compartbench.study.model import Study
+from compartbench.study.model import Entry, Study
 from compartbench.study.plan import Point
+
+
+def _unwanted(entry: Entry, instruments: Sequence[Instrument]) -> str | None:
+    kinds = tuple(map(instrument_named, entry.only_with))
+    if not kinds or any(isinstance(each, kinds) and each.has_sensor for each in instruments):
+        return None
+    return f"it is run only for --measure {' or '.join(entry.only_with)}, which has no sensor here"
 
 
 def wanted_cells(
     points: Sequence[Point[Experiment]],
     walls: Sequence[Wall],
     factors: Mapping[str, Sequence[Value]],
+    instruments: Sequence[Instrument] = (),
 ) -> list[WantedCell]:
     """The first wall is the baseline, which every experiment gets, with its control."""
     cells = []
     for point, levels, wall in itertools.product(
         points, itertools.product(*factors.values()), walls
     ):
-        if point.entry.is_for(wall.name) or wall.mechanism is walls[0].mechanism:
+        entry = point.entry
+        if entry.is_for(wall.name) or wall.mechanism is walls[0].mechanism:
             params = point.params | dict(zip(factors, levels, strict=True))
-            cells.append(WantedCell(point.workload, params, wall, point.entry.rounds))
+            cell = WantedCell(point.workload, params, wall, entry.rounds, metered=entry.metered)
+            cells.append(replace(cell, unwanted=_unwanted(entry, instruments)))
     return cells
 
 
@@ -41,7 +52,7 @@ def _calibrated_as(cell: WantedCell, stored: PlannedCell | None) -> WantedCell:
 
 
 def _runnable(cells: Sequence[WantedCell]) -> Batch[WantedCell, CellKey]:
-    reasons = {cell.key: cannot_run(cell.wall, cell.experiment, cell.params) for cell in cells}
+    reasons = {c.key: c.unwanted or cannot_run(c.wall, c.experiment, c.params) for c in cells}
     skipped = {key: reason for key, reason in reasons.items() if reason}
     return Batch([cell for cell in cells if cell.key not in skipped], skipped)
 
@@ -56,22 +67,32 @@ def _build(builder: Builder, cells: Sequence[WantedCell]) -> Batch[WantedCell, C
 
 
 def _prepare(
-    builder: Builder, study: Study, cells: Sequence[WantedCell]
+    builder: Builder, study: Study, cells: Sequence[WantedCell], metered_time: float
 ) -> Batch[AnyCell, CellKey]:
     batch: Batch[AnyCell, CellKey] = Batch()
-    for kind in dict.fromkeys(cell.experiment.kind for cell in cells):
-        own = [cell for cell in cells if cell.experiment.kind == kind]
-        measurer = kind_of(own[0].experiment, study, builder)
+    alike: dict[tuple[str, float], list[WantedCell]] = {}
+    for cell in cells:
+        sample_time = max(study.sample_time, metered_time if cell.metered else 0)
+        alike.setdefault((cell.experiment.kind, sample_time), []).append(cell)
+    for (_, sample_time), own in alike.items():
+        measurer = kind_of(own[0].experiment, study.changed(sample_time=sample_time), builder)
         batch += measurer.prepare(own).then(partial(check_library_use, measurer))
     order = {cell.key: index for index, cell in enumerate(cells)}
     return replace(batch, ready=sorted(batch.ready, key=lambda cell: order[cell.key]))
 
 
 def prepare_cells(
-    builder: Builder, study: Study, cells: Sequence[WantedCell], stored: Sequence[PlannedCell] = ()
+    builder: Builder,
+    study: Study,
+    cells: Sequence[WantedCell],
+    stored: Sequence[PlannedCell] = (),
+    metered_time: float = 0,
 ) -> Batch[AnyCell, CellKey]:
-    """`stored` holds the calibration of a run that is being resumed."""
+    """`stored` holds the calibration of a run that is being resumed.
+
+    `metered_time` is the shortest sample that the instruments can use.
+    """
     known = {each.key: each for each in stored}
     runnable = _runnable([_calibrated_as(cell, known.get(cell.key)) for cell in cells])
     built = runnable.then(lambda ready: _build(builder, ready))
-    return built.then(lambda ready: _prepare(builder, study, ready))
+    return built.then(lambda ready: _prepare(builder, study, ready, metered_time))

@@ -31,6 +31,9 @@ class WantedCell:
     # Given beforehand only to a run that is resumed, which keeps its calibration.
     iterations: int | None = None
     checksum: int | None = None
+    metered: bool = True
+    # Why the study does not want it on this target.
+    unwanted: str | None = None
 
     @property
     def key(self) -> CellKey:

@@ -50,7 +50,7 @@ class Schedule:
         self._trials: dict[AnyCell, Trial] = {}
         for cell in cells:
             self._trials[cell] = self._kinds[cell].trial(cell, slot)
-            for instrument in instruments:
+            for instrument in self._watching(cell):
                 self._trials[cell] = instrument.wrap(cell, self._trials[cell])
 
         self._turns: dict[AnyCell, Turns] = {}
@@ -66,6 +66,9 @@ class Schedule:
         self._witnesses = {wall: round_trials(wall, study.timeout) for wall in vouched_for}
         self._failures: Counter[AnyCell] = Counter()
         self.retired: set[AnyCell] = set()
+
+    def _watching(self, cell: AnyCell) -> list[Instrument]:
+        return [instrument for instrument in self._instruments if instrument.watches(cell)]
 
     def _needs_witness(self, cell: AnyCell) -> bool:
         return self._kinds[cell].is_foreign or bool(cell.wall.mechanism.proof.check)
@@ -110,8 +113,8 @@ class Schedule:
         return None
 
     def _judge(self, cell: AnyCell, whole: TrialResult, doubt: str | None) -> Record:
-        layers = [whole]
-        for instrument in reversed(self._instruments):
+        layers, outermost_first = [whole], self._watching(cell)[::-1]
+        for instrument in outermost_first:
             layers.append(instrument.unwrap(cell, layers[-1]))
         result = layers[-1]
         if whole.failed_step and not result.failed_step:
@@ -121,7 +124,7 @@ class Schedule:
         if record.status == "ok":
             record.wall = record.wall or max(step.wall for step in result.steps)
             record.queued = result.queued if cell.takes_turns else None
-            for instrument, layer in zip(reversed(self._instruments), layers, strict=False):
+            for instrument, layer in zip(outermost_first, layers, strict=False):
                 instrument.read(cell, layer, record)
         return _vouched_for(cell, record)
 

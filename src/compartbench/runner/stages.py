@@ -84,12 +84,11 @@ def _run(
 
         progress.stage("Building and calibrating")
         factors = {name: levels for each in instruments for name, levels in each.factors().items()}
-        sample_time = max([study.sample_time, *(each.least_sample_time for each in instruments)])
-        wanted = wanted_cells(plan.experiments, walls.ready, factors)
-        timed = study.changed(sample_time=sample_time)
+        metered_time = max((each.least_sample_time for each in instruments), default=0)
+        wanted = wanted_cells(plan.experiments, walls.ready, factors, instruments)
         planned = stored.cells if stored else ()
-        cells = prepare_cells(builder, timed, wanted, planned)
-        cells = cells.then(lambda ready: choose_schedules(builder, timed, ready, planned))
+        cells = prepare_cells(builder, study, wanted, planned, metered_time)
+        cells = cells.then(lambda ready: choose_schedules(builder, study, ready, planned))
         attempts = prepare_attempts(builder, plan, walls)
 
         manifest = describe_run(builder, plan, profile, walls, wanted, cells, instruments)

@@ -61,6 +61,17 @@ class Entry(Definition):
     mechanisms: OneOrMore[str] = []
     without: OneOrMore[str] = []
     rounds: Rounds | None = None
+    # In place of `params` and `rounds`, on an emulated target.
+    emulated: Choices = {}
+    emulated_rounds: Rounds | None = None
+    # Instruments, of which one must find its sensor for this to be worth running.
+    only_with: OneOrMore[str] = []
+    # False spares it the rests and the long samples that a power meter needs.
+    metered: bool = True
+
+    def on_an_emulator(self) -> "Entry":
+        rounds = self.emulated_rounds or self.rounds
+        return self.model_copy(update={"params": self.params | self.emulated, "rounds": rounds})
 
     def is_for(self, mechanism: str) -> bool:
         is_listed = not self.mechanisms or mechanism in self.mechanisms

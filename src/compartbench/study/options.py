@@ -169,6 +169,7 @@ class Options:
         changes = self._mechanisms(base) | self._workloads(base)
         for key in ("check", "binary", "build", "measure", "params"):
             changes[key] = {**getattr(base, key), **getattr(self, key)}
+        changes["measure"] = {n: s for n, s in changes["measure"].items() if s.lower() != "off"}
         for key in ("target", "timeout", "margin", "schedule", "seed", "marker"):
             if getattr(self, key) is not None:
                 changes[key] = getattr(self, key)

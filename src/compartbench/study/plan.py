@@ -20,6 +20,7 @@ from compartbench.results.model import params_key
 from compartbench.study.defaults import DEFAULTS
 from compartbench.study.model import Entry, Study
 from compartbench.study.requirements import required_capabilities
+from compartbench.targets.address import target_at
 
 MOST_POINTS = 10_000
 # As in native/dropin/tally.h.
@@ -129,7 +130,16 @@ def _values(study: Study, entry: Entry, workload: Workload, name: str) -> list[V
         if study.quick and parameter.is_numeric:
             # One without a default, such as a fixed count of iterations, is dropped.
             chosen = chosen[: min(1, len(parameter.default))]
+    if parameter.type == "label" and len(chosen) > 1:
+        raise InputError(f"{workload.name}.{name}: it only labels the run, so it takes one value")
     return _parse(workload.name, name, parameter, chosen)
+
+
+def _for_the_target(study: Study, entry: Entry) -> Entry:
+    is_scaled = entry.emulated or entry.emulated_rounds
+    if is_scaled and "emulated" in target_at(study.target).labels:
+        return entry.on_an_emulator()
+    return entry
 
 
 def _points(
@@ -139,9 +149,10 @@ def _points(
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two workloads are named '{repeated[0]}'")
     points: dict[tuple[str, str], Point[AnyWorkload]] = {}
-    for entry in entries:
+    for entry in (_for_the_target(study, each) for each in entries):
         workload = workloads[entry.name]
-        if strange := sorted((entry.params | entry.quick).keys() - workload.parameters.keys()):
+        given = entry.params | entry.quick | entry.emulated
+        if strange := sorted(given.keys() - workload.parameters.keys()):
             raise InputError(
                 f"{workload.name}: {unknown('parameter', strange[0], workload.parameters)}"
             )

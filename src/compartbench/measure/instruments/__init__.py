@@ -22,8 +22,16 @@ class Instrument:
         # What it finds out as it is entered, for the manifest.
         self.facts: list[Fact] = []
         self.cautions: list[Caution] = []
-        # For an instrument that needs longer samples than the study asks for.
+        # For a meter, which needs longer samples than the study asks for.
         self.least_sample_time = 0.0
+
+    @property
+    def has_sensor(self) -> bool:
+        """Whether it found anything to read, once it is entered."""
+        return True
+
+    def watches(self, cell: AnyCell) -> bool:
+        return cell.metered or not self.least_sample_time
 
     def warn(self, code: str, message: str) -> None:
         self.cautions.append(Caution(code=code, message=message))
