@@ -7,6 +7,8 @@ import pytest
 from measuring import measure
 from support import COMPARTBENCH, need, processes_naming, report_json, wait_until
 
+from compartbench.results.capacity import fill_rows
+
 MIB = 1 << 20
 HOLDER = """
 #include <stdio.h>
@@ -71,6 +73,29 @@ def test_a_share_of_memory_ends_the_fill(tmp_path, holder):
     assert found.rounds == 1 and "limit of memory" in found.series[0].detail
 
 
+def test_what_others_use_counts_towards_the_limit(tmp_path):
+    params = "in_use=0.1%,hold=1h"
+    found = measure(tmp_path, mechanisms="native", experiments="capacity", params=params)
+    assert values(found)["replicas"] == 1
+    assert "limit of memory; the hold ended early" in found.series[0].detail
+
+
+def test_a_paced_fill_has_one_row_for_each_replica(tmp_path):
+    params = "count=3,pace=200ms"
+    found = measure(tmp_path, mechanisms="native", experiments="capacity", params=params)
+    rows = fill_rows(found.series[0])
+    assert [row.replicas for row in rows] == [1, 2, 3]
+    assert rows[1].elapsed > 0.2e9 and rows[2].elapsed > 0.4e9 and rows[0].used > 10 * MIB
+
+
+def test_a_hold_ends_with_its_last_replica(tmp_path):
+    options = {"command": ["sh", "-c", "echo up; sleep 1; exit 3"]}
+    options["params"] = "count=1,ready=up,hold=2h"
+    found = measure(tmp_path, mechanisms="native", experiments="capacity", **options)
+    assert values(found)["replicas"] == 0 and 0 < values(found)["held"] < 60e9
+    assert any("the last with status 3" in each.message for each in found.warnings)
+
+
 def test_a_command_that_does_not_stay_is_a_failure(tmp_path):
     found = measure(tmp_path, mechanisms="native", experiments="capacity", command=["true"])
     assert not found.cells and "ended by itself" in found.failures[0][0].detail
@@ -106,7 +131,7 @@ def test_killed_replicas_show_in_the_count_and_as_a_warning(filled, tmp_path):
     report = report_json(tmp_path / "run")
     assert sorted(c["median"] for c in report["cells"] if c["metric"] == "replicas") == [4, 8]
     (warning,) = (each for each in report["warnings"] if each["code"] == "replicas-died")
-    assert "4 of 8" in warning["message"]
+    assert "4 of 8 replicas died, the last of signal 9" in warning["message"]
     assert not replicas_of(tmp_path / "idle")
 
 

@@ -32,12 +32,14 @@ class CommandExperiment(Experiment):
 
 
 def replica_count(params: Params) -> int:
-    return int(params.get("count", MOST_REPLICAS if "memory" in params else USUAL_REPLICAS))
+    fills_memory = "memory" in params or "in_use" in params
+    return int(params.get("count", MOST_REPLICAS if fills_memory else USUAL_REPLICAS))
 
 
 class CapacityExperiment(Experiment):
     def rough_seconds(self, params: Params, sample_time: float, quick: bool) -> float:
-        return min(replica_count(params), 10_000) * self.estimate.iteration
+        each = max(self.estimate.iteration, int(params.get("pace", 0)) / 1e9)
+        return min(replica_count(params), 10_000) * each + int(params.get("hold", 0)) / 1e9
 
 
 _MODELS: dict[str, type[Experiment]] = {

@@ -10,11 +10,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define MIB (UINT64_C(1) << 20)
 #define MILLISECOND UINT64_C(1000000)
-enum { MOST_ENDINGS_IN_A_ROW = 3 };
+enum { MOST_ENDINGS_IN_A_ROW = 3, LOOK_EVERY_MS = 10 };
 
 static uint64_t began, last_weight;
 
@@ -61,12 +62,26 @@ static struct machine log_point(uint64_t start, int weighed) {
     return machine;
 }
 
+/* Replicas and other programs may grow meanwhile, so the wait ends where memory falls to `floor`. */
+static struct machine wait_until(uint64_t time, uint64_t floor) {
+    struct machine now = gauge_machine();
+    for (uint64_t at = cb_now(); at < time && now.available >= floor && census.alive; at = cb_now()) {
+        uint64_t left = (time - at) / MILLISECOND + 1;
+        replicas_wait(left < LOOK_EVERY_MS ? (int)left : LOOK_EVERY_MS);
+        now = gauge_machine();
+    }
+    return now;
+}
+
 /* Returns the limit that ended it. */
 static const char *fill(struct machine now, uint64_t floor) {
     const uint64_t at_first = now.available;
     const uint64_t deadline = began + cb_number("deadline");
+    uint64_t next_start = 0;
     size_t next_weighing = 1;
     for (int endings = 0; census.started < cb_number("count");) {
+        if (cb_now() < next_start)
+            now = wait_until(next_start, floor);
         /* Room for the next replica, and as much again for those that are still growing. */
         uint64_t taken = at_first > now.available ? at_first - now.available : 0;
         if (census.started && now.available < floor + 2 * (taken / census.started) + 16 * MIB)
@@ -76,6 +91,7 @@ static const char *fill(struct machine now, uint64_t floor) {
         if (cb_now() > deadline)
             return "time";
         uint64_t start = 0;
+        next_start = cb_now() + cb_number("pace");
         enum start result = replicas_add(&start);
         if (census.started <= 1 && result != STARTED)
             cb_fail("the first replica %s. %s",
@@ -95,16 +111,33 @@ static const char *fill(struct machine now, uint64_t floor) {
     return "count";
 }
 
-/* Replicas may go on growing, so the limit of memory holds here too. */
+/* The points thin out, so that hours take only hundreds. */
 static void hold(uint64_t floor) {
-    uint64_t end = cb_now() + cb_number("hold");
-    for (uint64_t logged = cb_now(); cb_now() < end; replicas_wait(10)) {
-        if (cb_now() - logged > 100 * MILLISECOND) {
-            if (log_point(0, 0).available < floor)
-                return;
-            logged = cb_now();
+    const uint64_t start = cb_now();
+    const uint64_t end = start + cb_number("hold");
+    for (uint64_t at = start; at < end && census.alive; at = cb_now()) {
+        uint64_t next = at + 100 * MILLISECOND + (at - start) / 50;
+        if (wait_until(next < end ? next : end, floor).available < floor) {
+            cb_say("short", "of memory");
+            break;
         }
+        log_point(0, 0);
     }
+    cb_say("held", "%" PRIu64, cb_now() - start);
+}
+
+/* What must stay available, under the stricter of the two limits. */
+static uint64_t floor_of(struct machine before) {
+    double of_available = (double)before.available * (1 - strtod(cb_text("memory"), NULL));
+    double of_total = (double)before.total * (1 - strtod(cb_text("in_use"), NULL));
+    return (uint64_t)(of_available > of_total ? of_available : of_total);
+}
+
+static void say_how_the_last_ended(void) {
+    if (WIFSIGNALED(census.ending))
+        cb_say("ending", "of signal %d (%s)", WTERMSIG(census.ending), strsignal(WTERMSIG(census.ending)));
+    else
+        cb_say("ending", "with status %d", WEXITSTATUS(census.ending));
 }
 
 /* The memory is back when nine tenths of it are. Too little cannot be told from the noise. */
@@ -138,11 +171,13 @@ int main(int argc, char **argv) {
     replicas_init(command, (size_t)cb_number("count"));
     began = cb_now();
     struct machine before = log_point(0, 0);
-    uint64_t floor = (uint64_t)((double)before.available * (1 - strtod(cb_text("memory"), NULL)));
+    uint64_t floor = floor_of(before);
     cb_say("limit", "%s", fill(before, floor));
     replicas_settle();
     hold(floor);
     uint64_t held = log_point(0, 1).held;
+    if (census.alive < census.started)
+        say_how_the_last_ended();
     wipe(before.held, held);
     log_point(0, 0);
     return fflush(stdout) != 0;

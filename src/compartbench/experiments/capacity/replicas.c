@@ -47,10 +47,12 @@ static void stop_listening(struct replica *replica) {
 }
 
 static void reap(void) {
-    for (pid_t process; (process = waitpid(-1, NULL, WNOHANG)) > 0;) {
+    int status;
+    for (pid_t process; (process = waitpid(-1, &status, WNOHANG)) > 0;) {
         for (struct replica *each = replicas; each < replicas + census.started; each++) {
             if (each->process == process) {
                 census.alive--;
+                census.ending = status;
                 census.ready -= (size_t)each->ready;
                 each->process = 0;
             }

@@ -7,6 +7,8 @@
 
 struct census {
     size_t started, alive, ready;
+    /* The wait status of the last one that ended by itself. */
+    int ending;
 };
 
 enum start { STARTED, ENDED, TOO_SLOW, NO_PROCESS };

@@ -96,9 +96,10 @@ class Capacity(Kind[str]):
 
     def trial(self, cell: ReadyCell[str], slot: Slot) -> Trial:
         replica, count = self._replica(cell, slot), replica_count(cell.params)
-        hold = int(cell.params.get("hold", 0))
-        seconds = self.study.timeout + min(count, 20_000) * 0.5
-        given = {"memory": USUAL_SHARE, **cell.params, "count": count, "hold": hold}
+        hold, pace = (int(cell.params.get(name, 0)) for name in ("hold", "pace"))
+        seconds = self.study.timeout + min(count, 20_000) * (0.5 + pace / 1e9)
+        limits = {"memory": 1 if "in_use" in cell.params else USUAL_SHARE, "in_use": 1}
+        given = {**limits, **cell.params, "count": count, "hold": hold, "pace": pace}
         given["deadline"] = round(seconds * 1e9)
         if not self.study.command:
             given["ready"] = "@cb ready"
@@ -123,20 +124,29 @@ class Capacity(Kind[str]):
             for line in driver.said("point")
         ]
         weighed, end = [p for p in points if "rss" in p and p["alive"]], points[-2]
-        if not end["ready"] or not weighed:
+        # That they did not last is the answer of a hold.
+        held = float(driver.said("held")[0]) if "hold" in cell.params else None
+        if not weighed or (not end["ready"] and held is None):
             return failure(cell, result, "no replica was still alive at the end")
         values = _values(points, weighed, result)
         if "peak_rss" in cell.wall.unavailable:
             # Their memory lies in processes that are not ours.
             values = {name: values[name] for name in ("start", "replicas", "wipe")}
+        if held is not None:
+            values["held"] = held
         record = cell.record(values=values, series=points, wall=driver.wall)
         record.detail = f"the fill ended at the limit of {driver.said('limit')[0]}"
+        if driver.said("short"):
+            record.detail += "; the hold ended early, at the limit of memory"
         if self.study.command and "ready" not in cell.params:
             record.detail += "; a replica was taken as ready once it stopped growing (see `ready`)"
         if cell.verified and not self.study.command:
             record.proof = "in-process"
         if died := int(end["started"] - end["alive"]):
-            message = f"{died} of {end['started']:.0f} replicas died; only the living are counted."
+            message = (
+                f"{died} of {end['started']:.0f} replicas died, the last "
+                f"{driver.said('ending')[0]}; only the living are counted."
+            )
             record.warnings.append(Caution(code="replicas-died", message=message))
         if end["swap"] > points[0]["swap"]:
             record.warnings.append(Caution(code="swapping", message="swap grew during the fill."))
