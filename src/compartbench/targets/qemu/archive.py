@@ -27,7 +27,9 @@ def mirror() -> str:
 class Archive:
     """Proxies and credentials still come from the machine's apt.conf.d; its hooks do not run."""
 
-    def __init__(self, folder: Path, architecture: str, kinds: Sequence[str] = ("deb",)) -> None:
+    def __init__(
+        self, folder: Path, architecture: str, kinds: Sequence[str] = ("deb",), suite: str = SUITE
+    ) -> None:
         """`kinds` are the indexes to read: "deb" for packages, and "deb-src" for their source."""
         if not KEYRING.is_file():
             raise MeasurementError(
@@ -39,7 +41,7 @@ class Archive:
         for part in ("parts", "state/lists/partial", "cache/archives/partial"):
             (folder / part).mkdir(parents=True)
         (folder / "state/status").touch()
-        sources = f"[signed-by={KEYRING}] {self.mirror} {SUITE} main"
+        sources = f"[signed-by={KEYRING}] {self.mirror} {suite} main"
         (folder / "sources.list").write_text("".join(f"{kind} {sources}\n" for kind in kinds))
         hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
         cleared = [*(f"APT::Update::{hook}" for hook in hooks), "APT::Architectures"]
