@@ -94,6 +94,11 @@ class Installed:
         return own or shlex.split(self.target.compiler)
 
     @property
+    def packages(self) -> str:
+        """The folder of the target's packages that are built as this mechanism builds, if any."""
+        return fill(self.mechanism.build.packages, self.values())
+
+    @property
     def flags(self) -> list[str]:
         return [*FLAGS, *expand(self.mechanism.build.flags, self.values())]
 

@@ -73,13 +73,21 @@ def with_own_program(target: OpenTarget, study: Study, profile: Profile) -> Prof
     return profile.model_copy(update={key: list(dict.fromkeys([*given, *paths]))})
 
 
-def _build_command(installed: Installed, directory: str, script: str, output: str) -> list[str]:
+def build_variables(installed: Installed) -> dict[str, str]:
+    """What tells a build script how to build for a mechanism."""
     variables = {
         "CC": " ".join(installed.compiler),
         "CFLAGS": " ".join(installed.flags),
+        "CXXFLAGS": " ".join(flag for flag in installed.flags if not flag.startswith("-std=")),
         "LDFLAGS": " ".join(expand(installed.mechanism.build.link, installed.values())),
-        "OUT": f"{installed.target.root}/{output}",
     }
+    if folder := installed.packages:
+        variables["PKG_CONFIG_PATH"] = f"{folder}/libdata/pkgconfig:{folder}/lib/pkgconfig"
+    return variables
+
+
+def _build_command(installed: Installed, directory: str, script: str, output: str) -> list[str]:
+    variables = build_variables(installed) | {"OUT": f"{installed.target.root}/{output}"}
     assignments = [f"{name}={text}" for name, text in variables.items()]
     return ["env", *assignments, "sh", "-c", f"cd {shlex.quote(directory)} && {script}"]
 

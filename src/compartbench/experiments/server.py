@@ -8,18 +8,20 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from compartbench.definitions import Definition, OneOrMore, Seconds
 from compartbench.errors import unknown
-from compartbench.experiments.model import Experiment, Identifier, Metric
+from compartbench.experiments.model import Condition, Experiment, Identifier, Metric, holds
 from compartbench.experiments.params import Parameter, Params
 from compartbench.mechanisms.template import Template, placeholders
 
 SECOND = 10**9
 # What a client's patterns may capture.
 LATENCIES = ("median", "p99", "max", "mean", "sd")
-READINGS = ("replies", "bad", "lost", "elapsed", "rate", "received", *LATENCIES)
+READINGS = ("replies", "bad", "lost", "untimed", "elapsed", "rate", "received", *LATENCIES)
 GIVEN = frozenset(
     {"port", "data", "scratch", "sources", "duration", "seconds", "warm_up"}
     | {"server_cores", "client_cores", "burst"}
 )
+# A file may have parameters and tools of these names, which then win.
+ALSO_GIVEN = frozenset({"built", "variables"})
 # With no default here, so that they appear in a result's name only when they are set.
 COMMON = {
     "duration": Parameter(type="duration", least="10ms", most="24h", description="of the load"),
@@ -65,6 +67,8 @@ FileName = Annotated[str, Field(pattern=r"^\w[\w.-]{0,99}$")]
 
 class Server(Definition):
     command: Annotated[Template, Field(min_length=1)]
+    # Makes the program for a mechanism. It is used if every parameter that it names has a value.
+    build: str = ""
     env: dict[Identifier, str] = {}
     files: dict[FileName, str] = {}
     prepare: str = ""
@@ -95,6 +99,13 @@ class Client(Definition):
         return self
 
 
+class Environment(Definition):
+    """Variables for both the server and the client."""
+
+    when: Condition = {}
+    set: dict[Identifier, str]
+
+
 def load_times(params: Params, quick: bool) -> tuple[int, int]:
     """The nanoseconds of the warm-up and of the load."""
     warm_up = params.get("warm_up", 0 if quick else SECOND)
@@ -108,6 +119,7 @@ class ServerExperiment(Experiment):
     install: str | None = None
     version: Template = []
     setup: str = ""
+    environment: OneOrMore[Environment] = []
     headline: Literal["throughput", "bandwidth"] = "throughput"
     server: Server
     client: Client
@@ -128,10 +140,11 @@ class ServerExperiment(Experiment):
             raise ValueError("headline: a bandwidth needs client.reply_size")
         if taken := sorted(self.params.keys() & (GIVEN | self.tools.keys())):
             raise ValueError(f"params.{taken[0]}: that name is taken")
-        known = {*GIVEN, *self.tools, *self.params}
+        known = {*GIVEN, *ALSO_GIVEN, *self.tools, *self.params}
         texts: dict[str, Template] = {
             "setup": [self.setup],
             "server": [*server.command, *server.env.values(), *server.files.values()],
+            "server.build": [server.build],
             "server.prepare": [server.prepare],
             "server.ready": [server.ready],
             "client": [client.load, client.warm_up or "", client.check, *client.files.values()],
@@ -139,6 +152,11 @@ class ServerExperiment(Experiment):
         for key, template in texts.items():
             if strange := sorted(set(placeholders(template)) - known):
                 raise ValueError(f"{key}: {unknown('placeholder', strange[0], known)}")
+        if "{built}" in server.command[0] and not (server.build or "built" in self.tools):
+            raise ValueError("server.command: {built} needs a script in server.build")
+        conditions = {name for each in self.environment for name in each.when}
+        if strange := sorted(conditions - self.parameters.keys()):
+            raise ValueError(f"environment: {unknown('parameter', strange[0], self.parameters)}")
         if strange := sorted(set(placeholders(self.version)) - set(self.tools)):
             raise ValueError(f"version: {unknown('tool', strange[0], self.tools)}")
         return self
@@ -146,6 +164,10 @@ class ServerExperiment(Experiment):
     @property
     def parameters(self) -> dict[str, Parameter]:
         return {**self.params, **COMMON}
+
+    def variables_for(self, params: Params) -> dict[str, str]:
+        applying = (each.set for each in self.environment if holds(each.when, params))
+        return {name: text for variables in applying for name, text in variables.items()}
 
     def needs_for(self, params: Params) -> list[str]:
         return [*super().needs_for(params), "network", "sockets"]

@@ -45,6 +45,9 @@ class Build(Definition):
     sources: list[Path] = []
     bind: str = "shared"
     finish: Template = []
+    # Where the target keeps the packages that are built in this way, and what installs them.
+    packages: str = ""
+    package_manager: str = ""
 
 
 class Launcher(Definition):
@@ -194,7 +197,7 @@ def _check_references(mechanism: Mechanism, path: Path) -> None:
     known = PLACEHOLDERS | set(mechanism.tools) | set(mechanism.settings) | set(mechanism.detect)
     templates: dict[str, Template] = {
         "version": mechanism.version,
-        "build": [*build.compiler, *build.flags, *build.link, *build.finish],
+        "build": [*build.compiler, *build.flags, *build.link, *build.finish, build.packages],
         "launcher": [*launcher.flags, *launcher.beside.values()] if launcher else [],
         "launch": [*launch.prefix, *launch.cleanup, *launch.env, *launch.env.values()],
         "proof.env": [*mechanism.proof.env, *mechanism.proof.env.values()],
@@ -268,6 +271,7 @@ def stack_of(layers: Sequence[Mechanism]) -> Mechanism:
     proof = Proof(
         see=[sight for each in stack.layer_proofs for sight in each.see],
         check=" && ".join(checks) or None,
+        workers={name: sight for each in layers for name, sight in each.proof.workers.items()},
         binary_contains=built.proof.binary_contains,
     )
     return stack.model_copy(update={"proof": proof})

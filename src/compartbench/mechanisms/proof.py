@@ -36,6 +36,13 @@ class Sight(Definition):
         return self
 
 
+class WorkerSight(Definition):
+    """A script that looks at one process of a server, $1, from outside. It may print nothing."""
+
+    script: str
+    matches: re.Pattern[str]
+
+
 class Proof(Definition):
     # As a table of named sights, one of them can be replaced by a file that extends this one.
     see: Annotated[
@@ -44,6 +51,7 @@ class Proof(Definition):
     # Set only for programs that give evidence.
     env: dict[str, str] = {}
     check: str | None = None
+    workers: dict[str, WorkerSight] = {}
     binary_contains: str | None = None
 
     @property

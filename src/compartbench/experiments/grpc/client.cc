@@ -125,6 +125,7 @@ int main(int argc, char **argv) {
     pump_while(queue, tally, [&] { return tally.answered_streams < streams.size(); });
     auto end = Clock::now() + nanoseconds(number(7));
     pump_while(queue, tally, [&] { return Clock::now() < end; });
+    const size_t untimed = tally.latencies.size();
     tally = {};
     say("@cb begin");
     const auto start = Clock::now();
@@ -141,8 +142,9 @@ int main(int argc, char **argv) {
     const auto percentile = [&times](size_t share) -> long long {
         return times[(times.size() * share + 99) / 100 - 1];
     };
-    std::printf("replies=%zu wrong=%zu elapsed=%lld median=%lld p99=%lld max=%lld\n", times.size(),
-                tally.wrong, elapsed, percentile(50), percentile(99), percentile(100));
+    std::printf("replies=%zu wrong=%zu untimed=%zu elapsed=%lld median=%lld p99=%lld max=%lld\n",
+                times.size(), tally.wrong, untimed, elapsed, percentile(50), percentile(99),
+                percentile(100));
     std::fflush(stdout);
     std::_Exit(0);
 }

@@ -7,6 +7,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 
+#include <csignal>
 #include <cstdio>
 
 namespace {
@@ -79,6 +80,7 @@ int main(int argc, char **argv) {
         std::fputs("usage: grpc-server PORT plain|tls KEY_FOLDER\n", stderr);
         return 2;
     }
+    std::signal(SIGTERM, [](int) { std::_Exit(0); });
     grpc::AsyncGenericService service;
     grpc::ServerBuilder builder;
     // gRPC would otherwise share a port that another server holds, and with it the load.

@@ -1,13 +1,10 @@
-"""Turns what a client and the control program printed into metrics, warnings and proof."""
+"""Turns what a client printed into metrics and warnings."""
 
 import math
 import re
-from collections import defaultdict
 
-from compartbench.confine.wall import Wall
 from compartbench.experiments.params import Params
 from compartbench.experiments.server import LATENCIES, Client
-from compartbench.mechanisms.proof import Proof
 from compartbench.results.model import Caution, Record
 from compartbench.targets.trial import StepResult
 from compartbench.units import parse_seconds
@@ -24,7 +21,6 @@ _CAUTIONS = {
     "short-load": f"a connection got fewer than {FEW_REPLIES} replies, so opening it weighs on "
     "the figures. Raise `duration`.",
 }
-_SEEN_FROM_OUTSIDE = ("file:/proc/self/", "link:/proc/self/")
 
 
 def read_client(client: Client, output: str) -> dict[str, float]:
@@ -89,23 +85,3 @@ def last_words(server: StepResult) -> str:
     lines = [line for line in (server.stderr or server.stdout).splitlines() if line.strip()]
     said = " ".join(" ".join(lines[-4:]).split())[-400:]
     return f"{server.ending}: {said}" if said else server.ending
-
-
-def visible_sights(wall: Wall) -> list[int]:
-    """Which of a proof's sights can be read in another process."""
-    see = wall.mechanism.proof.see
-    return [index for index, sight in enumerate(see) if sight.what.startswith(_SEEN_FROM_OUTSIDE)]
-
-
-def judge_workers(wall: Wall, look: StepResult) -> tuple[bool, str | None]:
-    """Whether any process of the server showed the mechanism, and why one does not."""
-    indices = visible_sights(wall)
-    seen: dict[str, list[str]] = defaultdict(list)
-    for line in look.said("worker"):
-        process, _, text = line.split(" ", 2)
-        seen[process].append(text)
-    proof = Proof(see=[wall.mechanism.proof.see[index] for index in indices])
-    # One that ended while we looked has shown only a part.
-    whole = [texts for texts in seen.values() if len(texts) == len(indices)]
-    doubts = (proof.objection(texts, [wall.outside[i] for i in indices]) for texts in whole)
-    return bool(whole), next(filter(None, doubts), None)

@@ -8,13 +8,17 @@ from typing import cast
 
 from compartbench.access.grants import program_paths
 from compartbench.batch import Batch
+from compartbench.building.installed import Installed
 from compartbench.confine.launch import ConfinedStep, compose, confine
+from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Experiment
 from compartbench.experiments.params import Params
 from compartbench.experiments.server import SECOND, ServerExperiment, load_times
 from compartbench.measure.kinds import Grant, Kind, failure
 from compartbench.measure.kinds import _server_reading as reading
 from compartbench.measure.kinds import _server_setup as setup
+from compartbench.measure.kinds._server_program import given_binary, with_server
+from compartbench.measure.kinds._server_proof import judge_workers, looking
 from compartbench.measure.model import ReadyCell, WantedCell
 from compartbench.mechanisms.template import expand, fill
 from compartbench.results.model import Caution, CellKey, Record
@@ -75,28 +79,33 @@ def _cores(target: OpenTarget, params: Params) -> tuple[list[int], list[int]]:
     return cores[-server:], cores[-server - client :][:client]
 
 
+def _variables_of(wall: Wall) -> list[str]:
+    """The names of the variables that the mechanism sets."""
+    return [fill(name, each.values()) for each in wall.layers for name in each.mechanism.launch.env]
+
+
 def steps_of(cell: ServerCell, slot: Slot, timeout: float) -> dict[str, ConfinedStep]:
     experiment, prepared = _experiment(cell), cell.state
     server, client, values = experiment.server, experiment.client, prepared.values
     user, folder = setup.server_user(cell.wall.installed.target, experiment), slot.folder("client")
-    warm_up = int(values["warm_up"])
+    warm_up, shared = int(values["warm_up"]), experiment.variables_for(cell.params)
 
     def control(*words: str, fresh: Sequence[Fresh] = ()) -> ConfinedStep:
-        argv = [prepared.control, *words]
         # Clients must print their numbers in one way, whatever the user's language.
-        step = Step(argv, folder, {"LC_ALL": "C"}, prepared.client_cores, keep=KEEP_OUTPUT)
+        argv, environment = [prepared.control, *words], {"LC_ALL": "C", **shared}
+        step = Step(argv, folder, environment, prepared.client_cores, keep=KEEP_OUTPUT)
         return ConfinedStep(step, fresh)
 
     def written(place: str, files: dict[str, str], owner: int) -> list[Fresh]:
         return [Fresh(f"{place}/{name}", fill(text, values), owner) for name, text in files.items()]
 
     argv = [prepared.program, *expand(server.command[1:], values)]
-    environment = {name: fill(text, values) for name, text in server.env.items()}
+    environment = shared | {name: fill(text, values) for name, text in server.env.items()}
     inside = Step(argv, ".", environment, prepared.server_cores, Mode.START, user, KEEP_OUTPUT)
-    check = control("load", *setup.shell(client.check, values))
+    request = setup.shell(client.check, values)
+    check = control("load", *request)
     warming = client.load if client.warm_up is None else client.warm_up
     ready = setup.shell(server.ready, values) if server.ready else []
-    sights = [cell.wall.mechanism.proof.see[i].what for i in reading.visible_sights(cell.wall)]
     # These four have the same numbers on every system that we run on.
     stop = signal.Signals[f"SIG{server.stop}"].value if server.stop else 0
     patience = math.ceil(min(READY_SECONDS, timeout / 2))
@@ -115,7 +124,7 @@ def steps_of(cell: ServerCell, slot: Slot, timeout: float) -> dict[str, Confined
             "load", *setup.shell(warming if warm_up else "", values | lasting(warm_up))
         ),
         "load": control("load", *setup.shell(client.load, values)),
-        "look": control("look", prepared.program, *sights),
+        "look": control(*looking(prepared.program, cell.wall, request[-1])),
         "check again": check,
         "stop": control("stop", prepared.program, str(stop)),
     }
@@ -128,7 +137,7 @@ class ServerKind(Kind[Prepared]):
         own, target, study = cast(ServerExperiment, experiment), self.target, self.study
         tools = setup.tools_of(target, own)
         usual = fill(str(own.server.command[0]), tools)
-        programs = [setup.given_binary(target, study, name, usual) for name in study.binary]
+        programs = [given_binary(target, study, name, usual) for name in study.binary]
         # One that is still a placeholder is made by the set-up, in the workspace.
         if "{" not in usual:
             programs.insert(0, usual)
@@ -139,7 +148,7 @@ class ServerKind(Kind[Prepared]):
         return Grant(paths, [version] if version.value else [])
 
     def _prepare_cell(
-        self, cell: WantedCell, control: str, tools: dict[str, str], port: int
+        self, cell: WantedCell, baseline: Installed, control: str, tools: dict[str, str], port: int
     ) -> Batch[ServerCell, CellKey]:
         experiment = _experiment(cell)
         warm_up, duration = load_times(cell.params, self.study.quick)
@@ -151,11 +160,11 @@ class ServerKind(Kind[Prepared]):
             "server_cores": len(server_cores),
             "client_cores": len(client_cores),
         }
-        values = {name: str(value) for name, value in (cell.params | given).items()}
+        values = {"variables": " ".join(_variables_of(cell.wall))}
+        values |= {name: str(value) for name, value in (cell.params | given).items()}
         values |= tools | lasting(duration)
-        values |= setup.make_data(self.builder, experiment, values)
-        usual = fill(str(experiment.server.command[0]), values)
-        found = setup.with_server(self.builder, self.study, cell, usual)
+        values |= setup.make_data(self.builder, experiment, baseline, values)
+        found = with_server(self.builder, self.study, experiment, cell, values)
         ready = [
             each.ready(
                 Prepared(control, each.state, values, server_cores, client_cores),
@@ -174,7 +183,7 @@ class ServerKind(Kind[Prepared]):
         batch: Batch[ServerCell, CellKey] = Batch()
         for cell in cells:
             own_tools, port = tools[cell.experiment.name], ports[wanted[cell]]
-            batch += self._prepare_cell(cell, control, own_tools, port)
+            batch += self._prepare_cell(cell, cells[0].wall.installed, control, own_tools, port)
         placements = (_cores(self.target, cell.params) for cell in cells)
         if any(set(server) & set(client) for server, client in placements):
             message = (
@@ -233,7 +242,7 @@ class ServerKind(Kind[Prepared]):
     def judge(self, cell: ServerCell, result: TrialResult) -> Record:
         steps = dict(zip(PHASES, result.steps, strict=True))
         client, prepared = _experiment(cell).client, cell.state
-        seen_inside, doubt = reading.judge_workers(cell.wall, steps["look"])
+        seen_inside, doubt = judge_workers(cell.wall, steps["look"])
         if doubt:
             detail = f"the mechanism is not in force in a process of the server: {doubt}"
             return failure(cell, result, detail, "unproven")

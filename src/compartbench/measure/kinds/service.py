@@ -1,6 +1,7 @@
 """The user's own HTTP server: started in its own folder, awaited, and loaded from outside."""
 
 import math
+import shlex
 import signal
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from compartbench.experiments.service import Address, parse_address
 from compartbench.measure.kinds import _server_reading as reading
 from compartbench.measure.kinds import failure
 from compartbench.measure.kinds._around_command import input_on, preparation
+from compartbench.measure.kinds._server_proof import judge_workers, looking
 from compartbench.measure.kinds._user_program import UserKind
 from compartbench.measure.model import ReadyCell, WantedCell
 from compartbench.measure.same_work.checking import causes_of
@@ -120,7 +122,7 @@ class Service(UserKind):
             # The steps that follow notice a death, and the last of them brings one about.
             expect_exit=ANY_END,
         )
-        sights = [cell.wall.mechanism.proof.see[i].what for i in reading.visible_sights(cell.wall)]
+        look = looking(cell.state, cell.wall, shlex.join([*client, "fetch"]))
         return {
             "vacant": replace(outside(*client, "vacant"), fresh=[Fresh(folder)]),
             "expect": outside(control, "expect", 0),
@@ -129,7 +131,7 @@ class Service(UserKind):
             "warm-up": loading(warm_up),
             "load": loading(load),
             "memory": outside(*client, "memory"),
-            "look": outside(control, "look", cell.state, *sights, keep=KEEP_OUTPUT),
+            "look": outside(control, *look, keep=KEEP_OUTPUT),
             "fetch": outside(*client, "fetch"),
             "stop": outside(control, "stop", cell.state, signal.SIGTERM.value),
         }
@@ -182,7 +184,7 @@ class Service(UserKind):
 
     def judge(self, cell: Cell, result: TrialResult) -> Record:
         steps = self._named(result)
-        seen_inside, doubt = reading.judge_workers(cell.wall, steps["look"])
+        seen_inside, doubt = judge_workers(cell.wall, steps["look"])
         if doubt:
             detail = f"the mechanism is not in force in a process of the server: {doubt}"
             return failure(cell, result, detail, "unproven")

@@ -3,7 +3,8 @@
  *   control expect PORT                   just before the server starts
  *   control await PORT SECONDS [COMMAND]  until the port is open, and then COMMAND succeeds
  *   control load COMMAND                  runs a client, and says what each side used
- *   control look PROGRAM [SIGHT...]       reads /proc/self/... sights in each server process
+ *   control look PROGRAM [SIGHT...]       reads /proc/self/... sights in each server process, or
+ *                                         gives its id to each sight that is run:SCRIPT
  *   control stop PROGRAM SIGNAL */
 #define _GNU_SOURCE
 #include "compartbench.h"
@@ -169,7 +170,20 @@ static int load(char **command) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-static int read_sight(pid_t process, const char *sight, char *seen, size_t size) {
+static ssize_t run_sight(pid_t process, char *script, char *seen, size_t size) {
+    char id[32];
+    snprintf(id, sizeof id, "%d", (int)process);
+    char *command[] = {"/bin/sh", "-c", script, "sh", id, NULL};
+    int output = open("seen", O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    cb_require(output >= 0, "keep what a script sees");
+    fflush(stdout);
+    succeeds(command, output);
+    ssize_t length = pread(output, seen, size - 1, 0);
+    close(output);
+    return length;
+}
+
+static ssize_t read_sight(pid_t process, const char *sight, char *seen, size_t size) {
     const size_t skipped = strlen("file:/proc/self/");
     snprintf(seen, size, "/proc/%d/%s", (int)process, sight + skipped);
     char *path = strdup(seen);
@@ -180,6 +194,12 @@ static int read_sight(pid_t process, const char *sight, char *seen, size_t size)
     if (file >= 0)
         close(file);
     free(path);
+    return length;
+}
+
+static int see(pid_t process, char *sight, char *seen, size_t size) {
+    ssize_t length = sight[0] == 'r' ? run_sight(process, sight + strlen("run:"), seen, size)
+                                     : read_sight(process, sight, seen, size);
     for (ssize_t index = 0; index < length; index++)
         seen[index] = (char)((unsigned char)seen[index] < ' ' ? ' ' : seen[index]);
     seen[length > 0 ? length : 0] = '\0';
@@ -192,7 +212,7 @@ static void look(const char *program, char **sights) {
     for (size_t index = 0; index < tree.count; index++) {
         pid_t process = tree.ids[index];
         for (int sight = 0; sights[sight]; sight++)
-            if (read_sight(process, sights[sight], seen, sizeof seen))
+            if (see(process, sights[sight], seen, sizeof seen))
                 cb_say("worker", "%d %d %s", (int)process, sight, seen);
     }
     free(tree.ids);
