@@ -47,6 +47,23 @@ def test_a_card_joins_runs_only_under_one_access_profile(make_run):
     ]
 
 
+def test_a_card_shows_what_is_dear_wherever_it_was_measured(make_run):
+    def run(name, experiment, ratio, size, **options):
+        ratios = RATIOS | {"wall": ratio}
+        return make_run(name, ratios, experiment=experiment, metric="time", sizes=[size], **options)
+
+    rate = {"unit": "B/s", "better": "higher"}
+    folders = [
+        run("free", "calls", 1, 1),
+        run("dear", "calls", 3, 2),
+        run("dearest", "calls", 10, 3),
+        run("slow", "stream", 0.2, 4, info=rate),
+        run("alone", "idle", 1, 5),
+    ]
+    [rows] = tables("What wall costs", *folders)
+    assert [row[1] for row in rows] == ["calls (3)", "stream (4)", "idle (5)", "calls (2)"]
+
+
 def test_an_assessment_is_stored_and_joined(make_run, tmp_path):
     run = make_run("run", RATIOS, probes={"native": "exposed", "wall": "contained"})
     table, stored = tmp_path / "past.csv", tmp_path / "stored"

@@ -14,7 +14,9 @@ from compartbench.units import show
 
 ORDER = 70
 MOST_ROWS = 4
+MOST_OTHER_ROWS = 12
 Member = tuple[Analysis, str]
+Measured = tuple[Analysis, Cell]
 # Of capabilities, and of the probes that are no route to one. Where runs disagree, the first wins.
 _OUTCOMES: dict[str, Tone] = {
     **{outcome: TONES[outcome] for outcome in ("open", "partly", "blocked", "untested")},
@@ -64,8 +66,34 @@ def _cost_row(analysis: Analysis, cell: Cell) -> list[str | Toned]:
         f"{show(base.median, cell.unit)} ({base.mechanism})" if has_base else "-",
         phrases.ratio(comparison),
         phrases.interval(comparison),
-        phrases.verdict(comparison),
+        phrases.verdict_on(cell),
     ]
+
+
+def _dearness(cell: Cell) -> float:
+    """Its ratio to the baseline, turned so that above 1 is dearer."""
+    ratio = cell.versus_baseline.ratio if cell.versus_baseline else 0
+    return ratio if cell.info.better == "lower" or not ratio else 1 / ratio
+
+
+def _dearest(found: Sequence[Measured], most: int) -> list[Measured]:
+    """In the order of the run."""
+    kept = sorted(found, key=lambda each: -_dearness(each[1]))[:most]
+    return [each for each in found if each in kept]
+
+
+def _other_costs(unshown: Sequence[Measured]) -> list[Measured]:
+    """Each experiment's dearest headline figure, and then any other that costs something."""
+    experiments: set[str] = set()
+    leading, others = [], []
+    for analysis, cell in sorted(unshown, key=lambda each: -_dearness(each[1])):
+        verdict = cell.versus_baseline.verdict if cell.versus_baseline else None
+        if cell.experiment not in experiments:
+            experiments.add(cell.experiment)
+            leading.append((analysis, cell))
+        elif verdict in ("worse", None) and _dearness(cell) > 1 + analysis.manifest.margin:
+            others.append((analysis, cell))
+    return [*leading, *others][:MOST_OTHER_ROWS]
 
 
 def _costs(name: str, members: Sequence[Member]) -> tuple[list[list[str | Toned]], list[str]]:
@@ -73,17 +101,15 @@ def _costs(name: str, members: Sequence[Member]) -> tuple[list[list[str | Toned]
     rows: list[list[str | Toned]] = []
     missing = []
     scope = members[0][0].mechanisms[name].scope
+    own = [(run, cell) for run, _ in members for cell in run.cells if cell.mechanism == name]
+    unshown = [(run, cell) for run, cell in own if run.is_headline(cell)]
     for cost in _COSTS:
-        found = [
-            [cost, *_cost_row(analysis, cell)]
-            for analysis, _ in members
-            for cell in analysis.cells
-            if cell.mechanism == name and _shows(analysis, cell, cost)
-        ]
-        rows += found[:MOST_ROWS]
+        found = [each for each in own if _shows(*each, cost)]
+        rows += [[cost, *_cost_row(*each)] for each in _dearest(found, MOST_ROWS)]
+        unshown = [each for each in unshown if not _shows(*each, cost)]
         if not found:
             missing.append(f"{cost.lower()} (run {_to_run(cost, scope)})")
-    return rows, missing
+    return rows + [["Other", *_cost_row(*each)] for each in _other_costs(unshown)], missing
 
 
 def _containment(name: str, members: Sequence[Member]) -> list[list[str | Toned]]:
