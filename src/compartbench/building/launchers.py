@@ -23,7 +23,9 @@ def environment_recipe(compiler: str) -> Recipe:
 def launcher_recipe(installed: Installed, launcher: Launcher) -> Recipe:
     values, target = installed.values(), installed.target
     sources, flags = [*map(on_target, launcher.sources)], expand(launcher.flags, values)
-    folder = f"bin/launcher-{digest(sources, [flag.replace(target.root, '') for flag in flags])}"
+    library = [*map(on_target, launcher.library)]
+    portable_flags = [flag.replace(target.root, "") for flag in flags]
+    folder = f"bin/launcher-{digest(sources + library, portable_flags)}"
     product = f"{folder}/{launcher.sources[0].stem}"
     commands, files = [], {}
     for name, template in launcher.beside.items():
@@ -33,6 +35,8 @@ def launcher_recipe(installed: Installed, launcher: Launcher) -> Recipe:
         else:
             commands.append(["cp", origin, f"{folder}/{name}"])
     nearby = [f"-L{folder}", "-Wl,-rpath,$ORIGIN"] if launcher.beside else []
-    options = ["-O2", "-Isrc/native/harness", "-o", product, *sources, *nearby, *flags]
-    commands.append([*shlex.split(target.compiler), *options])
-    return Recipe(product, commands, list(launcher.sources), files)
+    compiler = [*shlex.split(target.compiler), "-O2", "-Isrc/native/harness"]
+    if library:
+        commands.append([*compiler, "-shared", "-fPIC", "-o", f"{product}.so", *library, "-ldl"])
+    commands.append([*compiler, "-o", product, *sources, *nearby, *flags])
+    return Recipe(product, commands, [*launcher.sources, *launcher.library], files)

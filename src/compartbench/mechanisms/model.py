@@ -56,6 +56,8 @@ class Launcher(Definition):
     sources: list[Path]
     flags: Template = []
     beside: dict[str, str] = {}
+    # The sources of a shared library that goes with it, which becomes {launcher}.so.
+    library: list[Path] = []
 
 
 class Launch(Definition):
@@ -171,9 +173,9 @@ def _read(path: Path, opened: list[Path]) -> dict[str, Any]:
     if "isolates" in table:
         raise InputError(f"{path}: isolates: name the libraries with --isolate")
     table.setdefault("name", MECHANISMS.name_of(path))
-    for part in (table.get("build"), table.get("launcher")):
-        if isinstance(part, dict) and isinstance(part.get("sources"), list):
-            part["sources"] = [(path.parent / str(file)).resolve() for file in part["sources"]]
+    for name, key in (("build", "sources"), ("launcher", "sources"), ("launcher", "library")):
+        if isinstance(part := table.get(name), dict) and isinstance(part.get(key), list):
+            part[key] = [(path.parent / str(file)).resolve() for file in part[key]]
     if "extends" not in table:
         return table
     names = table.pop("extends")
@@ -208,7 +210,7 @@ def _check_references(mechanism: Mechanism, path: Path) -> None:
         for name in placeholders(template):
             if name not in known:
                 raise InputError(f"{path}: {key}: {unknown('placeholder', name, known)}")
-    for source in (*build.sources, *(launcher.sources if launcher else ())):
+    for source in (*build.sources, *(launcher.sources + launcher.library if launcher else ())):
         if not source.is_file():
             raise InputError(f"{path}: sources: {source} does not exist")
 

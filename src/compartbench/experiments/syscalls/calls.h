@@ -17,5 +17,7 @@ struct call {
 const struct call *call_named(const char *name);
 /* Ends the program unless `ok`: as denied, if the mechanism refused. */
 void allowed(int ok, const char *call);
+/* Adds metrics only under a monitor. */
+void time_registrations(int with_spread);
 
 #endif

@@ -2,26 +2,27 @@
 #define _GNU_SOURCE
 #include "calls.h"
 #include "compartbench.h"
+#include "monitor_client.h"
 #include "monitor_query.h"
+#include "spread.h"
 
 #include <inttypes.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-enum { REGISTRATIONS = 16 };
-
-/* Defined by a mechanism that links in a monitor's client: forks a child that has not registered,
- * and registers the caller. */
-__attribute__((weak)) pid_t cb_fork_unregistered(void);
-__attribute__((weak)) int cb_register(void);
+#include <string.h>
 
 static const struct call *call;
+static int singly;
 static uint64_t first_ns;
+/* Of the last run, which is the one that is measured. */
+static struct spread spread;
+static uint64_t checks[CB_CHECKS];
 
-/* Returns when the timed part began, having stopped short of undoing the calls. */
-static uint64_t make_calls(int count) {
+static void prepare_calls(int count) {
     for (int slot = 0; call->before && slot < count; slot++)
         call->before(slot);
+}
+
+/* Returns when they began. */
+static uint64_t make_calls(int count) {
     uint64_t start = cb_now();
     for (int slot = 0; slot < count; slot++)
         if (!call->timed(slot))
@@ -36,26 +37,41 @@ static void undo_calls(int count) {
 
 static void set_up(void) {
     call = call_named(cb_text("call"));
+    singly = strcmp(cb_text_or("timing", ""), "singly") == 0;
     if (call->set_up)
         call->set_up();
     (void)cb_now(); /* its own first use is slow too */
+    prepare_calls(1);
     uint64_t start = make_calls(1);
     first_ns = cb_now() - start;
     undo_calls(1);
 }
 
+/* The calls of the set-up are checked too, and must not be counted. */
+static uint64_t time_and_count(int count) {
+    for (int kind = 0; cb_checks_so_far && kind < CB_CHECKS; kind++)
+        checks[kind] -= cb_checks_so_far(kind);
+    uint64_t elapsed = cb_add_time("time", make_calls(count), (uint64_t)count);
+    for (int kind = 0; cb_checks_so_far && kind < CB_CHECKS; kind++)
+        checks[kind] += cb_checks_so_far(kind);
+    return elapsed;
+}
+
 static uint64_t run(uint64_t iterations) {
     /* The monitor does all the work of an open, so the rest of the time is the channel's. */
     long monitor_before = cb_is("call", "open") ? monitor_ask(MONITOR_NANOSECONDS) : -1;
+    uint64_t batch = singly ? 1 : (uint64_t)call->batch;
     uint64_t done = 0;
     uint64_t elapsed = 0;
+    spread = (struct spread){0};
+    memset(checks, 0, sizeof checks);
     while (done < iterations) {
-        uint64_t left = iterations - done;
-        int count = left < (uint64_t)call->batch ? (int)left : call->batch;
-        uint64_t start = make_calls(count);
-        cb_add_time("time", start, (uint64_t)count);
-        elapsed += cb_now() - start;
+        int count = (int)(iterations - done < batch ? iterations - done : batch);
+        prepare_calls(count);
+        uint64_t time = time_and_count(count);
         undo_calls(count);
+        spread_add(&spread, time);
+        elapsed += time;
         done += (uint64_t)count;
     }
     if (monitor_before >= 0) {
@@ -66,32 +82,15 @@ static uint64_t run(uint64_t iterations) {
     return done;
 }
 
-static uint64_t time_registration(void) {
-    int ends[2];
-    uint64_t elapsed = 0;
-    cb_require(pipe(ends) == 0, "pipe");
-    pid_t child = cb_fork_unregistered ? cb_fork_unregistered() : fork();
-    cb_require(child >= 0, "fork");
-    if (child == 0) {
-        (void)cb_now();
-        uint64_t start = cb_now();
-        int known = cb_register ? cb_register() : monitor_ask(MONITOR_TAINTED) >= 0;
-        elapsed = cb_now() - start;
-        _exit(!known || write(ends[1], &elapsed, sizeof elapsed) < 0);
-    }
-    close(ends[1]);
-    if (read(ends[0], &elapsed, sizeof elapsed) != sizeof elapsed)
-        cb_fail("a child could not register with the monitor");
-    close(ends[0]);
-    cb_require(waitpid(child, NULL, 0) == child, "wait for the child");
-    return elapsed;
-}
-
 static void tear_down(void) {
+    static const char *const names[CB_CHECKS] = {"hits", "misses", "renewals"};
     cb_say("metric", "first %" PRIu64 " 1 1", first_ns);
-    if (cb_is("call", "fork") && (cb_register || monitor_ask(MONITOR_TAINTED) >= 0))
-        for (int index = 0; index < REGISTRATIONS; index++)
-            cb_add_count("register", time_registration(), 1);
+    if (singly)
+        spread_say(&spread, "time_sd");
+    for (int kind = 0; cb_checks_so_far && kind < CB_CHECKS; kind++)
+        cb_add_count(names[kind], checks[kind], 1);
+    if (cb_is("call", "fork"))
+        time_registrations(singly);
 }
 
 int main(int argc, char **argv) {

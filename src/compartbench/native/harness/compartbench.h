@@ -20,8 +20,8 @@ int cb_main(int argc, char **argv, const struct cb_workload *workload);
 uint64_t cb_now(void);
 /* Nanoseconds since 1970. Sandboxes restart the monotonic clock, but share this one. */
 uint64_t cb_wall_clock(void);
-/* Charges the time since `start` to a metric, which is reported per operation. */
-void cb_add_time(const char *metric, uint64_t start, uint64_t operations);
+/* Charges the time since `start` to a metric, which is reported per operation. Gives that time. */
+uint64_t cb_add_time(const char *metric, uint64_t start, uint64_t operations);
 void cb_add_count(const char *metric, uint64_t count, uint64_t operations);
 
 /* Parameters, which arrive as NAME=VALUE arguments. A missing one ends the program. */

@@ -33,8 +33,10 @@ static struct metric *add(const char *name, uint64_t amount, uint64_t operations
     return &metrics[index];
 }
 
-void cb_add_time(const char *metric, uint64_t start, uint64_t operations) {
-    add(metric, cb_now() - start, operations)->spans++;
+uint64_t cb_add_time(const char *metric, uint64_t start, uint64_t operations) {
+    uint64_t elapsed = cb_now() - start;
+    add(metric, elapsed, operations)->spans++;
+    return elapsed;
 }
 
 void cb_add_count(const char *metric, uint64_t count, uint64_t operations) {

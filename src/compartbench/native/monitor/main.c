@@ -5,6 +5,8 @@
 
 #include "../harness/monitor_query.h"
 #include "../launchers/launcher.h"
+#include "parent.h"
+#include "passing.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -12,7 +14,6 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <time.h>
 
 /* Since Linux 6.6: the two sides hand the core to each other, without a trip to the scheduler. */
@@ -20,7 +21,6 @@
 enum { WAKE_ON_THIS_CORE = 1 };
 
 static int listener, tainted_may_serve;
-static pid_t program;
 static int64_t decisions, deciding_ns;
 
 static int64_t now_ns(void) {
@@ -132,26 +132,6 @@ static void *serve(void *unused) {
     return unused;
 }
 
-/* Sends `descriptor` over `channel` or, if it is negative, receives one. */
-static int pass_descriptor(int channel, int descriptor) {
-    union {
-        char space[CMSG_SPACE(sizeof(int))];
-        struct cmsghdr header;
-    } control = {.header = {.cmsg_len = CMSG_LEN(sizeof(int)),
-                            .cmsg_level = SOL_SOCKET,
-                            .cmsg_type = SCM_RIGHTS}};
-    char byte = 0;
-    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    memcpy(CMSG_DATA(&control.header), &descriptor, sizeof descriptor);
-    if ((descriptor < 0 ? recvmsg(channel, &message, 0) : sendmsg(channel, &message, 0)) != 1)
-        return -1;
-    memcpy(&descriptor, CMSG_DATA(&control.header), sizeof descriptor);
-    return descriptor;
-}
-
 static __attribute__((noreturn)) void become_program(char **argv, int channel) {
     char **command = program_of(argv);
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -164,28 +144,6 @@ static __attribute__((noreturn)) void become_program(char **argv, int channel) {
     execv(command[0], command);
     require(0, "start the program");
     _exit(CANNOT_CONFINE);
-}
-
-static void pass_on(int number) {
-    if (program > 0)
-        kill(program, number);
-}
-
-/* Ends as the program did, once its orphans, which still need answers, have ended too. */
-static int await_all(void) {
-    int outcome = 0;
-    int status;
-    for (pid_t ended; (ended = wait(&status)) > 0 || errno == EINTR;) {
-        if (ended == program) {
-            outcome = status;
-            program = 0;
-        }
-    }
-    if (WIFSIGNALED(outcome)) {
-        signal(WTERMSIG(outcome), SIG_DFL);
-        raise(WTERMSIG(outcome));
-    }
-    return WIFEXITED(outcome) ? WEXITSTATUS(outcome) : CANNOT_CONFINE;
 }
 
 int main(int argc, char **argv) {
@@ -201,26 +159,14 @@ int main(int argc, char **argv) {
     int channel[2];
     require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0, "make a channel");
     require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "adopt orphans");
-    program = fork();
+    pid_t program = fork();
     require(program >= 0, "fork");
     if (program == 0)
         become_program(argv, channel[1]);
     close(channel[1]);
     umask(0); /* the program's own applies, in files.c */
     listener = pass_descriptor(channel[0], -1);
-    if (listener >= 0) {
-        /* Signals go to this thread: one in the other would abandon a hand-over midway. */
-        pthread_t thread;
-        sigset_t all;
-        sigset_t before;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, &before);
-        errno = pthread_create(&thread, NULL, serve, NULL);
-        require(errno == 0, "start a thread");
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-    }
-    const int passed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-    for (size_t index = 0; index < sizeof passed / sizeof *passed; index++)
-        signal(passed[index], pass_on);
-    return await_all();
+    if (listener >= 0)
+        serve_in_thread(serve);
+    return end_as(await_all(program));
 }
