@@ -11,7 +11,7 @@ from compartbench.access.paths import with_interpreters
 from compartbench.building.builder import Builder, Recipe
 from compartbench.building.installed import Installed
 from compartbench.building.programs import finishing
-from compartbench.building.sources import digest
+from compartbench.building.sources import digest, on_target
 from compartbench.errors import InputError
 from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import expand
@@ -73,13 +73,24 @@ def with_own_program(target: OpenTarget, study: Study, profile: Profile) -> Prof
     return profile.model_copy(update={key: list(dict.fromkeys([*given, *paths]))})
 
 
+def _link_words(installed: Installed) -> list[str]:
+    """The mechanism's own sources are compiled as the program is linked, so they need its flags."""
+    build = installed.mechanism.build
+    sources = [f"{installed.target.root}/{on_target(source)}" for source in build.sources]
+    return [
+        *(installed.flags if sources else ()),
+        *sources,
+        *expand(build.link, installed.values()),
+    ]
+
+
 def build_variables(installed: Installed) -> dict[str, str]:
     """What tells a build script how to build for a mechanism."""
     variables = {
         "CC": " ".join(installed.compiler),
         "CFLAGS": " ".join(installed.flags),
         "CXXFLAGS": " ".join(flag for flag in installed.flags if not flag.startswith("-std=")),
-        "LDFLAGS": " ".join(expand(installed.mechanism.build.link, installed.values())),
+        "LDFLAGS": " ".join(_link_words(installed)),
     }
     if folder := installed.packages:
         variables["PKG_CONFIG_PATH"] = f"{folder}/libdata/pkgconfig:{folder}/lib/pkgconfig"
@@ -105,7 +116,8 @@ def binary_for(builder: Builder, installed: Installed, program: UserProgram) -> 
         first = ["cp", str(path), linked]
         if script:
             first = _build_command(installed, program.directory, script, linked)
-        builder.make([Recipe(product, [first, ["sh", "-c", _WAS_WRITTEN, linked], *finish])])
+        commands = [first, ["sh", "-c", _WAS_WRITTEN, linked], *finish]
+        builder.make([Recipe(product, commands, installed.mechanism.build.sources)])
         if problem := builder.problem(product):
             raise InputError(f"the program for {installed.name} {problem}")
         path = f"{builder.target.root}/{product}"

@@ -13,6 +13,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* What shows that a program was linked with the library. */
+const char stand_in_socket[] = "/run/citadel.socket";
+
 static bool grants(const char *name, bool *logged) {
     const char *log = getenv("STAND_IN_LOG");
     const char *refused = getenv("STAND_IN_REFUSES");
@@ -45,6 +48,11 @@ ASK(init, (void))
 ASK(pty, (void))
 ASK(parent_pipe, (void))
 ASK(file_claim, (__attribute__((unused)) const char *path, __attribute__((unused)) size_t length))
+
+void cache_on_fork(void) {
+    static bool logged;
+    grants("cache_on_fork", &logged);
+}
 
 void *c_shmat(int id, const void *place, int how) {
     static bool logged;
