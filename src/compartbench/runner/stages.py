@@ -11,7 +11,8 @@ from compartbench.building.builder import Builder
 from compartbench.confine.wall import Wall
 from compartbench.measure.cells import prepare_cells, wanted_cells
 from compartbench.measure.choosing import choose_schedules
-from compartbench.measure.instruments import Instrument, instrument_named
+from compartbench.measure.instruments import Instrument, KindOf, instrument_named
+from compartbench.measure.kinds import kind_of
 from compartbench.measure.ledger import Ledger
 from compartbench.measure.progress import Progress
 from compartbench.measure.rounds import run_rounds
@@ -51,10 +52,12 @@ def _survey(builder: Builder, plan: Plan, walls: Sequence[Wall], writer: RunWrit
         writer.append(SURFACE, surface)
 
 
-def _count(instruments: Sequence[Instrument], manifest: Manifest, progress: Progress) -> None:
+def _count(
+    instruments: Sequence[Instrument], kinds: KindOf, manifest: Manifest, progress: Progress
+) -> None:
     planned = {cell.key: cell for cell in manifest.cells}
     for instrument in instruments:
-        counted = instrument.before_rounds(progress)
+        counted = instrument.before_rounds(progress, kinds)
         for key, counts in counted.ready:
             if key in planned:
                 planned[key].counts |= counts
@@ -104,7 +107,8 @@ def _run(
             schedule = Schedule(builder, study, cells.ready, instruments)
             # Only a run that got past this point has its set-up time.
             if not manifest.setup_seconds:
-                _count(instruments, manifest, progress)
+                kinds = partial(kind_of, study=study, builder=builder)
+                _count(instruments, kinds, manifest, progress)
                 manifest.setup_seconds = time.monotonic() - began
                 writer.write_manifest(manifest)
 

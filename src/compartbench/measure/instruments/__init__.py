@@ -1,16 +1,21 @@
 """Opt-in measurements around any trial. `--measure NAME` names a module with an `INSTRUMENT`."""
 
+from collections.abc import Callable
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 from compartbench.batch import Batch
+from compartbench.experiments.model import Experiment
 from compartbench.experiments.params import Value
+from compartbench.measure.kinds import Kind
 from compartbench.measure.model import AnyCell
 from compartbench.measure.progress import Progress
 from compartbench.plugins import module_in
 from compartbench.results.model import Caution, CellKey, Fact, MetricInfo, Record
 from compartbench.targets.opened import OpenTarget
 from compartbench.targets.trial import Trial, TrialResult
+
+KindOf = Callable[[Experiment], Kind[Any]]
 
 
 class Instrument:
@@ -61,7 +66,9 @@ class Instrument:
     def read(self, cell: AnyCell, result: TrialResult, record: Record) -> None:
         """Adds to a good record, from the result as `unwrap` got it."""
 
-    def before_rounds(self, progress: Progress) -> Batch[tuple[CellKey, dict[str, float]], CellKey]:
+    def before_rounds(
+        self, progress: Progress, kind_of: KindOf
+    ) -> Batch[tuple[CellKey, dict[str, float]], CellKey]:
         """Counts for cells, from a pass of its own. Called after `wrap`, once in a run."""
         return Batch()
 

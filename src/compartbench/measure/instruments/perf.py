@@ -67,6 +67,10 @@ class Perf(Counting):
         counts = counts_in(result.steps[0].stderr, self._events)
         if missing := [event for event in self._events if event not in counts]:
             raise ValueError(f"perf gave no count of {missing[0]}")
+        # A server runs as an ordinary user, who may count less than we were able to.
+        is_told = any(each.code == "perf-user-only" for each in self.cautions)
+        if not is_told and ":u;" in result.steps[0].stderr:
+            return {e if ":" in e else f"{e} in user code": n for e, n in counts.items()}
         return counts
 
 

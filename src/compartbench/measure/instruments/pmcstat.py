@@ -31,7 +31,8 @@ class Pmcstat(Counting):
             raise InputError(
                 "--measure pmcstat takes events, as in pmcstat=CPU_CYCLES,INST_RETIRED"
             )
-        (tried,) = self.target.workspace.run([Trial(self._around(Step(["true"])))])
+        trial = self.with_folder(Trial(self._around(Step(["true"]))))
+        (tried,) = self.target.workspace.run([trial])
         if step := tried.failed_step:
             raise MeasurementError(
                 f"pmcstat cannot count here: {step.complaint}. It needs FreeBSD, after "
@@ -40,12 +41,11 @@ class Pmcstat(Counting):
         return super().__enter__()
 
     def _around(self, step: Step) -> list[Step]:
-        table = f"{self.target.root}/state/pmcstat"
         events = [word for event in self._events for word in ("-p", event)]
         # Only the program gets the mechanism's variables: pmcstat is a capability program too.
         variables = [f"{name}={value}" for name, value in step.environment.items()]
-        argv = ["pmcstat", "-d", *events, "-o", table, "env", *variables, *step.argv]
-        return [replace(step, argv=argv, environment={}), Step(["cat", table])]
+        argv = ["pmcstat", "-d", *events, "-o", self.file, "env", *variables, *step.argv]
+        return [replace(step, argv=argv, environment={}), Step(["cat", self.file])]
 
     def counted(self, cell: AnyCell, step: Step) -> list[Step]:
         return self._around(step)

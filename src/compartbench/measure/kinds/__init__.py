@@ -1,7 +1,7 @@
 """Kinds of experiment. An experiment's `kind` names one of these modules, which has a `KIND`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
@@ -13,7 +13,7 @@ from compartbench.plugins import module_in
 from compartbench.results.model import CellKey, Fact, Record
 from compartbench.study.model import Study
 from compartbench.targets.opened import Slot
-from compartbench.targets.trial import Trial, TrialResult
+from compartbench.targets.trial import StepResult, Trial, TrialResult
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,18 @@ class Grant:
 
     paths: Sequence[str] = ()
     facts: Sequence[Fact] = ()
+
+
+@dataclass(frozen=True)
+class ShortLoad:
+    """A server's trial for counting: no warm-up, and an end by a signal that a counter survives."""
+
+    trial: Trial
+    # Which of its steps they are.
+    server: int
+    load: int
+    # From the load's result: the replies inside its measured time, and those before that.
+    replies: Callable[[StepResult], tuple[float, float]]
 
 
 class Kind(ABC, Generic[State]):
@@ -56,6 +68,10 @@ class Kind(ABC, Generic[State]):
     def load_step(self) -> int | None:
         """Which step of a trial is the measured load, where that is not the whole trial."""
         return None
+
+    def short_loads(self, cell: ReadyCell[State], most: int, longer: int) -> list[ShortLoad]:
+        """Of a server: one of up to `most` nanoseconds, and one `longer` times as long."""
+        return []
 
 
 def failure(

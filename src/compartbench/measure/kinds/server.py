@@ -14,7 +14,7 @@ from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Experiment
 from compartbench.experiments.params import Params
 from compartbench.experiments.server import SECOND, ServerExperiment, load_times
-from compartbench.measure.kinds import Grant, Kind, failure
+from compartbench.measure.kinds import Grant, Kind, ShortLoad, failure
 from compartbench.measure.kinds import _server_reading as reading
 from compartbench.measure.kinds import _server_setup as setup
 from compartbench.measure.kinds._server_program import given_binary, with_server
@@ -23,7 +23,7 @@ from compartbench.measure.model import ReadyCell, WantedCell
 from compartbench.mechanisms.template import expand, fill
 from compartbench.results.model import Caution, CellKey, Record
 from compartbench.targets.opened import OpenTarget, Slot
-from compartbench.targets.trial import Fresh, Mode, Step, Trial, TrialResult
+from compartbench.targets.trial import ANY_END, Fresh, Mode, Step, StepResult, Trial, TrialResult
 
 KEEP_OUTPUT = 1 << 18
 READY_SECONDS = 60
@@ -223,6 +223,30 @@ class ServerKind(Kind[Prepared]):
         # Its own length comes on top, so that a long load needs no other option.
         timeout = self.study.timeout + sum(load_times(cell.params, self.study.quick)) / SECOND
         return compose(list(steps.values()), slot, cell.label, timeout)
+
+    def _short_load(self, cell: ServerCell, nanoseconds: int) -> ShortLoad:
+        slot, client, prepared = self.target.slot, _experiment(cell).client, cell.state
+        values = prepared.values | lasting(nanoseconds) | {"warm_up": "0"}
+        steps = steps_of(
+            replace(cell, state=replace(prepared, values=values)), slot, self.study.timeout
+        )
+        server, stop = steps["server"], steps["stop"].step
+        steps["server"] = replace(server, step=replace(server.step, expect_exit=ANY_END))
+        steps["look"] = steps["check again"] = ConfinedStep(Step(["true"]))
+        if not _experiment(cell).server.stop:
+            argv = [*stop.argv[:-1], str(signal.SIGTERM.value)]
+            steps["stop"] = ConfinedStep(replace(stop, argv=argv))
+
+        def replies(load: StepResult) -> tuple[float, float]:
+            readings = reading.read_client(client, load.stdout)
+            return readings["replies"], readings.get("untimed", 0)
+
+        trial = compose(list(steps.values()), slot, cell.label, self.study.timeout)
+        return ShortLoad(trial, list(PHASES).index("server"), self.load_step(), replies)
+
+    def short_loads(self, cell: ServerCell, most: int, longer: int) -> list[ShortLoad]:
+        length = min(most, load_times(cell.params, self.study.quick)[1])
+        return [self._short_load(cell, each) for each in (length, longer * length)]
 
     def load_step(self) -> int:
         return list(PHASES).index("load")

@@ -14,8 +14,8 @@ from compartbench.errors import InputError, MeasurementError
 from compartbench.experiments.model import Role, Workload
 from compartbench.experiments.server import SECOND, load_times
 from compartbench.experiments.service import Address, parse_address
+from compartbench.measure.kinds import ShortLoad, failure
 from compartbench.measure.kinds import _server_reading as reading
-from compartbench.measure.kinds import failure
 from compartbench.measure.kinds._around_command import input_on, preparation
 from compartbench.measure.kinds._server_proof import judge_workers, looking
 from compartbench.measure.kinds._user_program import UserKind
@@ -63,6 +63,11 @@ _PHASES = {
     "stop": "after the load",
 }
 Cell = ReadyCell[str]
+
+
+def _readings(load: StepResult) -> dict[str, float]:
+    pairs = (word.split("=") for word in load.said("readings")[0].split())
+    return {name: float(value) for name, value in pairs}
 
 
 class Service(UserKind):
@@ -166,6 +171,19 @@ class Service(UserKind):
         """A server's log is not its work."""
         return {"its reply": streams(self._named(result)["fetch"], KEEP_OUTPUT)[STANDARD_OUTPUT]}
 
+    def short_loads(self, cell: Cell, most: int, longer: int) -> list[ShortLoad]:
+        slot, length = self.target.slot, min(most, load_times(cell.params, self.study.quick)[1])
+        server = bool(self.study.prepare) + list(_PHASES).index("server")
+        return [
+            ShortLoad(
+                self._trial(cell, slot, self._steps(cell, slot, 0, each)),
+                server,
+                self.load_step(),
+                lambda load: (_readings(load)["replies"], 0),
+            )
+            for each in (length, longer * length)
+        ]
+
     def load_step(self) -> int:
         return bool(self.study.prepare) + list(_PHASES).index("load")
 
@@ -188,8 +206,7 @@ class Service(UserKind):
         if doubt:
             detail = f"the mechanism is not in force in a process of the server: {doubt}"
             return failure(cell, result, detail, "unproven")
-        pairs = (word.split("=") for word in steps["load"].said("readings")[0].split())
-        readings = {name: float(value) for name, value in pairs}
+        readings = _readings(steps["load"])
         wall, server_ns, client_ns = map(int, steps["load"].said("used")[-1].split())
         try:
             values = reading.metrics(readings, None, 0 if cell.hides_cpu else server_ns)

@@ -4,6 +4,7 @@
 
 #include "policy.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,7 +21,9 @@ enum { SIGN_ADDRESS = 0x100000 };
 static uint64_t system_calls;
 static int64_t delay, own_cost, longest_overrun;
 static THREAD_LOCAL int64_t owed;
-static bool has_sign;
+static bool has_sign, ungrouped;
+/* While crossings are counted: the field of a file that is laid out as CheriBSD's statistics. */
+static uint64_t *switches;
 
 /* What a wait overruns is taken off the next, so the mean is right even below one tick. */
 static void wait_out_delay(void) {
@@ -55,6 +58,8 @@ static void forget_sign(void) {
 void charge(void) {
     if (!has_sign)
         show_sign();
+    if (switches)
+        __atomic_fetch_add(switches, 2, __ATOMIC_RELAXED);
     for (uint64_t left = system_calls; left; left--)
         arch_system_call(SYS_getpid, 0, 0, 0, 0, 0);
     if (delay)
@@ -107,6 +112,20 @@ static uint64_t number_in(char *const *environment, const char *name) {
     return number;
 }
 
+static void count_in(const char *path) {
+    enum { FIELDS = 7, BYTES = FIELDS * sizeof(uint64_t) };
+    int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    uint64_t *fields = file < 0 || ftruncate(file, BYTES) < 0
+                           ? MAP_FAILED
+                           : mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (fields == MAP_FAILED) {
+        dprintf(STDERR_FILENO, "error: cannot count crossings in %s\n", path);
+        _exit(1);
+    }
+    close(file);
+    switches = &fields[FIELDS - 1];
+}
+
 bool mode_start(char *const *environment) {
     uint64_t nanoseconds = number_in(environment, "COMPARTBENCH_DELAY_NS");
     system_calls = number_in(environment, "COMPARTBENCH_SYSTEM_CALLS");
@@ -119,6 +138,10 @@ bool mode_start(char *const *environment) {
         dprintf(STDERR_FILENO, "policy error: %s: line %d: %s\n", path, line, problem);
         _exit(1);
     }
+    ungrouped = number_in(environment, "COMPARTBENCH_UNGROUPED");
+    const char *counts = variable(environment, "COMPARTBENCH_SWITCHES");
+    if (counts)
+        count_in(counts);
     if (nanoseconds)
         calibrate(nanoseconds);
     pthread_atfork(NULL, NULL, forget_sign);
@@ -131,8 +154,11 @@ const void *mode_lane(void) {
 
 void mode_call(struct site *site, void *const *arguments, bool every_time) {
     (void)arguments;
-    bool crosses = policy_crosses(library_name(site->caller->map), library_name(site->callee),
-                                  symbol_of(site));
+    const char *caller = library_name(site->caller->map), *callee = library_name(site->callee);
+    /* Only x86-64 calls a function for a thread-local variable. */
+    bool crosses = ungrouped ? site->caller->map != site->callee &&
+                                   strcmp(symbol_of(site), "__tls_get_addr") != 0
+                             : policy_crosses(caller, callee, symbol_of(site));
     if (!every_time)
         STORE(site->handler, crosses ? arch_charge : (void (*)(void))site->target);
     if (crosses)
