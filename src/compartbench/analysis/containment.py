@@ -107,12 +107,16 @@ def containment(manifest: Manifest, probes: list[ProbeResult]) -> list[Containme
     ]
 
 
-def other_probes(manifest: Manifest, probes: list[ProbeResult]) -> list[tuple[ProbeResult, str]]:
-    """Those that are no route. What fails with no protection too has the outcome `uncounted`."""
+def statuses(manifest: Manifest, probes: list[ProbeResult]) -> list[tuple[ProbeResult, str]]:
+    """Each with its outcome, which is `uncounted` for what fails with no protection too."""
     baseline = _unprotected(manifest)
     unprotected = {(p.probe, params_key(p.params)): p for p in probes if p.mechanism == baseline}
     return [
         (each, _status(each, unprotected.get((each.probe, params_key(each.params)))))
         for each in probes
-        if not route_of(manifest, each)
     ]
+
+
+def other_probes(manifest: Manifest, probes: list[ProbeResult]) -> list[tuple[ProbeResult, str]]:
+    """Those that are no route."""
+    return [pair for pair in statuses(manifest, probes) if not route_of(manifest, pair[0])]

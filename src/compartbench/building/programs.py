@@ -6,7 +6,7 @@ from pathlib import Path
 from compartbench.building import bindings
 from compartbench.building.builder import Builder, Recipe
 from compartbench.building.installed import Installed
-from compartbench.building.sources import digest, on_target
+from compartbench.building.sources import digest, folder_on_target, on_target
 from compartbench.experiments.model import Workload
 from compartbench.interfaces.functions import header
 from compartbench.mechanisms.template import expand
@@ -23,14 +23,20 @@ def _toolchain(installed: Installed) -> str:
     return f"bin/{digest([word.replace(installed.target.root, '') for word in words])}"
 
 
+def _library_sources(workload: Workload, name: str) -> list[Path]:
+    library = workload.libraries[name]
+    own = [workload.folder / source for source in library.sources]
+    return own + library.package.paths if library.package else own
+
+
 def _product(installed: Installed, workload: Workload, role: str) -> str:
     """Workloads with the same sources share one program."""
     own = workload.roles[role]
     libraries = [(name, workload.libraries[name].functions) for name in own.libraries]
-    sources = list(own.sources)
+    sources = [workload.folder / source for source in own.sources]
     for name in own.libraries:
-        sources += workload.libraries[name].sources
-    key = digest([on_target(workload.folder / source) for source in sources], own.link, libraries)
+        sources += _library_sources(workload, name)
+    key = digest(list(map(on_target, sources)), own.link, libraries)
     return f"{_toolchain(installed)}/{key}/{Path(own.sources[0]).stem}"
 
 
@@ -72,7 +78,9 @@ def _program(builder: Builder, installed: Installed, workload: Workload, role: s
         if library.system:
             # Or the compiler would do the library's work itself.
             flags += [f"-fno-builtin-{function.name}" for function in library.interface]
-        origins = [workload.folder / source for source in library.sources]
+        if package := library.package:
+            flags += [f"-I{folder_on_target(package.folder)}", *package.flags]
+        origins = _library_sources(workload, name)
         job = bindings.Job(name, library, origins, folder, flags, installed, builder)
         bound: bindings.Bound = bindings.binding_of(installed.mechanism).bind(job)
         if bound.problem:

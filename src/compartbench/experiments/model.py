@@ -34,9 +34,38 @@ def _valid_signature(signature: str) -> str:
     return signature
 
 
+FileName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]
+
+
+class Package(Definition):
+    """Outside code that is compiled into a library. building/packages.py fetches it."""
+
+    debian: str = Field(pattern=r"^[a-z0-9][a-z0-9.+-]+$")
+    # The size of the download, for a message.
+    megabytes: int = 10
+    # Shell commands that make the files in the unpacked source, and the packages of their programs.
+    prepare: str = ""
+    tools: dict[str, str] = {}
+    sources: list[FileName] = Field(min_length=1)
+    headers: list[FileName] = []
+    flags: list[str] = []
+    # Where the files were found, and whose they are. No file sets these.
+    folder: Path = Path()
+    origin: str = ""
+
+    @property
+    def files(self) -> list[str]:
+        return [*self.sources, *self.headers]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.folder / name for name in self.sources]
+
+
 class Library(Definition):
     sources: list[str] = []
     system: bool = False
+    package: Package | None = None
     functions: list[Annotated[str, AfterValidator(_valid_signature)]]
     used_when: Condition = {}
 

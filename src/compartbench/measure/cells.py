@@ -7,15 +7,17 @@ from functools import partial
 
 from compartbench.batch import Batch
 from compartbench.building.builder import Builder
+from compartbench.building.packages import with_packages
 from compartbench.building.programs import build_programs
 from compartbench.confine.fitting import cannot_run
 from compartbench.confine.wall import Wall
+from compartbench.errors import MeasurementError
 from compartbench.experiments.model import Experiment
 from compartbench.experiments.params import Value
 from compartbench.measure.instruments import Instrument, instrument_named
 from compartbench.measure.kinds import kind_of
 from compartbench.measure.library_use import check_library_use
-from compartbench.measure.model import AnyCell, WantedCell
+from compartbench.measure.model import AnyCell, WantedCell, by_point
 from compartbench.results.model import CellKey, PlannedCell
 from compartbench.study.model import Entry, Study
 from compartbench.study.plan import Point
@@ -57,6 +59,17 @@ def _runnable(cells: Sequence[WantedCell]) -> Batch[WantedCell, CellKey]:
     return Batch([cell for cell in cells if cell.key not in skipped], skipped)
 
 
+def _fetch(cells: Sequence[WantedCell]) -> Batch[WantedCell, CellKey]:
+    ready, skipped = [], {}
+    for group in by_point(cells):
+        try:
+            experiment = with_packages(group[0].experiment, group[0].params)
+            ready += [replace(cell, experiment=experiment) for cell in group]
+        except MeasurementError as error:
+            skipped |= {cell.key: str(error) for cell in group}
+    return Batch(ready, skipped)
+
+
 def _build(builder: Builder, cells: Sequence[WantedCell]) -> Batch[WantedCell, CellKey]:
     wanted = [(c.wall.installed, c.experiment, c.experiment.roles_for(c.params)) for c in cells]
     outcomes = list(zip(cells, build_programs(builder, wanted), strict=True))
@@ -94,5 +107,5 @@ def prepare_cells(
     """
     known = {each.key: each for each in stored}
     runnable = _runnable([_calibrated_as(cell, known.get(cell.key)) for cell in cells])
-    built = runnable.then(lambda ready: _build(builder, ready))
+    built = runnable.then(_fetch).then(lambda ready: _build(builder, ready))
     return built.then(lambda ready: _prepare(builder, study, ready, metered_time))

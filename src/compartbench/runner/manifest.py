@@ -16,6 +16,7 @@ from compartbench.measure.model import AnyCell, WantedCell
 from compartbench.results.model import (
     CellKey,
     ExperimentInfo,
+    Fact,
     Manifest,
     MechanismInfo,
     MetricInfo,
@@ -71,6 +72,16 @@ def _experiments(
     }
 
 
+def _sources(cells: Sequence[AnyCell]) -> list[Fact]:
+    origins = {
+        (cell.experiment.name, library.package.origin): None
+        for cell in cells
+        for library in cell.experiment.libraries.values()
+        if library.package
+    }
+    return [Fact(name=f"Source of {name}", value=origin, command="") for name, origin in origins]
+
+
 def _skipped_cells(
     cells: Sequence[WantedCell], reasons: Mapping[CellKey, str]
 ) -> Iterator[Skipped]:
@@ -123,7 +134,11 @@ def describe_run(
         access=profile.model_dump() | {"system": host.system_paths},
         versions={"compartbench": __version__, "python": platform.python_version()},
         host=host.identity,
-        facts=[*host.facts, *(fact for each in instruments for fact in each.facts)],
+        facts=[
+            *host.facts,
+            *(fact for each in instruments for fact in each.facts),
+            *_sources(cells.ready),
+        ],
         definitions=_definitions(plan),
         binaries=builder.all_hashes(),
         mechanisms=_mechanisms(plan, walls, cells.ready),
