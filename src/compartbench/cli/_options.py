@@ -68,7 +68,9 @@ AllowCrashRisk = Annotated[
 ]
 Target = Annotated[
     str | None,
-    typer.Option(metavar="T", help="local, ssh://HOST, slurm://PARTITION or optee-qemu."),
+    typer.Option(
+        metavar="T", help="local, ssh://HOST, slurm://PARTITION, qemu://ARCH or optee-qemu."
+    ),
 ]
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The run folder. Default: a new one in runs/.")

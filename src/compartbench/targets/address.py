@@ -14,11 +14,18 @@ def _optee_guest(address: str) -> Target:
     return OpteeGuest(address)
 
 
+def _qemu_guest(address: str) -> Target:
+    from compartbench.targets.qemu.address import guest_at
+
+    return guest_at(address)
+
+
 # By the address as the manual spells it. Its scheme is what comes before `://`.
 _SCHEMES: dict[str, Callable[[str], Target]] = {
     "local": LocalTarget.at,
     "ssh://HOST": SshTarget.at,
     "slurm://PARTITION": SlurmTarget,
+    "qemu://ARCHITECTURE": _qemu_guest,
     "optee-qemu": _optee_guest,
 }
 

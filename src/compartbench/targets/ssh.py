@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
@@ -14,13 +14,15 @@ from typing import IO, Self, cast
 
 from compartbench.errors import InputError, MeasurementError
 from compartbench.targets.base import Target, TargetLostError
-from compartbench.targets.options import split_address
+from compartbench.targets.options import seconds_in, split_address
 from compartbench.targets.sdk import sdk_compiler
 from compartbench.targets.supervisor import hang_up
-from compartbench.units import parse_seconds
 
+COMPILER_OPTIONS = ("sdk", "sysroot", "cc")
+USER_NAME = re.compile(r"\w[\w.@+-]*")
 _ADDRESS = re.compile(
-    r"(?P<user>\w[\w.@+-]*@)?(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<host>\w[\w.-]*))(?::(?P<port>\d{1,5}))?"
+    rf"(?P<user>{USER_NAME.pattern}@)?"
+    r"(?:\[(?P<ipv6>[\w:.%]+)\]|(?P<host>\w[\w.-]*))(?::(?P<port>\d{1,5}))?"
 )
 # These come first, because ssh keeps the first value that it meets. Who we are, the route and
 # the host-key checks stay as the user has them.
@@ -80,7 +82,7 @@ class SshTarget(Target):
 
     @classmethod
     def at(cls, address: str) -> Self:
-        place, given = split_address(address, ("wait", "sdk", "sysroot", "cc"))
+        place, given = split_address(address, ("wait", *COMPILER_OPTIONS))
         found = _ADDRESS.fullmatch(place)
         if not found or not 0 < int(found["port"] or 22) < 65536:
             raise InputError(f"--target {address[:200]}: write it as ssh://[USER@]HOST[:PORT]")
@@ -88,14 +90,15 @@ class SshTarget(Target):
         if config := os.environ.get("COMPARTBENCH_SSH_CONFIG"):
             options += ["-F", str(Path(config).absolute())]
         target = cls((found["user"] or "") + (found["ipv6"] or found["host"]), options, address)
-        try:
-            target.patience = parse_seconds(given.pop("wait", "15m"))
-        except ValueError as error:
-            raise InputError(f"--target: wait: {error}") from None
-        target.cross_compiler, target._sdk = given.pop("cc", None), given
-        if given and (target.cross_compiler or "sdk" not in given):
-            raise InputError("--target: give either cc=COMMAND, or sdk=DIR and perhaps sysroot=DIR")
+        target.patience = seconds_in(given, "wait", "15m")
+        target._choose_compiler(given)
         return target
+
+    def _choose_compiler(self, given: Mapping[str, str]) -> None:
+        self.cross_compiler = given.get("cc")
+        self._sdk = {name: given[name] for name in ("sdk", "sysroot") if name in given}
+        if self._sdk and (self.cross_compiler or "sdk" not in self._sdk):
+            raise InputError("--target: give either cc=COMMAND, or sdk=DIR and perhaps sysroot=DIR")
 
     def _ssh(self, role: Sequence[str], script: str) -> list[str]:
         options = [*_PLAIN_SESSION, *role, "-S", self._socket, *self.options]
@@ -175,6 +178,9 @@ class SshTarget(Target):
         while self._spares:
             hang_up(self._spares.pop())
 
+    def close(self) -> None:
+        self.disconnect()
+
     def __enter__(self) -> Self:
         self.connect()
         if self._sdk:
@@ -182,11 +188,11 @@ class SshTarget(Target):
                 sdk, sysroot = self._sdk["sdk"], self._sdk.get("sysroot")
                 self.cross_compiler = sdk_compiler(sdk, sysroot, self._machine)
             except InputError:
-                self.disconnect()
+                self.close()
                 raise
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
     ) -> None:
-        self.disconnect()
+        self.close()

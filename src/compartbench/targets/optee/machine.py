@@ -23,6 +23,8 @@ class OpteeMachine(DebianMachine):
     host_name = "optee-qemu"
     console = "ttyAMA0"
     services = Path(__file__).with_name("services.sh")
+    # Linux, OP-TEE, Trusted Firmware, and U-Boot's prompt.
+    fatal = re.compile(r"Kernel panic|PANIC|^ERROR: +(?!QEMU System)|^=> ", re.MULTILINE)
 
     def __init__(self, image: Image, hardware: Hardware) -> None:
         super().__init__(image)

@@ -55,17 +55,6 @@ class DebianMachine(Machine):
     def _is_ready(self) -> bool:
         return "@cb ready" in self._log("console.log")
 
-    @property
-    def ssh_options(self) -> list[str]:
-        options = {
-            "IdentityFile": f'"{self.folder}/user"',
-            "UserKnownHostsFile": f'"{self.folder}/known_hosts"',
-            "HostKeyAlias": "guest",
-            "StrictHostKeyChecking": "yes",
-            "IdentitiesOnly": "yes",
-            "BatchMode": "yes",
-            # The default exchange takes seconds on an emulated processor.
-            "KexAlgorithms": "curve25519-sha256",
-            "Port": str(self.port),
-        }
-        return ["-F", "none", *(f"-o{name}={value}" for name, value in options.items())]
+    def _login(self) -> dict[str, str]:
+        key = f'"{self.folder}/user"'.replace("%", "%%")
+        return {"IdentityFile": key, "IdentitiesOnly": "yes", "StrictHostKeyChecking": "yes"}

@@ -2,20 +2,36 @@
 
 import sys
 from abc import abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
-from types import TracebackType
 
 from compartbench.errors import InputError
 from compartbench.results.model import Fact
 from compartbench.targets.qemu.machine import Machine
 from compartbench.targets.qemu.tools import run
 from compartbench.targets.ssh import SshTarget
+from compartbench.units import parse_size
+
+MOST_CORES = 8
+# The port may answer before the guest lets anyone log in.
+LOGIN_SECONDS = 60
 
 
 def count_of_cores(given: str, most: int) -> int:
     if given not in map(str, range(1, most + 1)):
         raise InputError(f"--target: the guest has 1 to {most} cores, not '{given[:20]}'")
     return int(given)
+
+
+def size_options(given: Mapping[str, str]) -> list[str]:
+    """QEMU's options for the `cores` and `memory` of an address."""
+    try:
+        megabytes = parse_size(given.get("memory", "2GiB")) >> 20
+    except ValueError as error:
+        raise InputError(f"--target: memory: {error}") from None
+    if not 256 <= megabytes <= 1 << 20:
+        raise InputError("--target: memory: give 256MiB to 1024GiB, with the unit")
+    return ["-smp", str(count_of_cores(given.get("cores", "1"), MOST_CORES)), "-m", str(megabytes)]
 
 
 def emulator_fact(emulator: str) -> Fact:
@@ -39,7 +55,7 @@ class Guest(SshTarget):
     def _new_machine(self) -> Machine:
         """One that is ready to boot. This is also the time to set `facts`."""
 
-    def _stop(self) -> None:
+    def close(self) -> None:
         self.disconnect()
         if self.machine:
             self.machine.stop()
@@ -49,18 +65,13 @@ class Guest(SshTarget):
         """Loopback drops no link, so a guest that was lost has crashed, and is booted again."""
         if self.machine:
             print(f"Lost {self.machine.title}.{self.machine.last_words()}", file=sys.stderr)
-        self._stop()
+        self.close()
         try:
             self.machine = self._new_machine()
             print(f"Booting {self.machine.title}.", file=sys.stderr)
             self.machine.boot()
             self.options = self.machine.ssh_options
-            super().connect()
+            super().connect(LOGIN_SECONDS)
         except BaseException:
-            self._stop()
+            self.close()
             raise
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
-        self._stop()

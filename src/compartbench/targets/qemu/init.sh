@@ -3,8 +3,10 @@
 set -e
 /bin/busybox --install -s /bin
 export PATH=/bin:/sbin
-mkdir -p /proc /sys /dev /tmp /run/sshd /var/tmp
-chmod 755 /
+mkdir -p /proc /sys /dev /tmp /run/sshd /var/tmp /root /home/user
+chown 1000:1000 /home/user
+chmod 755 / /keys
+chmod 644 /keys/user.pub
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
@@ -15,9 +17,10 @@ ln -s /proc/self/fd /dev/fd
 cat >/etc/passwd <<END
 root:*:0:0::/root:/bin/sh
 sshd:*:100:65534::/run/sshd:/bin/false
+user:*:1000:1000::/home/user:/bin/sh
 nobody:*:65534:65534::/:/bin/false
 END
-printf 'root:*:0:\nnogroup:*:65534:\n' >/etc/group
+printf 'root:*:0:\nuser:*:1000:\nnogroup:*:65534:\n' >/etc/group
 echo "127.0.0.1 localhost $(hostname)" >/etc/hosts
 for module in /modules/*.ko; do insmod "$module"; done
 . /services

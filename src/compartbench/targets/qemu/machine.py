@@ -6,11 +6,10 @@ import subprocess
 import time
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
+from pathlib import Path
 
 from compartbench.errors import MeasurementError
 from compartbench.targets.qemu.tools import kept_folder, kept_program, temporary_prefix
-
-_FATAL = re.compile(r"Kernel panic|PANIC|^panic: |^ERROR: +(?!QEMU System)|^=> ", re.MULTILINE)
 
 
 def _free_port() -> int:
@@ -19,11 +18,13 @@ def _free_port() -> int:
 
 
 class Machine(ABC):
-    """QEMU runs in `folder`, and the guest's SSH server is at `port` on loopback."""
+    """Its files lie in `folder`, and the guest's SSH server is at `port` on loopback."""
 
     # What messages call it.
     title: str
     boot_seconds: float = 300
+    # What the console says when the guest will not go on.
+    fatal = re.compile(r"Kernel panic|^panic: |^mountroot>|No bootable device", re.MULTILINE)
 
     def __init__(self) -> None:
         self._held = ExitStack()
@@ -36,9 +37,25 @@ class Machine(ABC):
     @abstractmethod
     def _is_ready(self) -> bool: ...
 
-    @property
     @abstractmethod
-    def ssh_options(self) -> list[str]: ...
+    def _login(self) -> dict[str, str]:
+        """The options of ssh that say which keys it uses and trusts."""
+
+    @property
+    def _working_folder(self) -> Path:
+        return self.folder
+
+    @property
+    def ssh_options(self) -> list[str]:
+        options = self._login() | {
+            "UserKnownHostsFile": f'"{self.folder}/known_hosts"'.replace("%", "%%"),
+            "HostKeyAlias": "guest",
+            "BatchMode": "yes",
+            # The default exchange takes seconds on an emulated processor.
+            "KexAlgorithms": "^curve25519-sha256",
+            "Port": str(self.port),
+        }
+        return ["-F", "none", *(f"-o{name}={value}" for name, value in options.items())]
 
     @property
     def _network(self) -> list[str]:
@@ -50,9 +67,10 @@ class Machine(ABC):
             self.folder = self._held.enter_context(kept_folder(temporary_prefix("guest")))
             self.port = _free_port()
             emulator, *options = self._prepare()
-            plain = ("-nodefaults", "-no-reboot", "-display", "none", "-serial", "file:console.log")
+            plain = ("-nodefaults", "-no-reboot", "-display", "none")
+            command = [emulator, *plain, "-serial", f"file:{self.folder}/console.log", *options]
             log = self._held.enter_context((self.folder / "qemu.log").open("wb"))
-            qemu = kept_program([emulator, *plain, *options], self.folder, log)
+            qemu = kept_program(command, self._working_folder, log, {"TMPDIR": str(self.folder)})
             self._qemu = self._held.enter_context(qemu)
             self._await_boot()
         except BaseException as error:
@@ -68,13 +86,13 @@ class Machine(ABC):
     def _logs(self) -> dict[str, str]:
         console = self._log("console.log")
         # What follows a panic is a stack trace, and the cause stands before it.
-        if fatal := _FATAL.search(console):
+        if fatal := self.fatal.search(console):
             console = console[: fatal.end()] + console[fatal.end() :].partition("\n")[0]
         return {"QEMU": self._log("qemu.log"), "console": console}
 
     def last_words(self) -> str:
         return "".join(
-            f"\n  {name}: {line.strip()}"
+            f"\n  {name}: {line.strip()[:200]}"
             for name, text in self._logs().items()
             for line in text.strip().splitlines()[-4:]
             if line.strip()
@@ -85,7 +103,7 @@ class Machine(ABC):
         while not self._is_ready():
             if self._qemu and self._qemu.poll() is not None:
                 cause = f"QEMU ended with status {self._qemu.returncode}"
-            elif _FATAL.search(self._log("console.log")):
+            elif self.fatal.search(self._log("console.log")):
                 cause = "it reported a fatal error"
             elif time.monotonic() > deadline:
                 cause = f"it was not ready after {self.boot_seconds:g} s"
