@@ -1,0 +1,1 @@
+enum { KEY_SIZE = 32, FRAME_SIZE = 8192 };
