@@ -15,6 +15,7 @@ from compartbench.building.bindings.dropin.walls import build_walls
 from compartbench.building.builder import Builder
 from compartbench.building.installed import Installed, stacked
 from compartbench.building.launchers import environment_recipe, launcher_recipe
+from compartbench.building.policy_patterns import for_target
 from compartbench.building.seccomp_json.compiling import compile_profile
 from compartbench.building.sources import MOST_BYTES, digest
 from compartbench.errors import InputError
@@ -64,6 +65,11 @@ def _with_settings(builder: Builder, installed: Installed, settings: Params) -> 
             notes.append(f"({key} = {value}{' ns' if kind == 'duration' else ''})")
         if value and kind == "file":
             value = _upload_setting(builder, key, _read_setting(key, value))
+        elif value and kind == "c18n-policy":
+            policy, unmatched = for_target(_read_setting(key, value), builder.target.workspace)
+            if unmatched:
+                notes.append(f"No library here matches {', '.join(unmatched)}.")
+            value = _upload_setting(builder, key, policy)
         elif value and kind == "seccomp-json" and host.system == "Linux":
             compiled = compile_profile(Path(value), host.arch, host.identity["Kernel"])
             notes.append(compiled.note)

@@ -10,12 +10,22 @@ from compartbench.units import parse_count, parse_seconds, parse_share, parse_si
 
 Value = int | float | str
 Params = dict[str, Value]
-_TEXTS = ("text", "label", "file", "seccomp-json")
+FILES = ("file", "seccomp-json", "c18n-policy")
+_TEXTS = ("text", "label", *FILES)
 
 
 class Parameter(Definition):
     type: Literal[
-        "size", "count", "duration", "share", "choice", "text", "label", "file", "seccomp-json"
+        "size",
+        "count",
+        "duration",
+        "share",
+        "choice",
+        "text",
+        "label",
+        "file",
+        "seccomp-json",
+        "c18n-policy",
     ] = "count"
     description: str = ""
     default: OneOrMore[Value] = []
