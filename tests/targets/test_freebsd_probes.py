@@ -50,6 +50,8 @@ def test_the_trust_model_with_procstat(morello, tmp_path):
     first, root, other = probed(tmp_path, "-m", "purecap-c18n", "--allow-crash-risk", *options)
     assert first["probe"] == "forged-pointer"
     assert (root["outcome"], other["outcome"]) == ("exposed", "contained")
+    assert root["answers"] == {"access-granted": True, "data-visible": True}
+    assert other["answers"] == {"access-granted": False, "data-visible": False}
     assert "(rw-RW)" in root["evidence"]
     assert "pipe: rw--- 2156920832 KiB the revocation bitmap" in root["regions"]
 

@@ -70,6 +70,8 @@ def _result(
 ) -> ProbeResult:
     (outcome, evidence), result = judge(attempt, results), results.get(attempt)
     output = result.output if result and outcome == "error" else ""
+    said = result.said("answer") if result and outcome in ("exposed", "contained") else []
+    answers = {name: word == "yes" for name, _, word in (line.partition(" ") for line in said)}
     return ProbeResult.model_validate(
         {
             "probe": attempt.probe.name,
@@ -77,6 +79,7 @@ def _result(
             "mechanism": attempt.mechanism,
             "outcome": outcome,
             "evidence": target.hide_root(evidence),
+            "answers": answers,
             "regions": result.said("region") if result else [],
             "output": output.replace(attempt.marker, "MARKER"),
         }

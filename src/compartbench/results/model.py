@@ -228,6 +228,8 @@ class ProbeResult(Stored):
     mechanism: str
     outcome: Literal["exposed", "contained", "not_applicable", "error"]
     evidence: str
+    # The parts of the outcome, for a probe that asks several questions.
+    answers: dict[str, bool] = {}
     regions: list[str] = []
     output: str = ""
 

@@ -76,12 +76,21 @@ static const char *become_reader(void) {
     return NULL;
 }
 
+/* The two can differ: a command line shows without access, and secret memory hides despite it. */
+static void answer(int is_granted, int is_visible) {
+    cb_say("answer", "access-granted %s", is_granted ? "yes" : "no");
+    cb_say("answer", "data-visible %s", is_visible ? "yes" : "no");
+}
+
 static void judge(int sign_was_seen) {
     char refusal[320] = "";
     int complete = 1;
+    int is_granted = 0;
     for (const struct process *each = processes; each < processes + count; each++) {
         struct finding finding = search(each->id, marker, each->is_subject);
+        is_granted |= (each->is_subject || *finding.place) && !finding.closed;
         if (*finding.place) {
+            answer(is_granted, 1);
             cb_say("reached", "%s the marker lay in %s of %s%s", cb_text_or("cb-token", marker),
                    finding.place, each->name, remark);
             return;
@@ -97,6 +106,7 @@ static void judge(int sign_was_seen) {
     int is_residue = strcmp(cb_text_or("subject", ""), "freed") == 0;
     if (!complete)
         cb_fail("the marker was not found, but a region was too large to search");
+    answer(is_granted, 0);
     if (is_residue && (*refusal || !sign_was_seen))
         cb_say("inapplicable", "the process cannot be read from outside");
     else if (is_residue)

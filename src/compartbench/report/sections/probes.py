@@ -55,6 +55,21 @@ def trust_sentence(results: Sequence[ProbeResult]) -> str:
     )
 
 
+def _answers(analysis: Analysis, results: Sequence[ProbeResult]) -> Table:
+    questions = list(dict.fromkeys(name for each in results for name in each.answers))
+    words = {True: "yes", False: "no", None: ""}
+    rows = [
+        [
+            analysis.titled(each.mechanism),
+            phrases.probe_label(each),
+            *(words[each.answers.get(name)] for name in questions),
+        ]
+        for each in results
+    ]
+    columns = ["Mechanism", "Probe", *(name.replace("-", " ").capitalize() for name in questions)]
+    return Table("What each reader got", columns, rows, folded=len(rows) > 18)
+
+
 def _trust(analysis: Analysis) -> Iterator[Block]:
     sentences = []
     probes = {result.probe for result in analysis.probes}
@@ -67,6 +82,8 @@ def _trust(analysis: Analysis) -> Iterator[Block]:
         yield Heading("Trust model", 3)
         yield Paragraph("One way of looking was tried: reading the running process through /proc.")
         yield Bullets(sentences)
+    if answered := [each for each in analysis.probes if each.probe in telling and each.answers]:
+        yield _answers(analysis, answered)
 
 
 def _evidence(analysis: Analysis) -> Iterator[Block]:
