@@ -1,12 +1,15 @@
 """System calls, files and IPC, under the monitors and under a wall that denies some of them."""
 
 import os
+import statistics
 import subprocess
 from pathlib import Path
 
 import pytest
-from measure.runs import one_round
+from measure.runs import EXPERIMENTS, one_round
 from support import cli, need, report_json
+
+from compartbench.targets.workspace import NATIVE
 
 STAND_IN = Path(__file__).parent / "citadel"
 NETWORK_CALLS = {"socket", "bind", "listen", "connect"}
@@ -30,6 +33,46 @@ def test_calls_are_timed_or_denied_and_never_both(tmp_path):
         assert min(values.values()) > 0
     split = outcome.of("monitor", call="open").values
     assert split["monitor"] + split["channel"] == pytest.approx(split["time"], rel=0.2)
+
+
+def test_the_model_of_citadel_counts_each_call_and_contains_nothing(tmp_path):
+    cached, uncached = "citadel-model-tainted", "citadel-model-uncached"
+    arguments = ["-m", f"native,{cached},{uncached}", "-e", "syscalls,open-timeline"]
+    arguments += ["-p", "information-flow", "--param", "flow=connect"]
+    outcome = one_round(tmp_path, *arguments, iterations=20, timing="singly")
+    calls = {record.params["call"] for record in outcome.records if record.params}
+    assert len(calls) == 16
+    for call in calls:
+        checks = 0 if call in ("getppid", "close", "socket", "shmdt") else 20
+        for mechanism, expected in ((cached, [checks, 0, 0]), (uncached, [0, checks, 0])):
+            values = outcome.of(mechanism, call=call).values
+            assert [values[name] for name in ("hits", "misses", "renewals")] == expected, call
+        assert outcome.of("native", call=call).values.keys() == {"time", "time_sd", "first"}
+    assert {"register_sd", "register_again_sd"} < outcome.of(cached, call="fork").values.keys()
+
+    assert outcome.of(cached, "open-timeline").values.keys() == {"time"}
+    stages = outcome.of(uncached, "open-timeline").values
+    whole = stages.pop("time")
+    assert len(stages) == 7 and 0 < sum(stages.values()) <= whole
+
+    report = report_json(tmp_path / "run")
+    outcomes = {probe["mechanism"]: probe["outcome"] for probe in report["probes"]}
+    assert outcomes == {"native": "exposed", cached: "not_applicable", uncached: "not_applicable"}
+    labels = {each["name"]: each["labels"] for each in report["mechanisms"]}
+    assert labels[cached] == labels[uncached] == ["modelled"]
+
+
+def test_the_spread_of_single_calls_is_the_sample_standard_deviation(tmp_path):
+    times = [10**12 + each for each in (2, 4, 4, 4, 5, 5, 7, 90)]
+    adding = "".join(f"spread_add(&spread, {time});" for time in times)
+    (tmp_path / "main.c").write_text(f"""
+        #include "{EXPERIMENTS}/syscalls/spread.h"
+        int main(void) {{ struct spread spread = {{0}}; {adding} spread_say(&spread, "sd"); }}
+    """)
+    harness = NATIVE / "harness"
+    script = f"cc -I{harness} main.c {harness}/support.c -lm && ./a.out"
+    said = subprocess.run(script, shell=True, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert said == f"@cb metric sd {statistics.stdev(times):.3f} 1 0\n"
 
 
 def test_files_and_channels_give_a_bandwidth(tmp_path):
@@ -79,16 +122,33 @@ def libcitadel(tmp_path):
 
 def test_the_workloads_call_through_the_stand_in_for_libcitadel(tmp_path, libcitadel):
     env = os.environ | {"STAND_IN_LOG": str(tmp_path / "log"), "STAND_IN_REFUSES": "connect"}
-    arguments = ["-m", "native,citadel,citadel-tainted", "-e", "syscalls,ipc"]
+    arguments = ["-m", "native,citadel,citadel-tainted,citadel-uncached", "-e", "syscalls,ipc"]
     outcome = one_round(tmp_path, *arguments, env=env, libcitadel=libcitadel, iterations=5)
     assert set((tmp_path / "log").read_text().split()) == {
         *("init", "pty", "file_claim", "parent_pipe", "open", "close", "read", "write", "fork"),
         *("bind", "listen", "connect", "socketpair", "mkfifo", "shmget", "shmat", "shmctl"),
+        "cache_on_fork",
     }
-    for mechanism in ("citadel", "citadel-tainted"):
+    for mechanism in ("citadel", "citadel-tainted", "citadel-uncached"):
         assert outcome.of(mechanism, call="connect").denied["time"] == "connect gave EPERM"
         assert "register" in outcome.of(mechanism, call="fork").values
         assert outcome.of(mechanism, call="open").proof == "in-process"
+
+
+def test_a_build_script_joins_a_large_file_program_to_libcitadel(tmp_path, libcitadel):
+    """As nginx is built: the link has LDFLAGS alone, and the calls have their 64-bit names."""
+    (tmp_path / "copy.c").write_text("""
+        #define _FILE_OFFSET_BITS 64
+        #include <fcntl.h>
+        #include <sys/sendfile.h>
+        int main(void) { return sendfile(1, open("copy.c", O_RDONLY), 0, 0) != 0; }
+    """)
+    subprocess.run(["cc", "-o", "copy", "copy.c"], check=True, cwd=tmp_path)
+    build = "citadel=$CC $CFLAGS -c -o $OUT.o copy.c && $CC -o $OUT $OUT.o $LDFLAGS"
+    options = ["-m", "native,citadel", "--param", f"libcitadel={libcitadel}", "--build", build]
+    env = os.environ | {"STAND_IN_LOG": str(tmp_path / "log")}
+    cli("run", *options, "--rounds", 1, "--out", "run", "--", "./copy", env=env, cwd=tmp_path)
+    assert {"open", "sendfile"} < set((tmp_path / "log").read_text().split())
 
 
 def test_citadel_without_its_daemon_runs_nothing(tmp_path, libcitadel):
