@@ -104,13 +104,16 @@ class Catalogue:
     kind: str
     folder: Path
     file_in_folder: str | None = None
+    ending: str = ".toml"
 
     def built_in(self) -> dict[str, Path]:
-        pattern = f"*/{self.file_in_folder}" if self.file_in_folder else "**/[!_]*.toml"
-        return dict(sorted((self.name_of(path), path) for path in self.folder.glob(pattern)))
+        pattern = f"*/{self.file_in_folder}" if self.file_in_folder else f"**/[!_]*{self.ending}"
+        named = ((self.name_of(path), path) for path in self.folder.glob(pattern))
+        # A further ending marks another kind of file, such as a study's layout.
+        return dict(sorted((name, path) for name, path in named if "." not in name))
 
     def name_of(self, file: Path) -> str:
-        return file.parent.name if self.file_in_folder else file.stem
+        return file.parent.name if self.file_in_folder else file.name.removesuffix(self.ending)
 
     def find(self, reference: str, base: Path = Path()) -> Path:
         built_in = self.built_in()

@@ -131,6 +131,8 @@ class Analysis:
     nodes: Counter[str] = field(default_factory=Counter)
     # The capabilities that must be blocked.
     required: list[str] = field(default_factory=list)
+    # In place of the one that the run began with.
+    chosen_baseline: str = ""
 
     @property
     def manifest(self) -> Manifest:
@@ -138,11 +140,17 @@ class Analysis:
 
     @property
     def baseline(self) -> str:
+        return self.chosen_baseline or self.own_baseline
+
+    @property
+    def own_baseline(self) -> str:
         return self.manifest.mechanisms[0].name if self.manifest.mechanisms else ""
 
     @cached_property
     def mechanisms(self) -> dict[str, MechanismInfo]:
-        return {each.name: each for each in self.manifest.mechanisms}
+        """The baseline comes first."""
+        infos = sorted(self.manifest.mechanisms, key=lambda each: each.name != self.baseline)
+        return {each.name: each for each in infos}
 
     @cached_property
     def containment(self) -> list[Containment]:

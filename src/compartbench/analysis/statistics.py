@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
+from scipy.special import bdtr, stdtr, stdtrit
 
 from compartbench.results.model import ScheduleName
 
@@ -110,15 +110,7 @@ def paired(
     return comparison
 
 
-def unpaired(values: Samples, base: Samples, against: str = "") -> Comparison | None:
-    """The ratio of geometric means, with Welch's interval."""
-    if not len(values) or not len(base) or not _have_a_ratio(values, base):
-        return None
-    if min(values.min(), base.min()) == 0:
-        sides, ratio = (values / values.mean(), base / base.mean()), _ratio_of_means(values, base)
-    else:
-        sides = np.log(values), np.log(base)
-        ratio = math.exp(np.clip(sides[0].mean() - sides[1].mean(), -400, 400))
+def _welch(sides: Sequence[Samples], ratio: float, against: str) -> Comparison:
     comparison = Comparison(against, min(map(len, sides)), ratio)
     if comparison.n > 1:
         parts = [(float(side.var(ddof=1)) / len(side), len(side) - 1) for side in sides]
@@ -126,6 +118,45 @@ def unpaired(values: Samples, base: Samples, against: str = "") -> Comparison | 
         comparison.error = math.sqrt(total)
         comparison.degrees = total**2 / spread if spread else comparison.n - 1
     return comparison
+
+
+def _unpaired_means(values: Samples, base: Samples, against: str) -> Comparison:
+    sides = values / values.mean(), base / base.mean()
+    return _welch(sides, _ratio_of_means(values, base), against)
+
+
+def unpaired(values: Samples, base: Samples, against: str = "") -> Comparison | None:
+    """The ratio of geometric means, with Welch's interval."""
+    if not len(values) or not len(base) or not _have_a_ratio(values, base):
+        return None
+    if min(values.min(), base.min()) == 0:
+        return _unpaired_means(values, base, against)
+    sides = np.log(values), np.log(base)
+    return _welch(sides, math.exp(np.clip(sides[0].mean() - sides[1].mean(), -400, 400)), against)
+
+
+def ratio_of_means(values: Samples, base: Samples, is_paired: bool) -> Comparison | None:
+    """What papers print as overhead."""
+    if not _have_a_ratio(values, base):
+        return None
+    return (_paired_means if is_paired else _unpaired_means)(values, base, "")
+
+
+def median_interval(values: Samples) -> tuple[float, float] | None:
+    """From the ranks alone. With under six samples it is their range, which is too narrow."""
+    if len(values) < 2:
+        return None
+    ranked, n = np.sort(values), len(values)
+    outside = max(int(np.searchsorted(bdtr(np.arange(n), n, 0.5), ALPHA / 2)) - 1, 0)
+    return float(ranked[outside]), float(ranked[-1 - outside])
+
+
+def mean_interval(values: Samples) -> tuple[float, float] | None:
+    if len(values) < 2:
+        return None
+    error = float(values.std(ddof=1)) / math.sqrt(len(values))
+    reach = float(stdtrit(len(values) - 1, 1 - ALPHA / 2)) * error
+    return float(values.mean()) - reach, float(values.mean()) + reach
 
 
 def _lower_half(values: Samples) -> tuple[float, float]:

@@ -63,7 +63,11 @@ def _compare_all(analysis: Analysis) -> None:
     for cell in analysis.cells:
         if _source(analysis, cell):
             continue
-        parent = analysis.mechanisms[cell.mechanism].parent
+        info = analysis.mechanisms[cell.mechanism]
+        # The control goes on showing the noise, as its step from what it mirrors.
+        parent = (
+            analysis.own_baseline if info.is_control and analysis.chosen_baseline else info.parent
+        )
         cell.versus_parent = cell.versus_baseline = compare(analysis, cell, analysis.baseline)
         if parent != analysis.baseline:
             cell.versus_parent = compare(analysis, cell, parent) if parent else None
@@ -103,13 +107,31 @@ def _name_schedules(analysis: Analysis) -> None:
             group[0].schedule = "turns"
 
 
+def _choose_baseline(analysis: Analysis, name: str) -> None:
+    manifest, folder = analysis.manifest, analysis.run.folder
+    timed = {cell.mechanism for cell in manifest.cells}
+    if not timed or name == analysis.own_baseline:
+        return
+    if name not in timed:
+        raise InputError(f"--baseline, in {folder}: {unknown('mechanism', name, timed)}")
+    if any(cell.mechanism == name and cell.same_work is False for cell in manifest.cells):
+        raise InputError(f"--baseline: in {folder}, {name} did other work than the rest")
+    analysis.chosen_baseline = name
+
+
 def analyse(
-    run: Run, outlier_rule: str = "iqr", drop_outliers: bool = False, require: Sequence[str] = ()
+    run: Run,
+    outlier_rule: str = "iqr",
+    drop_outliers: bool = False,
+    require: Sequence[str] = (),
+    baseline: str | None = None,
 ) -> Analysis:
-    """`require` takes the place of what the run itself required."""
+    """`require` and `baseline` take the place of the run's own."""
     if outlier_rule not in OUTLIER_RULES:
         raise InputError(unknown("outlier rule", outlier_rule, OUTLIER_RULES))
     analysis = Analysis(run, outlier_rule, drop_outliers, probes=run.probes())
+    if baseline:
+        _choose_baseline(analysis, baseline)
     own = [probe.capability for probe in run.manifest.probes.values()]
     analysis.required = required_capabilities(require or run.manifest.study.get("require", []), own)
     analysis.warnings += run.manifest.warnings

@@ -14,6 +14,15 @@ def command(
         typer.Option(metavar="html|md|tex|csv|json", help="Default: as -o ends, or else html."),
     ] = None,
     output: Annotated[Path | None, typer.Option("-o", "--output", metavar="PATH")] = None,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="The tables, figures and claims of the study's paper.")
+    ] = False,
+    layout: Annotated[
+        str | None, typer.Option(metavar="STUDY|FILE", help="As --paper, with this layout.")
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="M", help="Compare with this, not the run's first.")
+    ] = None,
     require: shared.Require = None,
     outliers: Annotated[str, typer.Option(metavar="iqr|zscore", help="How to flag them.")] = "iqr",
     drop_outliers: Annotated[
@@ -28,25 +37,40 @@ def command(
     from compartbench.cli._parsing import parse_names
     from compartbench.cli._printing import emit
     from compartbench.errors import InputError
+    from compartbench.paper.finding import find_layout
+    from compartbench.paper.sources import open_paper
     from compartbench.report import containment_summary, raw_csv
     from compartbench.report.console import print_blocks
-    from compartbench.report.output import format_for, prepare_output, render
+    from compartbench.report.document import Paragraph
+    from compartbench.report.output import format_for, prepare_output, render, render_paper
+    from compartbench.report.paper.assembling import assemble, summary
     from compartbench.results.run import open_runs
 
     name = format_for(format or ("csv" if raw else None), output)
-    if raw and (name != "csv" or drop_outliers):
-        raise InputError("--raw gives every sample as csv: no other format, and no --drop-outliers")
+    if raw and (name != "csv" or drop_outliers or paper or layout or baseline):
+        raise InputError(
+            "--raw gives every sample as csv: no other format, "
+            "and no --drop-outliers, --paper or --baseline"
+        )
     runs = open_runs(folders)
+    layout_file = find_layout([run.manifest for run in runs], layout) if paper or layout else None
     if name == "html" and not output and (not format or sys.stdout.isatty()):
-        is_one = len({run.folder for run in runs}) == 1
-        output = folders[0] / "report.html" if is_one else Path("report.html")
+        page = "paper.html" if layout_file else "report.html"
+        output = folders[0] / page if len({run.folder for run in runs}) == 1 else Path(page)
     output = output and prepare_output(output, name)
     if raw:
         emit(raw_csv.write(runs), output)
+        return
+    required = parse_names(require or [])
+    # A layout has names of its own for the baseline, and makes its own comparisons.
+    chosen = None if layout_file else baseline
+    analyses = [analyse(run, outliers.lower(), drop_outliers, required, chosen) for run in runs]
+    if layout_file:
+        report = assemble(open_paper(layout_file, analyses, baseline))
+        text = render_paper(report, name, output)
+        print_blocks([Paragraph(summary(report))] if output else [])
     else:
-        required = parse_names(require or [])
-        analyses = [analyse(run, outliers.lower(), drop_outliers, required) for run in runs]
         text = render(analyses, name, output)
         for analysis in analyses if output and required else ():
             print_blocks(containment_summary.answer(analysis))
-        emit(text, output)
+    emit(text, output)

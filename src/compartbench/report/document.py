@@ -1,12 +1,14 @@
 """A report as plain blocks. Sections make them, and each format escapes and writes them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
+TITLE = "What isolation costs, and what it stops"
+Datum = str | float | None
 Tone = Literal["", "good", "bad", "mixed", "unsure", "muted"]
 
 
@@ -63,6 +65,8 @@ class Figure:
     caption: str
     # Called only by the formats that show figures.
     draw: Callable[[], "matplotlib.figure.Figure"]
+    # What it plots, as a header and rows, for a CSV file beside it.
+    data: Callable[[], Iterable[Sequence[Datum]]] | None = None
 
 
 Block = Heading | Paragraph | Bullets | Code | Table | Figure

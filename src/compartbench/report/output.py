@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from compartbench.analysis.model import Analysis
 from compartbench.errors import InputError
@@ -9,6 +10,9 @@ from compartbench.plugins import module_in, names_in
 from compartbench.report import formats
 from compartbench.results.crossings import CROSSINGS
 from compartbench.results.folder import MANIFEST
+
+if TYPE_CHECKING:
+    from compartbench.report.paper.assembling import PaperReport
 
 
 def format_names() -> list[str]:
@@ -38,3 +42,7 @@ def prepare_output(output: Path, format: str) -> Path:
 def render(analyses: Sequence[Analysis], format: str, output: Path | None) -> str:
     """Some formats write their figures beside `output`."""
     return str(module_in(formats.__name__, format, "format").render(analyses, output))
+
+
+def render_paper(report: "PaperReport", format: str, output: Path | None) -> str:
+    return str(module_in(formats.__name__, format, "format").render_paper(report, output))

@@ -13,7 +13,7 @@ from compartbench.version import __version__
 
 _MAY_CHANGE = {"rounds", "budget", "timeout", "seed", "description", "notes", "allow_crash_risk"}
 # A board may come back at another address. Its facts say whether it is the same machine.
-_MAY_CHANGE |= {"retry_crashed", "target", "precision"}
+_MAY_CHANGE |= {"retry_crashed", "target", "precision", "layout"}
 
 
 def _refuse(difference: str) -> InputError:

@@ -26,6 +26,7 @@ from compartbench.probes.capabilities import with_routes
 from compartbench.probes.model import PROBES
 
 STUDIES = Catalogue("study", PACKAGE / "studies")
+LAYOUTS = Catalogue("layout", PACKAGE / "studies", ending=".paper.toml")
 FEWEST_ROUNDS = 10
 MOST_ROUNDS = 10_000
 Rounds = Annotated[int, Field(ge=1, le=MOST_ROUNDS)]
@@ -91,6 +92,8 @@ def _with_routes(entries: list[Entry]) -> list[Entry]:
 class Study(Definition):
     description: str = ""
     notes: OneOrMore[str] = []
+    # For `report --paper`. Without it, NAME.paper.toml beside NAME.toml.
+    layout: str | None = None
     target: str = "local"
     compiler: str | None = None
     mechanisms: OneOrMore[str] = []
@@ -163,6 +166,8 @@ def _pinned(study: Study, base: Path) -> Study:
             entry.model_copy(update={"name": pin(key, catalogue, entry.name)})
             for entry in getattr(study, key)
         ]
+    if study.layout:
+        changes["layout"] = pin("layout", LAYOUTS, study.layout)
     if study.profile:
         changes["profile"] = str(base / study.profile)
     changes["isolate"] = [pin_description(name, base) for name in study.isolate]
@@ -174,6 +179,8 @@ def _pinned(study: Study, base: Path) -> Study:
 def load_study(reference: str) -> Study:
     path = STUDIES.find(reference)
     study = validate(Study, read_toml(path), path)
+    if not study.layout and (beside := path.with_suffix(LAYOUTS.ending)).is_file():
+        study = study.model_copy(update={"layout": str(beside)})
     try:
         return _pinned(study, path.parent)
     except InputError as error:

@@ -17,7 +17,7 @@ DRIFT = 0.05
 def _noisy_control(analysis: Analysis) -> Iterator[Caution]:
     differing, wide = [], []
     for cell in analysis.cells:
-        comparison = cell.versus_baseline
+        comparison = cell.versus_parent if analysis.chosen_baseline else cell.versus_baseline
         if analysis.mechanisms[cell.mechanism].is_control and comparison and comparison.verdict:
             low, high = comparison.interval or (1, 1)
             if comparison.verdict in ("worse", "better"):

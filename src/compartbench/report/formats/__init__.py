@@ -1,1 +1,4 @@
-"""Output formats. Each module has `render(analyses, output)`, which gives the text."""
+"""Output formats.
+
+Each module has `render(analyses, output)` and `render_paper(report, output)`, which give the text.
+"""

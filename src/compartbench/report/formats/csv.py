@@ -3,10 +3,12 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from compartbench.analysis.model import Analysis
+from compartbench.report.paper import records
+from compartbench.report.paper.assembling import PaperReport
 from compartbench.report.records import Plain, lists_of
 from compartbench.tables import spreadsheet_text
 
@@ -20,17 +22,30 @@ def _flat(record: Plain) -> Iterator[tuple[str, object]]:
         elif isinstance(value, dict) or name in ("excluded", "estimates"):
             yield name, json.dumps(value, ensure_ascii=False)
         elif isinstance(value, list):
-            yield name, spreadsheet_text("; ".join(map(str, value)))
+            yield name, "; ".join(map(str, value))
         else:
-            yield name, spreadsheet_text(value) if isinstance(value, str) else value
+            yield name, value
+
+
+def spreadsheet(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return text.getvalue()
+
+
+def _of_records(listed: Sequence[Plain], lone_column: str) -> str:
+    rows = [dict(_flat(record)) for record in listed]
+    header = list(rows[0]) if rows else [lone_column]
+    return spreadsheet([header, *(map(row.get, header) for row in rows)])
 
 
 def render(analyses: Sequence[Analysis], output: Path | None) -> str:
     lists = [lists_of(analysis) for analysis in analyses]
     kind = next((k for k in _KINDS if any(each[k] for each in lists)), "cells")
-    rows = [dict(_flat(record)) for each in lists for record in each[kind]]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]) if rows else ["experiment"], lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
+    return _of_records([record for each in lists for record in each[kind]], "experiment")
+
+
+def render_paper(report: PaperReport, output: Path | None) -> str:
+    return _of_records(list(records.values(report)), "item")

@@ -1,13 +1,23 @@
 """Markdown. Figures are written, beside the file, only when there is a file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
 from compartbench.analysis.model import Analysis
 from compartbench.report import canvas
-from compartbench.report.document import Bullets, Code, Figure, Heading, Paragraph, Table
+from compartbench.report.document import (
+    TITLE,
+    Block,
+    Bullets,
+    Code,
+    Figure,
+    Heading,
+    Paragraph,
+    Table,
+)
+from compartbench.report.paper.assembling import PaperReport, paper_blocks
 from compartbench.report.sections import document
 from compartbench.whole_files import write_whole
 
@@ -23,9 +33,9 @@ def _table(table: Table) -> str:
     return "\n".join([f"**{_text(table.caption)}**", "", *(f"| {' | '.join(r)} |" for r in rows)])
 
 
-def render(analyses: Sequence[Analysis], output: Path | None) -> str:
-    parts, figures = ["# What isolation costs, and what it stops"], 0
-    for block in document(analyses):
+def _markdown(title: str, blocks: Iterable[Block], output: Path | None) -> str:
+    parts, figures = [f"# {_text(title)}"], 0
+    for block in blocks:
         match block:
             case Heading():
                 parts.append(f"{'#' * block.level} {_text(block.text)}")
@@ -44,3 +54,11 @@ def render(analyses: Sequence[Analysis], output: Path | None) -> str:
                 write_whole(output.parent / name, canvas.render(block, "svg"))
                 parts.append(f"![{_text(block.caption)}]({quote(name)})")
     return "\n\n".join(parts) + "\n"
+
+
+def render(analyses: Sequence[Analysis], output: Path | None) -> str:
+    return _markdown(TITLE, document(analyses), output)
+
+
+def render_paper(report: PaperReport, output: Path | None) -> str:
+    return _markdown(report.paper.layout.title, paper_blocks(report), output)

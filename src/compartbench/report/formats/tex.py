@@ -3,13 +3,25 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from compartbench.analysis.model import Analysis
 from compartbench.report import canvas, macros
-from compartbench.report.document import Block, Bullets, Code, Figure, Heading, Paragraph, Table
+from compartbench.report.document import (
+    TITLE,
+    Block,
+    Bullets,
+    Code,
+    Figure,
+    Heading,
+    Paragraph,
+    Table,
+)
+from compartbench.report.formats.csv import spreadsheet
 from compartbench.report.latex import CHARACTER_MACRO, escape, tabular
+from compartbench.report.paper import records
+from compartbench.report.paper.assembling import PaperReport, paper_blocks
 from compartbench.report.sections import document
 from compartbench.whole_files import write_whole
 
@@ -34,10 +46,10 @@ _VALUE_MACROS = r"""\newcommand\cbdefine[2]{%
 _SECTIONS = {2: "section", 3: "subsection"}
 
 
-def _definitions(analyses: Sequence[Analysis]) -> str:
+def _definitions(values: Mapping[str, str]) -> str:
     defined = [
         f"\\cbdefine{{{key}}}{{{escape(text).replace(' ', '~' if text[:1].isdigit() else ' ')}}}\n"
-        for key, text in macros.values(analyses).items()
+        for key, text in values.items()
     ]
     return CHARACTER_MACRO + _VALUE_MACROS + "".join(defined)
 
@@ -52,14 +64,14 @@ class _Parts:
 
     def __init__(self, output: Path) -> None:
         self.folder = output.parent / f"{_slug(output.stem) or 'report'}-parts"
-        self._used: Counter[str] = Counter()
+        self._used: Counter[tuple[str, str]] = Counter()
         self._written: list[str] = []
         self.folder.mkdir(exist_ok=True)
 
     def write(self, stem: str, ending: str, content: bytes) -> str:
         """Gives the path from the document."""
-        self._used[stem] += 1
-        count = self._used[stem]
+        self._used[stem, ending] += 1
+        count = self._used[stem, ending]
         name = f"{stem}.{ending}" if count == 1 else f"{stem}--{count}.{ending}"
         write_whole(self.folder / name, content)
         self._written.append(name)
@@ -75,7 +87,10 @@ class _Parts:
 
 
 def _figure(figure: Figure, parts: _Parts) -> str:
-    path = parts.write(f"figure-{_slug(figure.caption)}", "pdf", canvas.render(figure, "pdf"))
+    stem = f"figure-{_slug(figure.caption)}"
+    path = parts.write(stem, "pdf", canvas.render(figure, "pdf"))
+    if figure.data:
+        parts.write(stem, "csv", spreadsheet(figure.data()).encode())
     size = r"width=\linewidth,height=0.85\textheight,keepaspectratio"
     return (
         f"\\begin{{minipage}}{{\\linewidth}}\\centering\n\\includegraphics[{size}]{{{path}}}\n\n"
@@ -106,13 +121,24 @@ def _block(block: Block, parts: _Parts | None) -> str:
             return _figure(block, parts) if parts else "% A figure is written only with -o."
 
 
-def render(analyses: Sequence[Analysis], output: Path | None) -> str:
-    blocks, definitions = document(analyses), _definitions(analyses)
+def _latex(
+    title: str, blocks: Iterable[Block], values: Mapping[str, str], output: Path | None
+) -> str:
+    definitions = _definitions(values)
     parts = _Parts(output) if output else None
     if parts:
         parts.write("values", "tex", (_NOTICE + definitions).encode())
-    title = "{\\LARGE What isolation costs, and what it stops}"
-    body = "\n\n".join([title, *(_block(block, parts) for block in blocks)])
+    body = "\n\n".join(
+        [f"{{\\LARGE {escape(title)}\\par}}", *(_block(block, parts) for block in blocks)]
+    )
     if parts:
         parts.remove_earlier()
     return f"{_NOTICE}{_PREAMBLE}{definitions}\\begin{{document}}\n{body}\n\\end{{document}}\n"
+
+
+def render(analyses: Sequence[Analysis], output: Path | None) -> str:
+    return _latex(TITLE, document(analyses), macros.values(analyses), output)
+
+
+def render_paper(report: PaperReport, output: Path | None) -> str:
+    return _latex(report.paper.layout.title, paper_blocks(report), records.macros(report), output)

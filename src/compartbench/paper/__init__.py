@@ -1,0 +1,1 @@
+"""Fills a paper's layout from analysed runs, and judges the paper's claims."""

@@ -1,0 +1,177 @@
+"""The value of one place in a layout: a statistic, a comparison, a curve or an outcome."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from compartbench.analysis.comparing import pairs
+from compartbench.analysis.model import Cell
+from compartbench.analysis.statistics import Samples, mean_interval, median_interval, ratio_of_means
+from compartbench.paper.layout import Take
+from compartbench.paper.selecting import NotMeasured, Selection, not_measured, only, selections
+from compartbench.paper.sources import Paper, Source
+from compartbench.paper.units import factor, stored_unit
+
+# For `along`: the samples of a cell, in their order.
+SAMPLE = "sample"
+Interval = tuple[float, float]
+Curve = Sequence[tuple[float, float]]
+_STATISTICS: dict[str, Callable[[Samples], np.floating]] = {
+    "median": np.median,
+    "min": np.min,
+    "max": np.max,
+}
+
+
+@dataclass(frozen=True)
+class Value:
+    number: float | None = None
+    unit: str = ""
+    sd: float | None = None
+    # Of 95%, where the samples give one.
+    interval: Interval | None = None
+    samples: Samples = field(default_factory=lambda: np.empty(0))
+    curve: Curve = ()
+    # A probe's outcome, in the paper's words.
+    text: str = ""
+    sources: tuple[Source, ...] = ()
+    cell: Cell | None = None
+    # Why there is none.
+    missing: str = ""
+
+
+def _scale(selection: Selection, stored: str, params: dict[str, int | float | str]) -> float:
+    take = selection.take
+    divisor = params.get(take.per) if take.per else 1
+    if not isinstance(divisor, int | float) or not divisor:
+        raise NotMeasured(f"{take.experiment} has no number '{take.per}' to divide by")
+    return factor(stored, take.unit or stored) * take.times / divisor
+
+
+def _deviation(selection: Selection, cell: Cell) -> float | None:
+    if not selection.take.sd_from:
+        return cell.sd
+    within = selection.analysis.beside(cell, metric=selection.take.sd_from)
+    return within and math.hypot(math.sqrt(np.mean(within.values**2)), cell.sd or 0)
+
+
+def _statistic(selection: Selection, cell: Cell) -> Value:
+    take, scale = selection.take, _scale(selection, cell.unit, cell.params)
+    samples, deviation = cell.values * scale, _deviation(selection, cell)
+    sd = None if deviation is None else deviation * scale
+    value = Value(None, take.unit or cell.unit, samples=samples, cell=cell)
+    if take.statistic in _STATISTICS:
+        interval = median_interval(samples) if take.statistic == "median" else None
+        return replace(value, number=float(_STATISTICS[take.statistic](samples)), interval=interval)
+    if take.statistic == "sd":
+        if sd is None:
+            raise NotMeasured("one sample has no deviation")
+        return replace(value, number=sd)
+    shown = sd if take.statistic == "mean-sd" else None
+    return replace(value, number=float(samples.mean()), sd=shown, interval=mean_interval(samples))
+
+
+def _on_curve(take: Take, curve: Curve, unit: str) -> Value:
+    if take.at == "any":
+        heights = np.array([y for _, y in curve])
+        number = _STATISTICS.get(take.statistic, np.mean)(heights)
+        return Value(float(number), unit, samples=heights, curve=curve)
+    if take.at == "peak":
+        return Value(max(curve, key=lambda point: point[1])[0])
+    last = max(x for x, _ in curve)
+    height = next((y for x, y in curve if x == (last if take.at == "last" else take.at)), None)
+    if height is None:
+        raise NotMeasured(f"the series has no point at {take.along} {take.at:,.0f}")
+    return Value(height, unit)
+
+
+def _from(selection: Selection) -> Value | None:
+    take = selection.take
+    if take.probe:
+        if not (results := selection.probes()):
+            return None
+        result = only(results)
+        if result.outcome not in ("exposed", "contained"):
+            raise NotMeasured(f"{take.probe}: {result.evidence}")
+        if take.answer and take.answer not in result.answers:
+            raise NotMeasured(f"{take.probe} did not record '{take.answer}'")
+        word = result.outcome if not take.answer else "yes" if result.answers[take.answer] else "no"
+        return Value(text=take.words.get(word, word))
+    if take.along and take.along != SAMPLE:
+        if not (records := selection.series()):
+            return None
+        record = only(records)
+        scale = _scale(selection, stored_unit(take.unit), record.params)
+        # Where a series stands still, as when a fill is held, its first point there counts.
+        points: dict[float, float] = {}
+        for point in (each for each in record.series if {take.along, take.metric} <= each.keys()):
+            points.setdefault(point[take.along], point[take.metric] * scale)
+        return _on_curve(take, list(points.items()), take.unit)
+    if not (cells := selection.cells()):
+        return None
+    value = _statistic(selection, only(cells))
+    if take.along:
+        return _on_curve(take, list(enumerate(value.samples.tolist(), 1)), value.unit)
+    return value
+
+
+def _plain(paper: Paper, take: Take) -> Value:
+    for selection in selections(paper, take):
+        if value := _from(selection):
+            return replace(value, sources=(selection.source,))
+    raise not_measured(paper, take)
+
+
+def _ratio_interval(one: Value, other: Value, ratio: float, take: Take) -> Interval | None:
+    """Means of one run are paired by round. For medians it is wider than it need be."""
+    if not (one.cell and other.cell and one.interval and other.interval):
+        return None
+    if take.statistic == "median":
+        is_bounded = other.interval[0] > 0
+        highest = one.interval[1] / other.interval[0] if is_bounded else math.inf
+        return one.interval[0] / other.interval[1], highest
+    analysis = one.sources[0].analysis
+    is_paired = analysis is other.sources[0].analysis and analysis.manifest.paired
+    is_paired &= np.array_equal(one.cell.rounds, other.cell.rounds)
+    sides = pairs(one.cell, other.cell) if is_paired else (one.cell.values, other.cell.values)
+    comparison = ratio_of_means(*sides, is_paired=is_paired)
+    return comparison and replace(comparison, ratio=ratio).interval
+
+
+def _compared(paper: Paper, take: Take) -> Value:
+    one = _plain(paper, take)
+    other = _plain(paper, take.over(take.against or Take(configuration=paper.baseline)))
+    sources = one.sources + other.sources
+    if one.number is None or other.number is None:
+        raise ValueError("only numbers can be compared")
+    if any(side.cell and side.cell.same_work is False for side in (one, other)):
+        raise NotMeasured("the two sides did different work")
+    if one.sources[0].analysis.manifest.host != other.sources[0].analysis.manifest.host:
+        raise NotMeasured("the two sides ran on different machines")
+    if take.compare == "difference":
+        ours, theirs = one.interval, other.interval
+        widest = (ours[0] - theirs[1], ours[1] - theirs[0]) if ours and theirs else None
+        return Value(one.number - other.number, one.unit, interval=widest, sources=sources)
+    if other.number <= 0:
+        raise NotMeasured("the side to compare with is not above zero")
+    ratio = one.number / other.number
+    slope, start, unit = {
+        "ratio": (1, 0, "\N{MULTIPLICATION SIGN}"),
+        "overhead": (100, -100, "%"),
+        "loss": (-100, 100, "%"),
+    }[take.compare]
+    ends = sorted(start + slope * end for end in _ratio_interval(one, other, ratio, take) or ())
+    interval = (ends[0], ends[1]) if ends else None
+    return Value(start + slope * ratio, unit, interval=interval, sources=sources)
+
+
+def value_of(paper: Paper, take: Take) -> Value:
+    """Raises ValueError for a fault of the layout."""
+    if not (take.probe or (take.experiment and take.metric) or take.needs):
+        raise ValueError("it names no experiment and metric, no probe, and nothing that it needs")
+    try:
+        return _compared(paper, take) if take.compare else _plain(paper, take)
+    except NotMeasured as reason:
+        return Value(missing=str(reason))

@@ -1,0 +1,63 @@
+"""What must be said beside a layout's values: their unit, their origin, and why some are absent."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from compartbench.paper.grid import Grid, Place
+from compartbench.paper.layout import Item
+from compartbench.paper.sources import Paper, Source
+from compartbench.report.document import Block, Paragraph
+
+_STATISTICS = {"mean-sd": "mean ± SD", "sd": "SD", "min": "least", "max": "greatest"}
+_MOST_REASONS = 4
+
+
+def caption(item: Item, grid: Grid | None = None) -> str:
+    return f"{item.name}: {item.caption}" + (f" ({grid.title})" if grid and grid.title else "")
+
+
+def labels(sources: Iterable[Source]) -> list[str]:
+    return list(dict.fromkeys(label for source in sources for label in source.labels))
+
+
+def labelled(title: str, places: Iterable[Place]) -> str:
+    own = labels(source for place in places for source in place.value.sources)
+    return f"{title} ({', '.join(own)})".strip() if own else title
+
+
+def unit_of(paper: Paper, place: Place) -> str:
+    take = place.take
+    unit = {"overhead": "% over", "loss": "% lost against", "ratio": "times"}.get(take.compare)
+    if take.compare == "difference":
+        unit = f"{take.unit or place.value.unit} over".strip()
+    if not unit:
+        return take.unit or place.value.unit
+    other = take.against.configuration if take.against else paper.baseline
+    return f"{unit} {paper.title(other)}" if other else unit.split()[0]
+
+
+def shared_unit(paper: Paper, places: Iterable[Place]) -> str:
+    """Empty if they differ."""
+    units = {unit_of(paper, place) for place in places if place.value.number is not None}
+    units = units or {unit_of(paper, place) for place in places}
+    return units.pop() if len(units) == 1 else ""
+
+
+def method(grids: Sequence[Grid]) -> str:
+    """Such as `Mean ± SD of 100 samples.`"""
+    places = [p for grid in grids for p in grid if p.value.cell and not p.take.along]
+    counts = sorted({len(place.value.samples) for place in places})
+    if not counts:
+        return ""
+    statistics = dict.fromkeys(_STATISTICS.get(p.take.statistic, p.take.statistic) for p in places)
+    amount = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
+    text = f"{', '.join(statistics)} of {amount} sample{'s' * (counts[-1] > 1)}."
+    return text[0].upper() + text[1:]
+
+
+def absences(grids: Sequence[Grid]) -> Iterator[Block]:
+    places = [place for grid in grids for place in grid]
+    reasons = list(dict.fromkeys(p.value.missing.rstrip(".") for p in places if p.value.missing))
+    if reasons:
+        lead = "Not measured here" if all(p.value.missing for p in places) else "Partly measured"
+        more = "; and more" if len(reasons) > _MOST_REASONS else ""
+        yield Paragraph(f"{lead}: {'; '.join(reasons[:_MOST_REASONS])}{more}.", "unsure")
