@@ -6,7 +6,7 @@ from typing import Self
 from compartbench.definitions import validate
 from compartbench.errors import InputError, unknown
 from compartbench.experiments.model import EXPERIMENTS, Experiment, read_workload
-from compartbench.experiments.params import ITERATIONS, Parameter, Params
+from compartbench.experiments.params import ITERATIONS, TRIALS, Parameter, Params
 from compartbench.experiments.server import ServerExperiment
 from compartbench.experiments.service import ServiceExperiment
 
@@ -17,12 +17,13 @@ MOST_REPLICAS = 100_000
 class LoopExperiment(Experiment):
     @property
     def parameters(self) -> dict[str, Parameter]:
-        return {"iterations": ITERATIONS, **self.params}
+        return {"iterations": ITERATIONS, "trials": TRIALS, **self.params}
 
     def rough_seconds(self, params: Params, sample_time: float, quick: bool) -> float:
         one = self.estimate.iteration + self.estimate.moving(params)
         timed = max(one * int(params.get("iterations", 0)) or sample_time, one)
-        return timed + max(timed / 8, one)
+        trials = self.trials_for(params)
+        return timed * trials if trials else timed + max(timed / 8, one)
 
 
 class CommandExperiment(Experiment):

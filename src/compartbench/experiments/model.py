@@ -158,6 +158,7 @@ class Metric(Definition):
     source: Literal["program", "launch", "exit", "wall", "cpu", "peak_rss"] = "program"
     moves: str | None = None
     rate_of: str | None = None
+    sum_of: list[str] = []
     optional: bool = False
     # Whether a role outside reads it off the process tree, where a daemon's children are missing.
     from_outside: bool = False
@@ -191,6 +192,9 @@ class Experiment(Workload):
             if metric.rate_of and metric.rate_of not in moving:
                 problem = unknown("metric with 'moves'", metric.rate_of, moving)
                 raise ValueError(f"metrics.{name}: {problem}")
+            earlier = list(self.metrics)[: list(self.metrics).index(name)]
+            for part in (part for part in metric.sum_of if part not in earlier):
+                raise ValueError(f"metrics.{name}: {unknown('earlier metric', part, earlier)}")
         return self
 
     @property
@@ -200,6 +204,10 @@ class Experiment(Workload):
 
     def measures(self, *sources: str) -> bool:
         return any(metric.source in sources for metric in self.metrics.values())
+
+    def trials_for(self, params: Params) -> int:
+        """How often one process repeats its work, or 0. An experiment may mean its own by it."""
+        return 0 if "trials" in self.params else int(params.get("trials", 0))
 
     def completed(self, path: Path) -> Self:
         """Fills in and checks what the file leaves open."""

@@ -68,3 +68,8 @@ class Parameter(Definition):
 
 
 ITERATIONS = Parameter(least=1, description="a fixed count, in place of calibration")
+TRIALS = Parameter(
+    least=1,
+    most=10_000,
+    description="how often each process does its timed work, with no warm-up; each time is kept",
+)

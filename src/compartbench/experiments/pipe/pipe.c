@@ -99,6 +99,9 @@ static void set_up(void) {
     size = (size_t)cb_number("size");
     batch = size >= BATCH_BYTES ? 1 : BATCH_BYTES / size;
     batch = batch > MOST_MESSAGES ? MOST_MESSAGES : batch;
+    /* So that a trial of one iteration is a single message. */
+    if (cb_text_or("cb-trials", NULL))
+        batch = 1;
     sent = cb_allocate(size * batch);
     received = cb_allocate(size * batch);
     for (size_t index = 0; index < size * batch; index++)

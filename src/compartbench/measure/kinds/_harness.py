@@ -1,6 +1,7 @@
 """Reads what the harness prints."""
 
 import math
+from collections.abc import Iterable
 
 from compartbench.confine.evidence import objection
 from compartbench.measure.kinds import failure
@@ -18,20 +19,42 @@ def unproven(cell: AnyCell, result: TrialResult) -> Record | None:
     return None
 
 
+def _figures(
+    cell: AnyCell, lines: Iterable[str], clock_cost: float
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Each metric for one operation, and the mean length of its timed spans."""
+    reported, spans = {}, {}
+    for line in lines:
+        name, total, operations, timed = line.split()
+        # Each span holds one reading of the clock, whose cost differs between mechanisms.
+        reported[name] = max(float(total) - int(timed) * clock_cost, 0) / float(operations)
+        if int(timed):
+            spans[name] = float(total) / int(timed)
+    for name, metric in cell.experiment.metrics.items():
+        if metric.sum_of and set(metric.sum_of) <= reported.keys():
+            reported[name] = sum(reported[part] for part in metric.sum_of)
+    return reported, spans
+
+
+def _trials(cell: AnyCell, result: TrialResult, clock_cost: float) -> list[dict[str, float]]:
+    lines: dict[int, list[str]] = {}
+    for line in result.said("trial") if cell.experiment.trials_for(cell.params) else ():
+        number, figure = line.split(maxsplit=1)
+        # What a program counts only once, such as its first call, is in one trial alone.
+        if int(figure.split()[2]):
+            lines.setdefault(int(number), []).append(figure)
+    return [{"trial": n, **_figures(cell, own, clock_cost)[0]} for n, own in lines.items()]
+
+
 def sample(cell: AnyCell, result: TrialResult, given: dict[str, float] | None = None) -> Record:
     """The metrics that the programs reported, and those that the supervisor measured."""
     last = result.steps[-1]
-    reported, spans = {}, {}
     try:
         clock = [float(word) for line in result.said("clock")[-1:] for word in line.split()]
-        for line in result.said("metric"):
-            name, total, operations, timed = line.split()
-            # Each span holds one reading of the clock, whose cost differs between mechanisms.
-            readings = int(timed) * clock[0] if clock else 0
-            reported[name] = max(float(total) - readings, 0) / float(operations)
-            if int(timed):
-                spans[name] = float(total) / int(timed)
-    except (ValueError, ZeroDivisionError):
+        clock_cost = clock[0] if clock else 0
+        reported, spans = _figures(cell, result.said("metric"), clock_cost)
+        trials = _trials(cell, result, clock_cost)
+    except (ValueError, IndexError, ZeroDivisionError):
         return failure(cell, result, "a metric has no operations, or its line is garbled")
     sources = {"wall": last.wall, "cpu": result.cpu, "peak_rss": result.peak_rss, **(given or {})}
     denied = {name: why for name, _, why in (x.partition(" ") for x in result.said("denied"))}
@@ -53,6 +76,7 @@ def sample(cell: AnyCell, result: TrialResult, given: dict[str, float] | None = 
         clock_cost=clock[0] if clock else None,
         clock_step=clock[-1] if clock else None,
         spans={name: span for name, span in spans.items() if name in values},
+        series=trials,
         denied=denied,
         detail="; ".join(dict.fromkeys(result.said("note"))),
     )

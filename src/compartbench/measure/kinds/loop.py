@@ -40,7 +40,8 @@ def _reference_cell(cell: LoopCell) -> LoopCell:
     """One iteration with no mechanism, unless only this mechanism can run the work."""
     needs = set(cell.experiment.needs_for(cell.params))
     wall = cell.wall if needs & set(cell.wall.mechanism.offers) else cell.wall.unconfined
-    return replace(cell, wall=wall, iterations=1)
+    once = {"trials": 1} if cell.experiment.trials_for(cell.params) else {}
+    return replace(cell, wall=wall, iterations=1, params=cell.params | once)
 
 
 class Loop(Kind[None]):
@@ -99,6 +100,8 @@ class Loop(Kind[None]):
         params = {name: value for name, value in cell.params.items() if name != "iterations"}
         calibrate = f"cb-calibrate={round(self.study.sample_time * 1e9)}"
         length = f"iterations={cell.iterations}" if cell.iterations else calibrate
+        if cell.experiment.trials_for(params):
+            params["cb-trials"] = params.pop("trials")
         shift = [f"cb-shift={SHIFT_MARK}"] if slot.shifted else []
         steps = confine_roles(cell.wall, cell.experiment, params, slot, [length, *shift])
         tracked = cell.experiment.measures("peak_rss")

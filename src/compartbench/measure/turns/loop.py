@@ -60,6 +60,8 @@ class LoopTurns(Turns):
             return "it uses several cores"
         if len(experiment.roles_for(cell.params)) > 1:
             return "it is made of several programs"
+        if experiment.trials_for(cell.params):
+            return "its trials are timed one by one"
         if self._count < FEWEST_SLICES or (cell.iterations or 1) * FEWEST_SLICES < self._count:
             return "it has too few iterations to cut into slices"
         return None

@@ -113,6 +113,26 @@ static uint64_t run_in_slices(const struct cb_workload *workload, uint64_t itera
     return checksum;
 }
 
+/* The figures of each trial are kept. There is no warm-up, so that a slow first one shows. */
+static uint64_t run_trials(const struct cb_workload *workload, uint64_t iterations, uint64_t trials) {
+    uint64_t checksum = 0;
+    struct metric before[MAX_METRICS] = {0};
+    for (uint64_t trial = 1; trial <= trials; trial++) {
+        uint64_t sum = workload->run(iterations);
+        if (trial > 1 && sum != checksum)
+            cb_fail("trial %" PRIu64 " has another checksum than the first", trial);
+        checksum = sum;
+        for (size_t index = 0; index < metric_count; index++) {
+            const struct metric *now = &metrics[index];
+            printf("@cb trial %" PRIu64 " %s %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", trial, now->name,
+                   now->total - before[index].total, now->operations - before[index].operations,
+                   now->spans - before[index].spans);
+            before[index] = *now;
+        }
+    }
+    return checksum;
+}
+
 /* Moves all later blocks, so that no mechanism keeps a lucky or unlucky alignment. */
 static void shift_heap(void) {
     if (cb_text_or("cb-shift", NULL))
@@ -130,11 +150,14 @@ int cb_main(int argc, char **argv, const struct cb_workload *workload) {
                               ? cb_number("iterations")
                               : calibrate(workload, cb_number("cb-calibrate"));
     uint64_t slices = cb_text_or("cb-slices", NULL) ? cb_number("cb-slices") : 0;
-    workload->run(1 + iterations / WARM_UP_DIVISOR);
+    uint64_t trials = cb_text_or("cb-trials", NULL) ? cb_number("cb-trials") : 0;
+    if (!trials)
+        workload->run(1 + iterations / WARM_UP_DIVISOR);
     metric_count = 0;
     uint64_t began = cb_wall_clock();
-    uint64_t checksum =
-        slices ? run_in_slices(workload, iterations, slices) : workload->run(iterations);
+    uint64_t checksum = slices   ? run_in_slices(workload, iterations, slices)
+                        : trials ? run_trials(workload, iterations, trials)
+                                 : workload->run(iterations);
     cb_say("span", "%" PRIu64 " %" PRIu64, began, cb_wall_clock());
     cb_prove();
     if (workload->tear_down)
