@@ -23,6 +23,8 @@ class _Pile:
     cautions: Counter[tuple[str, str]] = field(default_factory=Counter)
     failures: dict[str, list[Record]] = field(default_factory=dict)
     series: Record | None = None
+    # By metric and round, the single trials of a process.
+    repeats: dict[str, dict[int, "array[float]"]] = field(default_factory=dict)
     timed: Record | None = None
     nanoseconds: int = 0
     own_shares: dict[int, float] = field(default_factory=dict)
@@ -59,6 +61,9 @@ class _Pile:
                 self.columns[metric] = array("d"), array("q")
             self.columns[metric][0].append(value)
             self.columns[metric][1].append(number)
+        for trial in (point for point in record.series if "trial" in point):
+            for metric, value in trial.items():
+                self.repeats.setdefault(metric, {}).setdefault(number, array("d")).append(value)
         self.denied |= record.denied
         if record.warnings:
             self.cautions.update((each.code, each.message) for each in record.warnings)
@@ -73,14 +78,17 @@ def _cells(analysis: Analysis, pile: _Pile) -> list[Cell]:
         if (source := metric if metric in pile.columns else info.rate_of) not in pile.columns:
             continue
         values, rounds = (np.asarray(column) for column in pile.columns[source or metric])
+        repeats = {n: np.asarray(own) for n, own in pile.repeats.get(source or metric, {}).items()}
         if source != metric:
             moved = record.params.get(metrics[source or metric].moves or "")
             if not isinstance(moved, int | float) or moved <= 0 or values.min() <= 0:
                 continue
             values = moved * 1e9 / values
+            repeats = {number: moved * 1e9 / own[own > 0] for number, own in repeats.items()}
         cell = Cell(
             record.experiment, record.params, metric, info, record.mechanism, values, rounds
         )
+        cell.repeats = repeats
         cell.span = record.spans.get(metric)
         cell.clock = max(record.clock_cost or 0, record.clock_step or 0) or None
         cell.seconds = pile.nanoseconds / pile.samples / 1e9 or None

@@ -66,6 +66,15 @@ class Cell:
     same_work: bool | None = None
     differences: list[Difference] = field(default_factory=list)
     not_compared: str = ""
+    # By round, where each process repeated its work: the trials whose mean is in `values`.
+    repeats: dict[int, Samples] = field(default_factory=dict)
+
+    @property
+    def trials(self) -> Samples:
+        """Every single measurement, in order. Those of one process are not independent."""
+        if not self.repeats:
+            return self.values
+        return np.concatenate([self.repeats.get(number, []) for number in self.rounds.tolist()])
 
     @property
     def unit(self) -> str:
