@@ -18,6 +18,11 @@ class MeasurementError(CompartbenchError):
     """The input was fine, but the measurement could not be made."""
 
 
+class DiskFullError(MeasurementError):
+    def __init__(self, temporary_folder: object) -> None:
+        super().__init__(f"{temporary_folder} is full. Make room, or set TMPDIR.")
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """The message for a mistyped name, with the nearest known one."""
     names = sorted(known)

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, *, executable: bool = False) -> None:
     # A pipe or a device, such as /dev/stdout, has no old content and must stay what it is.
     if path.exists() and not path.is_file():
         path.write_bytes(content)
@@ -19,6 +19,8 @@ def write_whole(path: Path, content: bytes) -> None:
             os.fsync(file.fileno())
         if place.exists():
             shutil.copymode(place, draft)
+        if executable:
+            draft.chmod(draft.stat().st_mode | 0o111)
         draft.replace(place)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None

@@ -5,35 +5,26 @@ import os
 import pkgutil
 import signal
 import sys
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from compartbench.environment import ONE_BLAS_THREAD
 from compartbench.errors import CompartbenchError
 from compartbench.terminal_text import harmless, spell_out_what_cannot_be_shown
-from compartbench.version import __version__
+
+if TYPE_CHECKING:
+    import typer
 
 INTERRUPTED = 130
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"compartbench {__version__}")
-        raise typer.Exit
+def _application() -> "typer.Typer":
+    # Not sooner, since Ctrl-C during a slow import would give a traceback.
+    import typer
 
+    from compartbench.cli._overview import overview
 
-def _overview(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Measure what an isolation mechanism costs, and what it really stops."""
-
-
-def _application() -> typer.Typer:
     app = typer.Typer(
-        callback=_overview,
+        callback=overview,
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,

@@ -56,13 +56,14 @@ def command(
     """Draft the description of a library, for --isolate, from its header."""
     from compartbench.errors import InputError
     from compartbench.interfaces.drafting import draft, draft_text
+    from compartbench.whole_files import write_whole
 
     if out.resolve() in [each.resolve() for each in (*header, Path(library), notes) if each]:
         raise InputError(f"-o: {out} is one of the inputs, and would be lost")
     flags = [*(f"-I{each}" for each in include or []), *(f"-D{each}" for each in define or [])]
     drafted = draft(library, header, flags, notes)
     try:
-        out.write_text(draft_text(drafted), "utf-8")
+        write_whole(out, draft_text(drafted).encode())
     except OSError as error:
         raise InputError(f"-o: {out}: {error.strerror}") from None
     _print(drafted, out)

@@ -35,9 +35,7 @@ def command(
             output /= exported.name_in_folder
         if output.exists() and output.samefile(profile):
             raise InputError(f"-o {output} would overwrite the profile")
-        write_whole(output, os.fsencode(exported.text))
-        if exported.is_program and output.is_file():
-            output.chmod(output.stat().st_mode | 0o111)
+        write_whole(output, os.fsencode(exported.text), executable=exported.is_program)
     console = console_for(errors=True)
     print_message(console, f"What {format} cannot express:")
     for each in exported.lost:

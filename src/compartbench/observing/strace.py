@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from compartbench.observing.folding import Fold
 from compartbench.observing.model import Usage
+from compartbench.scratch import scratch_folder
 from compartbench.targets.opened import OpenTarget
 from compartbench.targets.trial import Step
 
@@ -74,8 +74,8 @@ def observing(
 ) -> Iterator[Observer]:
     """For one step that starts in `directory`. All before `program` is started is left out."""
     fold = Fold(directory, program)
-    with tempfile.TemporaryDirectory(prefix="compartbench-") as folder:
-        pipe = Path(folder, "calls")
+    with scratch_folder() as folder:
+        pipe = folder / "calls"
         os.mkfifo(pipe)
         # While we hold it open for writing too, the reader waits for strace and sees no end.
         holder = os.open(pipe, os.O_RDWR)

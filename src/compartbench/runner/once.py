@@ -1,5 +1,7 @@
 """Runs the user's command once, inside the wall that `run` would measure."""
 
+import os
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -49,8 +51,10 @@ def run_once(study: Study, warn: Callable[[Caution], None]) -> int:
         step = Step([fitted.ready[0].path, *study.command[1:]], program.directory)
         confined = confine(wall, step, target.slot)
         files = compose([confined], target.slot, wall.name, study.timeout).fresh
-        nothing = Step(["/bin/sh", "-c", ":"])
-        target.workspace.run([Trial([nothing], files)])
+        target.workspace.run([Trial([Step(["/bin/sh", "-c", ":"])], files)])
+        if confined.cleanup:
+            undo = "\n".join(shlex.join(each.argv) for each in confined.cleanup)
+            target.workspace.upload({"undo/command": os.fsencode(undo)})
         launchers = [
             layer.placeholders[name]
             for layer in wall.layers
@@ -61,6 +65,5 @@ def run_once(study: Study, warn: Callable[[Caution], None]) -> int:
         try:
             return run_in_foreground(confined.step, launchers, new_session)
         finally:
-            target.workspace.run([Trial([nothing, *confined.cleanup])])
             for caution in cautions_of(read_sighting(wall, target.slot), wall.name):
                 warn(caution)

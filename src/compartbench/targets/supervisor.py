@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 import subprocess
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -109,6 +110,8 @@ class Supervisor:
         self._writer.start()
 
     def _write(self) -> None:
+        # The main thread may be waiting for a signal, which must not come here.
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         pipe = cast(IO[bytes], self._process.stdin)
         with suppress(OSError), pipe:
             while text := self._outbox.get():

@@ -13,7 +13,7 @@ from types import TracebackType
 from typing import IO, Self, cast
 
 from compartbench.definitions import PACKAGE
-from compartbench.errors import MeasurementError
+from compartbench.errors import DiskFullError, MeasurementError
 from compartbench.targets.base import LocalTarget, Target, TargetLostError
 from compartbench.targets.supervisor import Supervisor, hang_up
 from compartbench.targets.trial import Trial, TrialResult, script_trial
@@ -22,13 +22,15 @@ NATIVE = PACKAGE / "native"
 CANARY = "private/canary"
 # A killed compiler leaves its temporary files, so they must go with the workspace.
 _OWN_TMPDIR = 'export TMPDIR="$PWD/src"'
+# No supervisor can stop the first compiler, so the keeper is told its process group.
+_WHILE_BUILDING = "trap 'rm -f building' EXIT && echo $$ > building"
 
 # Scripts in undo/ take back what was changed outside the workspace.
 TIDY = """
 cd "$root" 2>/dev/null || exit 0
 ./supervisor --stop 2>/dev/null
 for undo in undo/*; do [ -f "$undo" ] && sh "$undo"; done
-cd /; chmod -R u+rwx "$root"; rm -rf "$root"
+cd /; chmod -R u+rwx "$root"; rm -rf "$root" || { sleep 1; rm -rf "$root"; }
 """
 # This shell outlives a killed controller: the end of its input is its signal to clean up.
 # The workspace must lie outside every path that the access profile grants. Its path must have
@@ -44,6 +46,7 @@ done
 [ -n "$root" ] || { echo "no temporary directory outside the access profile" >&2; exit 1; }
 chmod 711 "$root"; echo "@cb $root"; exec >/dev/null
 cat
+kill -s KILL -- "-$(cat "$root/building")" 2>/dev/null && sleep 0.1
 """
 
 
@@ -96,7 +99,7 @@ class Workspace:
             for path in sorted(NATIVE.rglob("*.[chS]"))
         }
         sources = "src/native/supervisor/*.c src/native/tree.c"
-        build = f"{_OWN_TMPDIR} && {compiler} -O1 {sources} -o"
+        build = f"{_WHILE_BUILDING} && {_OWN_TMPDIR} && {compiler} -O1 {sources} -o"
         ready = "chmod 711 private && mkdir -m 755 bin state && ./supervisor --stop"
         try:
             if self.builder is self:
@@ -105,10 +108,9 @@ class Workspace:
                 self.builder.upload({}, f"{build} src/crossed")
                 built = Path(self.builder.root, "src/crossed").read_bytes()
                 self.upload({"supervisor": built, CANARY: b"canary\n"}, ready)
+        except DiskFullError:
+            raise
         except MeasurementError as error:
-            if re.search("No space left|quota exceeded", str(error)):
-                place = f"{Path(self.root).parent} on {self.target.address}"
-                raise MeasurementError(f"{place} is full. Make room, or set TMPDIR.") from None
             remedy = "a C compiler (apt install build-essential; or set CC)"
             if self.target.is_remote:
                 remedy = "a C compiler (pkg64 install llvm-base), or one here (?sdk=DIR or ?cc=...)"
@@ -116,6 +118,16 @@ class Workspace:
                 f"cannot build for {self.target.address} with '{compiler}'. It needs {remedy}, "
                 f"and a TMPDIR that can run programs.\n{error}"
             ) from None
+
+    def _refuse_if_full(self, errors: str) -> None:
+        if re.search("No space left on device|Dis[kc] quota exceeded", errors):
+            raise DiskFullError(f"{Path(self.root).parent} on {self.target.address}")
+
+    def _compile(self, scripts: Sequence[str], lanes: int) -> list[TrialResult]:
+        results = self.run_scripts(scripts, lanes)
+        for step in filter(None, (result.failed_step for result in results)):
+            self._refuse_if_full(step.stderr)
+        return results
 
     def upload(self, files: Mapping[str, bytes], then: str = "true") -> None:
         script = f"cd {shlex.quote(self.root)} && umask 022 && tar -xf - && {then}"
@@ -128,6 +140,7 @@ class Workspace:
                     os.killpg(process.pid, signal.SIGKILL)
                 raise
         if process.returncode:
+            self._refuse_if_full(errors.decode(errors="replace"))
             raise MeasurementError(errors.decode(errors="replace").strip()[-2000:])
         self._sent |= {name: hash(content) for name, content in files.items()}
 
@@ -143,9 +156,9 @@ class Workspace:
         if unsent:
             builder.upload(unsent)
         if builder is self:
-            return self.run_scripts(scripts, lanes)
+            return self._compile(scripts, lanes)
         scripts = [script.replace(self.root, builder.root) for script in scripts]
-        results = builder.run_scripts(scripts, os.cpu_count() or 1)
+        results = builder._compile(scripts, os.cpu_count() or 1)
         made = (p for p in Path(builder.root, "bin").rglob("*") if p.is_file() and p.suffix != ".o")
         stamps = {path: path.stat().st_ctime_ns for path in made}
         if new := [path for path, _ in stamps.items() - self._delivered.items()]:

@@ -4,6 +4,7 @@ import os
 import platform
 import shlex
 import shutil
+import signal
 import stat
 import subprocess
 import tempfile
@@ -12,10 +13,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from compartbench.errors import InputError, MeasurementError
+from compartbench.errors import DiskFullError, InputError, MeasurementError
 from compartbench.interfaces.values import Description
 from compartbench.results.crossings import Trace
 from compartbench.results.model import Fact
+from compartbench.scratch import scratch_folder
 from compartbench.targets.host import fact_commands, facts_from
 from compartbench.tracing import tally
 from compartbench.tracing.sizes import copying_cost, size_flag
@@ -45,6 +47,9 @@ class Tracer:
     def tally(self, *arguments: object) -> str:
         command = [str(self.folder / "tally"), *map(str, arguments)]
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        # The counters are a sparse file, and to touch a page that gets no room is SIGBUS.
+        if done.returncode == -signal.SIGBUS:
+            raise DiskFullError(self.folder.parent)
         if done.returncode:
             raise MeasurementError(f"cannot keep the counters: {done.stderr.strip()}")
         return done.stdout
@@ -87,15 +92,16 @@ def built_tracer(architecture: str, described: Sequence[Description] = ()) -> It
     for tool in [own[0]] if is_own else [own[0], compiler[0], f"qemu-{architecture}"]:
         if not shutil.which(tool):
             raise MeasurementError(f"tracing an {architecture} program here needs {tool}")
-    with tempfile.TemporaryDirectory(prefix="compartbench-", dir=_place_for_tracer()) as name:
-        folder = Path(name)
+    with scratch_folder(_place_for_tracer()) as folder:
         folder.chmod(0o711)
         for command in (
             [*compiler, "-O2", *FLAGS, size_flag(described), "-o", folder / "tracer.so", *SOURCES],
             [*own, *tally_build(str(folder / "tally"))],
         ):
-            words = list(map(str, command))
+            words = ["env", f"TMPDIR={folder}", *map(str, command)]
             done = subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+            if "No space left on device" in done.stderr:
+                raise DiskFullError(folder.parent)
             if done.returncode:
                 raise MeasurementError(f"cannot build the tracer:\n{done.stderr.strip()[:2000]}")
         (folder / "tracer.so").chmod(0o755)
@@ -136,13 +142,12 @@ def record(
     is_emulated = tracer.architecture != platform.machine()
     words = [program, *argv[1:]] if is_emulated else argv
     command, environment = tracer.launch(words, _given_environment(), arena, **ours)
-    marks: list[str] = []
     try:
         ending = run_to_end(
             command,
             find_program(command[0]),
             environment,
-            lambda: marks.append(tracer.tally("read", arena)),
+            lambda: tracer.tally("read", arena),
             skip_seconds,
             stop_seconds,
         )
@@ -150,6 +155,7 @@ def record(
         raise InputError(f"cannot run '{argv[0]}': {error.strerror}") from None
     entries = tally.parse_tally(tracer.tally("read", arena))
     entries["exec", "followed", str(Path.cwd()), program, ""] = 0
+    marks = ending.marks
     before = tally.parse_tally(marks[-1] if marks else "")
     trace = tally.assemble(entries, before, local_shell, tracer.architecture, shlex.join(argv))
     if marks:
