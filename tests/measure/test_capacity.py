@@ -7,8 +7,6 @@ import pytest
 from measuring import measure
 from support import COMPARTBENCH, need, processes_naming, report_json, wait_until
 
-from compartbench.results.capacity import fill_rows
-
 MIB = 1 << 20
 HOLDER = """
 #include <stdio.h>
@@ -83,9 +81,9 @@ def test_what_others_use_counts_towards_the_limit(tmp_path):
 def test_a_paced_fill_has_one_row_for_each_replica(tmp_path):
     params = "count=3,pace=200ms"
     found = measure(tmp_path, mechanisms="native", experiments="capacity", params=params)
-    rows = fill_rows(found.series[0])
-    assert [row.replicas for row in rows] == [1, 2, 3]
-    assert rows[1].elapsed > 0.2e9 and rows[2].elapsed > 0.4e9 and rows[0].used > 10 * MIB
+    rows = [point for point in found.series[0].series if "start" in point]
+    assert [row["started"] for row in rows] == [1, 2, 3]
+    assert rows[1]["elapsed"] > 0.2e9 and rows[2]["elapsed"] > 0.4e9 and rows[0]["used"] > 10 * MIB
 
 
 def test_a_hold_ends_with_its_last_replica(tmp_path):

@@ -52,25 +52,34 @@ def _scale(selection: Selection, stored: str, params: dict[str, int | float | st
 
 def _deviation(selection: Selection, cell: Cell) -> float | None:
     if not selection.take.sd_from:
-        return cell.sd
+        return float(cell.trials.std(ddof=1)) if len(cell.trials) > 1 else None
     within = selection.analysis.beside(cell, metric=selection.take.sd_from)
     return within and math.hypot(math.sqrt(np.mean(within.values**2)), cell.sd or 0)
 
 
+def _by_process(cell: Cell, statistic: Callable[[Samples], np.floating]) -> Samples:
+    """An interval rests on one figure for each process, since its trials are not independent."""
+    if not cell.repeats:
+        return cell.values
+    return np.array([statistic(cell.repeats[n]) for n in cell.rounds.tolist() if n in cell.repeats])
+
+
 def _statistic(selection: Selection, cell: Cell) -> Value:
     take, scale = selection.take, _scale(selection, cell.unit, cell.params)
-    samples, deviation = cell.values * scale, _deviation(selection, cell)
+    samples, deviation = cell.trials * scale, _deviation(selection, cell)
     sd = None if deviation is None else deviation * scale
     value = Value(None, take.unit or cell.unit, samples=samples, cell=cell)
     if take.statistic in _STATISTICS:
-        interval = median_interval(samples) if take.statistic == "median" else None
+        is_median = take.statistic == "median"
+        interval = median_interval(_by_process(cell, np.median) * scale) if is_median else None
         return replace(value, number=float(_STATISTICS[take.statistic](samples)), interval=interval)
     if take.statistic == "sd":
         if sd is None:
             raise NotMeasured("one sample has no deviation")
         return replace(value, number=sd)
     shown = sd if take.statistic == "mean-sd" else None
-    return replace(value, number=float(samples.mean()), sd=shown, interval=mean_interval(samples))
+    interval = mean_interval(cell.values * scale)
+    return replace(value, number=float(samples.mean()), sd=shown, interval=interval)
 
 
 def _on_curve(take: Take, curve: Curve, unit: str) -> Value:
@@ -111,9 +120,12 @@ def _from(selection: Selection) -> Value | None:
         return _on_curve(take, list(points.items()), take.unit)
     if not (cells := selection.cells()):
         return None
-    value = _statistic(selection, only(cells))
+    cell = only(cells)
+    value = _statistic(selection, cell)
     if take.along:
-        return _on_curve(take, list(enumerate(value.samples.tolist(), 1)), value.unit)
+        first_process = next(map(len, cell.repeats.values()), None)
+        heights = value.samples[:first_process].tolist()
+        return _on_curve(take, list(enumerate(heights, 1)), value.unit)
     return value
 
 

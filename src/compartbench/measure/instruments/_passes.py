@@ -44,7 +44,7 @@ class ProgramPasses(Passes):
         # The harness warms up for 1 + n/8 iterations, so n is a multiple of 8.
         short, step = round_up(iterations, multiple=8), trial.steps[-1]
         frozen = f"iterations={cell.iterations}"
-        once = [word for word in step.argv if not (cell.iterations and word.startswith("trials="))]
+        once = [word for word in step.argv if not word.startswith("cb-trials=")]
         self.trials = []
         for length in (short, 2 * short) if cell.iterations else (0,):
             argv = [f"iterations={length}" if word == frozen else word for word in once]
