@@ -1,7 +1,9 @@
 """The text of `--dry-run`: the plan, its commands and a rough time. No target is touched."""
 
 import shlex
+from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 from compartbench.access.layout import Layout
 from compartbench.building.installed import FLAGS
@@ -10,7 +12,7 @@ from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import Group, Template
 from compartbench.results.model import point_label
 from compartbench.study.model import FEWEST_ROUNDS
-from compartbench.study.plan import Plan
+from compartbench.study.plan import Plan, Point
 from compartbench.units import show_seconds
 
 
@@ -47,6 +49,8 @@ def _commands(plan: Plan, mechanism: Mechanism) -> list[str]:
 
 def _round_seconds(plan: Plan, number: int) -> float:
     seconds = 0.0
+    # The baseline and its control.
+    always = plan.mechanisms[:2]
     for point in (p for p in plan.experiments if number <= (p.entry.rounds or number)):
         workload, study = point.workload, plan.study
         work = workload.rough_seconds(point.params, study.sample_time, study.quick)
@@ -54,7 +58,7 @@ def _round_seconds(plan: Plan, number: int) -> float:
         may_take_turns = (
             study.schedule != "apart" and not study.measure and can_take_turns(workload)
         )
-        for mechanism in plan.mechanisms:
+        for mechanism in (m for m in plan.mechanisms if m in always or point.entry.is_for(m.name)):
             has_no_wall = mechanism.needs_an_interface and not workload.calls_a_library(
                 point.params
             )
@@ -85,6 +89,21 @@ def _estimate(plan: Plan) -> str:
     )
 
 
+def _estimates(plan: Plan) -> list[str]:
+    """One for each system that has experiments of its own."""
+    lines = []
+    for system in dict.fromkeys(name for p in plan.experiments for name in p.entry.systems):
+        able = [m for m in plan.mechanisms if not m.systems or system in m.systems]
+        if not all(each.mirrors_baseline for each in able):
+            lines.append(f"On {system}: {_estimate(replace(plan.on(system), mechanisms=able))}")
+    return lines or [_estimate(plan)]
+
+
+def _label(point: Point[Any]) -> str:
+    where = f" (on {' or '.join(point.entry.systems)})" if point.entry.systems else ""
+    return point_label(point.workload.name, point.params) + where
+
+
 def preview(plan: Plan) -> str:
     lines = [f"Target: {plan.study.target}", "Mechanisms (the first that works is the baseline):"]
     for mechanism in plan.mechanisms:
@@ -94,11 +113,11 @@ def preview(plan: Plan) -> str:
             *_commands(plan, mechanism),
         ]
     for title, labels in (
-        ("Experiments", [point_label(p.workload.name, p.params) for p in plan.experiments]),
-        ("Probes", [point_label(p.workload.name, p.params) for p in plan.probes]),
+        ("Experiments", list(map(_label, plan.experiments))),
+        ("Probes", list(map(_label, plan.probes))),
     ):
         lines += [f"{title}:", *(f"  {label}" for label in labels)] if labels else []
     rules = plan.profile.model_dump(include={"network", "programs"})
     rules = plan.profile.model_dump(exclude_defaults=True) | rules
     access = ", ".join(f"{key}={value}" for key, value in rules.items())
-    return "\n".join([*lines, f"Access profile: {access}", _estimate(plan)])
+    return "\n".join([*lines, f"Access profile: {access}", *_estimates(plan)])

@@ -7,8 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from compartbench.batch import Batch
 from compartbench.building.builder import Builder
 from compartbench.confine.wall import Wall
+from compartbench.errors import MeasurementError
 from compartbench.measure.cells import prepare_cells, wanted_cells
 from compartbench.measure.choosing import choose_schedules
 from compartbench.measure.instruments import Instrument, KindOf, instrument_named
@@ -22,7 +24,7 @@ from compartbench.probing.model import Attempt
 from compartbench.probing.surface.trying import find_surfaces
 from compartbench.probing.trials import run_attempts
 from compartbench.results.folder import PROBES, SAMPLES, RunWriter, read_lines, read_manifest
-from compartbench.results.model import Manifest, ProbeResult
+from compartbench.results.model import Manifest, ProbeResult, Skipped
 from compartbench.results.run import Run
 from compartbench.results.surface import SURFACE, surfaces_in
 from compartbench.runner import resume
@@ -52,6 +54,16 @@ def _survey(builder: Builder, plan: Plan, walls: Sequence[Wall], writer: RunWrit
         writer.append(SURFACE, surface)
 
 
+def _enter_optional(stack: ExitStack, target: OpenTarget, study: Study) -> Batch[Instrument, str]:
+    ready, skipped = [], {}
+    for name, setting in study.optional_measure.items():
+        try:
+            ready.append(stack.enter_context(instrument_named(name)(target, setting)))
+        except MeasurementError as error:
+            skipped[f"--measure {name}"] = str(error)
+    return Batch(ready, skipped)
+
+
 def _count(
     instruments: Sequence[Instrument], kinds: KindOf, manifest: Manifest, progress: Progress
 ) -> None:
@@ -78,12 +90,14 @@ def _run(
     with open_for(plan, link) as target, ExitStack() as stack:
         if stored:
             resume.check_same_host(stored, target.host.identity)
-        builder = Builder(target)
+        plan, builder = plan.on(target.host.system), Builder(target)
         profile, facts = final_profile(builder, plan)
 
         progress.stage("Proving the mechanisms")
         walls = raise_walls(builder, plan, profile)
         instruments = [stack.enter_context(make(target, setting)) for make, setting in measures]
+        optional = _enter_optional(stack, target, study)
+        instruments += optional.ready
 
         progress.stage("Building and calibrating")
         factors = {name: levels for each in instruments for name, levels in each.factors().items()}
@@ -97,6 +111,7 @@ def _run(
         manifest = describe_run(builder, plan, profile, walls, wanted, cells, instruments)
         manifest.repeat = repeat
         manifest.facts += facts
+        manifest.skipped += [Skipped(what=n, reason=why) for n, why in optional.skipped.items()]
         manifest.warnings += attempts.cautions
         manifest = resume.continued(stored, manifest) if stored else manifest
         writer.write_manifest(manifest)

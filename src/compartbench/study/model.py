@@ -17,11 +17,11 @@ from compartbench.definitions import (
     read_toml,
     validate,
 )
-from compartbench.errors import InputError
+from compartbench.errors import InputError, unknown
 from compartbench.experiments.model import EXPERIMENTS
-from compartbench.experiments.params import Value
+from compartbench.experiments.params import FILES, Value
 from compartbench.interfaces.description import pin_description
-from compartbench.mechanisms.model import pin_mechanism
+from compartbench.mechanisms.model import MECHANISMS, load_mechanism, pin_mechanism
 from compartbench.probes.capabilities import with_routes
 from compartbench.probes.model import PROBES
 
@@ -67,12 +67,19 @@ class Entry(Definition):
     emulated_rounds: Rounds | None = None
     # Instruments, of which one must find its sensor for this to be worth running.
     only_with: OneOrMore[str] = []
+    # The only systems on which it runs, as uname names them.
+    systems: OneOrMore[str] = []
+    # It runs only if -e, or a parameter of its own, asks for it.
+    on_request: bool = False
     # False spares it the rests and the long samples that a power meter needs.
     metered: bool = True
 
     def on_an_emulator(self) -> "Entry":
         rounds = self.emulated_rounds or self.rounds
         return self.model_copy(update={"params": self.params | self.emulated, "rounds": rounds})
+
+    def runs_on(self, system: str) -> bool:
+        return not self.systems or system.lower() in map(str.lower, self.systems)
 
     def is_for(self, mechanism: str) -> bool:
         is_listed = not self.mechanisms or mechanism in self.mechanisms
@@ -103,6 +110,8 @@ class Study(Definition):
     # The capabilities that must be blocked. Their probes join the study.
     require: OneOrMore[str] = []
     params: Choices = {}
+    # As MECHANISM.SETTING: what holds for one that is used, unless `params` says otherwise.
+    settings: Choices = {}
     access: Access = Access()
     # Libraries of the command to put behind a wall: their names, or description files.
     isolate: OneOrMore[str] = []
@@ -113,6 +122,8 @@ class Study(Definition):
     binary: dict[Name, str] = {}
     build: dict[Name, str] = {}
     measure: dict[str, str] = {}
+    # Those that the run does without where they cannot work.
+    optional_measure: dict[str, str] = {}
     command: OneOrMore[str] = []
     # Whether the command is a line for the shell. Options turn it into one that starts the shell.
     shell: bool = False
@@ -145,6 +156,16 @@ class Study(Definition):
         return study
 
 
+def _pinned_setting(key: str, values: list[Value], base: Path) -> list[Value]:
+    mechanism, _, name = key.rpartition(".")
+    if mechanism not in MECHANISMS.built_in():
+        raise InputError(f"settings: {unknown('mechanism', mechanism, MECHANISMS.built_in())}")
+    settings = load_mechanism(mechanism).settings
+    if name not in settings:
+        raise InputError(f"settings.{mechanism}: {unknown('setting', name, settings)}")
+    return [str(base / str(v)) if v and settings[name].type in FILES else v for v in values]
+
+
 def _pinned(study: Study, base: Path) -> Study:
     """Files that the study names are relative to it."""
 
@@ -166,6 +187,7 @@ def _pinned(study: Study, base: Path) -> Study:
             entry.model_copy(update={"name": pin(key, catalogue, entry.name)})
             for entry in getattr(study, key)
         ]
+    changes["settings"] = {k: _pinned_setting(k, v, base) for k, v in study.settings.items()}
     if study.layout:
         changes["layout"] = pin("layout", LAYOUTS, study.layout)
     if study.profile:

@@ -32,7 +32,7 @@ def _entries(names: Sequence[str], catalogue: Catalogue, given: Sequence[Entry])
     chosen = []
     for name in dict.fromkeys(map(catalogue.pin, names)):
         chosen += [entry for entry in given if entry.name == name] or [Entry(name=name)]
-    return chosen
+    return [entry.model_copy(update={"on_request": False}) for entry in chosen]
 
 
 @dataclass(frozen=True)
@@ -169,6 +169,8 @@ class Options:
         changes = self._mechanisms(base) | self._workloads(base)
         for key in ("check", "binary", "build", "measure", "params"):
             changes[key] = {**getattr(base, key), **getattr(self, key)}
+        optional = base.optional_measure.items()
+        changes["optional_measure"] = {n: s for n, s in optional if n not in changes["measure"]}
         changes["measure"] = {n: s for n, s in changes["measure"].items() if s.lower() != "off"}
         for key in ("target", "timeout", "margin", "schedule", "seed", "marker"):
             if getattr(self, key) is not None:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic
 
 from compartbench.access.model import Profile
@@ -36,6 +36,14 @@ class Point(Generic[AnyWorkload]):
     entry: Entry
 
 
+def _on(points: Sequence[Point[AnyWorkload]], system: str) -> list[Point[AnyWorkload]]:
+    """Of two entries for one point, the first counts."""
+    kept: dict[tuple[str, str], Point[AnyWorkload]] = {}
+    for point in (each for each in points if each.entry.runs_on(system)):
+        kept.setdefault((point.workload.name, params_key(point.params)), point)
+    return list(kept.values())
+
+
 @dataclass(frozen=True)
 class Plan:
     study: Study
@@ -44,6 +52,12 @@ class Plan:
     settings: dict[str, Params]
     experiments: list[Point[Experiment]]
     probes: list[Point[Probe]]
+
+    def on(self, system: str) -> "Plan":
+        """With the experiments and probes that are meant for a system."""
+        return replace(
+            self, experiments=_on(self.experiments, system), probes=_on(self.probes, system)
+        )
 
     @property
     def profile(self) -> Profile:
@@ -148,7 +162,7 @@ def _points(
     names = [workload.name for workload in workloads.values()]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"two workloads are named '{repeated[0]}'")
-    points: dict[tuple[str, str], Point[AnyWorkload]] = {}
+    points: dict[tuple[str, ...], Point[AnyWorkload]] = {}
     for entry in (_for_the_target(study, each) for each in entries):
         workload = workloads[entry.name]
         given = entry.params | entry.quick | entry.emulated
@@ -164,14 +178,16 @@ def _points(
             raise InputError(f"the parameters give more than {MOST_POINTS:,} combinations")
         for values in itertools.product(*choices.values()):
             params = dict(zip(choices, values, strict=True))
-            points.setdefault((workload.name, params_key(params)), Point(workload, params, entry))
+            key = (workload.name, params_key(params), *entry.systems)
+            points.setdefault(key, Point(workload, params, entry))
     return list(points.values())
 
 
 def _settings(study: Study, mechanism: Mechanism) -> Params:
     settings = {}
     for name, parameter in mechanism.settings.items():
-        given = study.params.get(f"{mechanism.name}.{name}") or study.params.get(name)
+        key = f"{mechanism.name}.{name}"
+        given = study.params.get(key) or study.params.get(name) or study.settings.get(key)
         values = _parse(mechanism.name, name, parameter, given or parameter.default)
         if len(values) > 1:
             raise InputError(f"{mechanism.name}.{name}: a mechanism's setting takes one value")
@@ -187,6 +203,18 @@ def _probe_entries(study: Study) -> list[Entry]:
     routes = [p for each in capabilities().values() if each.name in required for p in each.probes]
     present = {probe.name for probe in named.values()}
     return [*study.probes, *(Entry(name=name) for name in routes if name not in present)]
+
+
+def _requested(study: Study, experiments: Mapping[str, Experiment]) -> list[Entry]:
+    """Without what runs on request, unless a parameter is given that only it has."""
+    always = [entry for entry in study.experiments if not entry.on_request]
+
+    def keys(entry: Entry) -> set[str]:
+        own = experiments[entry.name]
+        return {key for name in own.parameters for key in (name, f"{own.name}.{name}")}
+
+    unused = study.params.keys() - {key for entry in always for key in keys(entry)}
+    return [entry for entry in study.experiments if not entry.on_request or keys(entry) & unused]
 
 
 def make_plan(study: Study) -> Plan:
@@ -207,6 +235,6 @@ def make_plan(study: Study) -> Plan:
         mechanisms,
         named,
         {mechanism.name: _settings(study, mechanism) for mechanism in _and_layers(mechanisms)},
-        _points(study, study.experiments, experiments),
+        _points(study, _requested(study, experiments), experiments),
         _points(study, probe_entries, probes),
     )
