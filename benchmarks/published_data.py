@@ -11,11 +11,31 @@ from common import show
 
 from compartbench.analysis.summary import analyse
 from compartbench.assessment.shares import assess
+from compartbench.paper.finding import find_layout
+from compartbench.paper.sources import open_paper
+from compartbench.report.paper import records
+from compartbench.report.paper.assembling import assemble
 from compartbench.results.importers.assemble import import_files
 from compartbench.results.importers.files import sources_of
 from compartbench.results.run import open_run
 
 PUBLISHED = Path(sys.argv[1] if sys.argv[1:] else sys.exit(__doc__))
+
+
+def check_layout(analysis):
+    """The paper cuts two times short, rounds its peak, and takes percentages of rounded means."""
+    paper = open_paper(find_layout([analysis.manifest], None), [analysis])
+    compared = [each for each in records.values(assemble(paper)) if each["difference"]]
+    unequal = [each for each in compared if each["difference"] != "equal"]
+    assert {(each["item"], each["column"]) for each in unequal} == {
+        ("Table 2", "Elapsed"),
+        ("Section 2", "Memory"),
+        ("Section 2", "At replica"),
+        ("Table 5", "Overhead"),
+        ("Table 6", "Overhead"),
+    }
+    equal = len(compared) - len(unequal)
+    show("published cells that ours equal", f"{equal} of {len(compared)}", "142", equal == 142)
 
 
 def check_morello(tmp_path):
@@ -42,6 +62,7 @@ def check_morello(tmp_path):
     assert {"implausible-unit", "implausible-speedup", "clock-resolution"} < warnings.keys()
     assert "14,633.59 MiB with 3,537 replicas" in warnings["memory-falls"]
     assert len(analysis.series[0].series) == 8991
+    check_layout(analysis)
 
 
 def check_advisories():

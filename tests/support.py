@@ -101,3 +101,17 @@ def wait_until(condition, process=None, seconds=300):
         assert time.monotonic() < deadline, "it never came about"
         time.sleep(0.02)
     return value
+
+
+def pdflatex(folder, name, body=None):
+    """The compiled text, or None and the log."""
+    need("pdflatex", "pdftotext")
+    if body:
+        preamble = r"\documentclass{article}\usepackage{array,booktabs,graphicx}\begin{document}"
+        (folder / f"{name}.tex").write_text(preamble + body + r"\end{document}")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", name]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        return None, done.stdout
+    command = ["pdftotext", "-layout", f"{name}.pdf", "-"]
+    return subprocess.check_output(command, cwd=folder, text=True), done.stdout

@@ -1,9 +1,8 @@
 import csv
 import io
-import subprocess
 
 import pytest
-from support import cli, need
+from support import cli, pdflatex
 
 from compartbench.analysis.summary import analyse
 from compartbench.report import raw_csv
@@ -14,20 +13,6 @@ from compartbench.results.run import open_run
 
 ODD = "a_b&<i>=1+1"
 FORMULA = "=SUM(1)"
-
-
-def pdflatex(folder, name, body=None):
-    """The compiled text, or None and the log."""
-    need("pdflatex", "pdftotext")
-    if body:
-        preamble = r"\documentclass{article}\usepackage{array,booktabs,graphicx}\begin{document}"
-        (folder / f"{name}.tex").write_text(preamble + body + r"\end{document}")
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", name]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        return None, done.stdout
-    command = ["pdftotext", "-layout", f"{name}.pdf", "-"]
-    return subprocess.check_output(command, cwd=folder, text=True), done.stdout
 
 
 @pytest.fixture

@@ -109,11 +109,11 @@ def _name_schedules(analysis: Analysis) -> None:
 
 def _choose_baseline(analysis: Analysis, name: str) -> None:
     manifest, folder = analysis.manifest, analysis.run.folder
-    timed = {cell.mechanism for cell in manifest.cells}
-    if not timed or name == analysis.own_baseline:
+    if not manifest.experiments or name == analysis.own_baseline:
         return
+    timed = [each.mechanism for each in manifest.cells] or [m.name for m in manifest.mechanisms]
     if name not in timed:
-        raise InputError(f"--baseline, in {folder}: {unknown('mechanism', name, timed)}")
+        raise InputError(f"--baseline, in {folder}: {unknown('mechanism', name, set(timed))}")
     if any(cell.mechanism == name and cell.same_work is False for cell in manifest.cells):
         raise InputError(f"--baseline: in {folder}, {name} did other work than the rest")
     analysis.chosen_baseline = name

@@ -67,11 +67,13 @@ def summary(report: PaperReport) -> str:
     gaps = [gap for place in places if (gap := difference(place.value, place.published))]
     sentences = []
     if report.claims:
-        counts = ", ".join(f"{verdict} {verdicts[verdict]}" for verdict in _TONES)  # type: ignore[index]
-        sentences.append(f"Of {phrases.counted(len(report.claims), 'claim')}: {counts}.")
+        sentences.append(
+            f"Claims: {verdicts['agrees']} agree, {verdicts['differs']} differ, "
+            f"{verdicts[NOT_MEASURED]} not measured here."
+        )
     if gaps:
-        compared = phrases.counted(len(gaps), "published value")
-        sentences.append(f"{compared} have ours beside them, and {gaps.count(EQUAL)} are equal.")
+        equal = f", {gaps.count(EQUAL):,} of them equal" if EQUAL in gaps else ""
+        sentences.append(f"Published values with ours beside them: {len(gaps):,}{equal}.")
     return " ".join(sentences)
 
 

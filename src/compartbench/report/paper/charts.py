@@ -102,7 +102,8 @@ class Chart:
         axes.set(title=grid.title, xlabel=self.item.heading, ylabel=_unit(self.paper, left))
         axes.grid(True, axis="y")
         if options.log:
-            plain_ticks(axes.yaxis, 1, 1e3)
+            # Asked for, so it is logarithmic however narrow the range.
+            plain_ticks(axes.yaxis, 1, max(10, axes.dataLim.ymax / axes.dataLim.minposy))
         else:
             plain_ticks(axes.yaxis, 0, 1)
             axes.set_ylim(bottom=min(0, axes.dataLim.ymin * 1.05))
@@ -158,5 +159,10 @@ class Chart:
             yield Figure(caption, draw, data)
         for grid in self.grids:
             is_published = any(place.published for place in grid)
-            if is_published or (grid in grids and not any(place.value.curve for place in grid)):
+            is_brief = (
+                len(grids) == 1
+                and grid is grids[0]
+                and not any(place.value.curve for place in grid)
+            )
+            if is_published or is_brief:
                 yield table_of(self.paper, self.item, grid, folded=not is_published)

@@ -23,12 +23,12 @@ def _band(place: Place) -> Sequence[float]:
 
 
 def _draw(axes: Axes, series: Sequence[Series]) -> None:
-    for each in series:
+    for index, each in enumerate(series):
         at = range(len(each.places))
         if not all(place.value.missing for place in each.places):
-            axes.plot(
-                at, each.heights, f"-{each.marker}", color=each.colour, ms=4, label=each.label
-            )
+            # Later lines are lighter, so that one which lies under them still shows.
+            look = {"color": each.colour, "ms": max(3, 6.5 - 2 * index), "label": each.label}
+            axes.plot(at, each.heights, f"{'--' if index else '-'}{each.marker}", **look)  # type: ignore[arg-type]
             low, high = zip(*map(_band, each.places), strict=True)
             axes.fill_between(at, low, high, color=each.colour, alpha=0.15, linewidth=0)
         mark_published(axes, at, each.published, each.colour)

@@ -1,0 +1,202 @@
+"""Layouts over runs whose true values are known."""
+
+import csv
+import json
+import statistics
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import cli, pdflatex
+
+from compartbench.analysis.summary import analyse
+from compartbench.errors import InputError
+from compartbench.paper.layout import load_layout
+from compartbench.paper.published import difference, in_digits_of, read_published
+from compartbench.paper.sources import open_paper
+from compartbench.paper.units import factor
+from compartbench.paper.values import Value
+from compartbench.report.paper import records
+from compartbench.report.paper.assembling import assemble
+from compartbench.results.run import open_run
+from compartbench.study.model import LAYOUTS, STUDIES, load_study
+
+HEAD = """
+title = "T"
+credit = "Their paper"
+[configurations]
+plain = { mechanisms = "native" }
+walled = { mechanisms = "wall", modelled_by = "model", needs = "a board" }
+"""
+TAKE = 'experiment = "startup", metric = "launch"'
+TABLE = f"""
+[[items]]
+name = "Table 1"
+caption = "Launches"
+take = {{ {TAKE}, unit = "µs" }}
+rows = [{{ configuration = "plain" }}, {{ configuration = "walled" }}]
+columns = [{{ title = "Time" }}, {{ title = "Overhead", compare = "overhead" }}]
+published.walled = ["1.50 ± 0.0", "40"]
+"""
+
+
+def claim(bounds, more=""):
+    take = f'{TAKE}, configuration = "walled", compare = "overhead"{more}'
+    return f'[[claims]]\ntext = "C"\ntake = {{ {take} }}\n{bounds}\n'
+
+
+@pytest.fixture
+def filled(tmp_path):
+    def fill(text, *folders, baseline=None):
+        (path := tmp_path / "own.paper.toml").write_text(HEAD + text)
+        analyses = [analyse(open_run(folder)) for folder in folders]
+        return records.whole(assemble(open_paper(path, analyses, baseline)))
+
+    return fill
+
+
+def by_place(paper):
+    return {(each["row"], each["column"]): each for each in paper["values"]}
+
+
+def test_ours_stands_beside_the_published_in_the_papers_unit(make_run, filled):
+    values = by_place(filled(TABLE, make_run("run", {"native": 1, "wall": 1.5}, noise=0)))
+    time, overhead = values["walled", "Time"], values["walled", "Overhead"]
+    assert (time["shown"], time["unit"], time["difference"]) == ("1.50 ± 0.0", "µs", "equal")
+    assert overhead["value"] == pytest.approx(50) and overhead["unit"] == "% over plain"
+    assert (overhead["difference"], overhead["credit"]) == ("+10.0 points", "Their paper")
+
+
+def test_a_place_that_nothing_fills_says_what_it_needs(make_run, filled):
+    paper = filled(TABLE + claim("at_least = 0"), make_run("run", {"native": 1}))
+    place = by_place(paper)["walled", "Time"]
+    assert (place["value"], place["missing"]) == (None, "walled needs a board")
+    assert place["published"] and not place["difference"]
+    assert paper["claims"][0]["verdict"] == "not measured here"
+
+
+@pytest.mark.parametrize("statistic", ["mean", "median"])
+@pytest.mark.parametrize(
+    ("bounds", "verdict"),
+    [
+        ("at_least = 30\nat_most = 70", "agrees"),
+        ("at_most = 30", "differs"),
+        ("at_least = 53", "not measured here"),
+    ],
+)
+def test_a_claim_is_judged_on_its_whole_interval(make_run, filled, bounds, verdict, statistic):
+    run = make_run("run", {"native": 1, "wall": 1.5}, noise=0.05)
+    [judged] = filled(claim(bounds, f', statistic = "{statistic}"'), run)["claims"]
+    assert judged["verdict"] == verdict, judged
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "labels", "label"),
+    [("model", [], "modelled"), ("wall", ["emulated"], "emulated")],
+)
+def test_a_stand_in_is_labelled_and_settles_no_claim(make_run, filled, mechanism, labels, label):
+    run = make_run("run", {"native": 1, mechanism: 1.5}, labels=labels)
+    paper = filled(TABLE + claim("at_least = 0"), run)
+    assert by_place(paper)["walled", "Time"]["labels"] == [label]
+    assert paper["claims"][0]["verdict"] == "not measured here"
+
+
+def test_nothing_is_guessed_among_several_sizes_or_across_machines(make_run, filled):
+    swept = make_run("swept", {"native": 1, "wall": 2}, sizes=[1, 2])
+    assert "several values of size" in by_place(filled(TABLE, swept))["plain", "Time"]["missing"]
+    here, there = make_run("a", {"native": 1}), make_run("b", {"wall": 2}, host={"name": "two"})
+    values = by_place(filled(TABLE, here, there))
+    assert values["walled", "Time"]["value"] == pytest.approx(2, rel=0.01)
+    assert "different machines" in values["walled", "Overhead"]["missing"]
+
+
+def test_another_baseline_moves_the_percentages_and_not_the_claims(make_run, filled):
+    run = make_run("run", {"native": 1, "wall": 1.5, "other": 3}, noise=0.001)
+    paper = filled(TABLE + claim("at_least = 40"), run, baseline="other")
+    overhead = by_place(paper)["walled", "Overhead"]
+    assert overhead["value"] == pytest.approx(-50, abs=0.1) and overhead["published"] is None
+    assert paper["claims"][0]["verdict"] == "agrees"
+
+
+def test_any_report_takes_another_baseline(make_run):
+    run = make_run("run", {"native": 1, "control": 1, "wall": 2, "other": 3})
+    report = json.loads(cli("report", run, "--baseline", "wall", "--format", "json").stdout)
+    ratios = {cell["mechanism"]: cell["ratio"] for cell in report["cells"]}
+    assert ratios.pop("wall") is None
+    expected = {"native": 0.5, "control": 0.5, "other": 1.5}
+    assert ratios == pytest.approx(expected, rel=0.01) and not report["warnings"]
+    assert "Did you mean 'wall'" in cli("report", run, "--baseline", "wal", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('unit = "µs"', 'unit = "MB"', "Table 1: a figure in 'ns' cannot be printed in 'MB'"),
+        ('{ configuration = "walled" }', '{ configuration = "waled" }', "Did you mean 'walled'"),
+        (', "40"]', "]", "has 1 cells, not 2"),
+        ("published.walled", "published.other", "no such row"),
+        ('"40"', '"40,5"', "write a decimal point"),
+        ('caption = "Launches"', 'caption = "L"\nkind = "bar"', "Did you mean 'bars'"),
+        ('caption = "Launches"', 'caption = "L"\nkind = "bars"', "different units"),
+    ],
+)
+def test_a_fault_of_the_layout_is_named(make_run, filled, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        filled(TABLE.replace(old, new), make_run("run", {"native": 1, "wall": 2}, rounds=2))
+
+
+def test_units():
+    assert factor("J", "nWh") * 3.6e-6 == pytest.approx(1)
+    assert factor("B/s", "Mbit/s") * 125_000 == pytest.approx(1)
+    assert factor("W", "BTU/h") == pytest.approx(3.412, abs=1e-3)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.floats(-1e9, 1e9), st.integers(0, 4), st.text(max_size=12))
+def test_a_published_cell_equals_what_rounds_to_it_and_nothing_further(number, decimals, junk):
+    published = read_published(f"{number:,.{decimals}f}")
+    assert difference(Value(number), published) == "equal"
+    assert in_digits_of(Value(number), published) == published.text
+    assert difference(Value(number + 1.1 * 10**-decimals), published) != "equal"
+    try:
+        other = read_published(junk)
+    except ValueError as error:
+        assert "ambiguous" in str(error)
+    else:
+        assert other is None or other.text == junk.strip()
+
+
+def test_each_layout_loads_and_belongs_to_a_study():
+    used = {load_study(name).layout for name in STUDIES.built_in()} - {None}
+    assert used == set(LAYOUTS.built_in())
+    assert all(load_layout(path).claims for path in LAYOUTS.built_in().values())
+
+
+def test_files_like_the_morello_studys_get_its_layout(tmp_path):
+    loops = {"outside": [900, 920, 946], "purecap": [1800, 1840, 1892]}
+    for place, times in loops.items():
+        rows = [f"{n},int,{time}" for n, time in enumerate(times, 1)]
+        (tmp_path / f"cpu-{place}.csv").write_text(
+            "\n".join(["TrialNum,Operation,CPU Time (ms)", *rows])
+        )
+    messages = [f"{n},1024,0.00{n},0.010,0.01{n}" for n in range(1, 5)]
+    header = "Test,Message Size (Bytes),Write Time (ms),Read Time (ms),Total Time (ms)"
+    (tmp_path / "pipe-outside.csv").write_text("\n".join([header, *messages]))
+    cli("import", "--out", "run", "a=*-outside.csv", "b=cpu-purecap.csv", cwd=tmp_path)
+    cli("report", "run", "--paper", "--format", "tex", "-o", "paper", cwd=tmp_path)
+
+    text, log = pdflatex(tmp_path / "paper", "report")
+    assert text and "Schuch and Molina-Jimenez" in text, log
+    [figure] = (tmp_path / "paper/report-parts").glob("figure-figure-7*.csv")
+    assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+    outside, inside = csv.DictReader(figure.read_text().splitlines())
+    assert (float(outside["value"]), float(inside["value"]), inside["unit"]) == (922, 1844, "ms")
+    assert float(outside["sd"]) == pytest.approx(statistics.stdev(loops["outside"]))
+    keys = (tmp_path / "paper/report-parts/values.tex").read_text()
+    assert r"\cbdefine{Table-5/int/Overhead}{100.00}" in keys
+    assert r"\cbdefine{Table-7/3/Write}{0.00300}" in keys
+
+
+def test_a_run_with_no_layout_is_told_which_there_are(make_run):
+    done = cli("report", make_run("run", {"native": 1}, rounds=1), "--paper", status=2)
+    assert "--layout" in done.stderr and "morello-compartments" in done.stderr
