@@ -21,7 +21,7 @@ class Printed:
     decimals: int
 
     def is_rounding_of(self, number: float) -> bool:
-        return abs(number - self.number) <= 0.500001 * 10**-self.decimals
+        return abs(number - self.number) <= 0.500001 * 10.0**-self.decimals
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ def _digits(number: float, printed: Printed | None) -> str:
 def in_digits_of(value: Value, published: Published | None) -> str:
     if value.number is None:
         return value.text or "-"
-    text = _digits(value.number, published and published.main)
+    text = _digits(value.number, published.main if published else None)
     if value.sd is not None:
-        text += f" ± {_digits(value.sd, published and published.sd)}"
+        text += f" ± {_digits(value.sd, published.sd if published else None)}"
     return text
 
 

@@ -54,7 +54,7 @@ def _deviation(selection: Selection, cell: Cell) -> float | None:
     if not selection.take.sd_from:
         return float(cell.trials.std(ddof=1)) if len(cell.trials) > 1 else None
     within = selection.analysis.beside(cell, metric=selection.take.sd_from)
-    return within and math.hypot(math.sqrt(np.mean(within.values**2)), cell.sd or 0)
+    return math.hypot(math.sqrt(np.mean(within.values**2)), cell.sd or 0) if within else None
 
 
 def _by_process(cell: Cell, statistic: Callable[[Samples], np.floating]) -> Samples:
@@ -149,7 +149,7 @@ def _ratio_interval(one: Value, other: Value, ratio: float, take: Take) -> Inter
     is_paired &= np.array_equal(one.cell.rounds, other.cell.rounds)
     sides = pairs(one.cell, other.cell) if is_paired else (one.cell.values, other.cell.values)
     comparison = ratio_of_means(*sides, is_paired=is_paired)
-    return comparison and replace(comparison, ratio=ratio).interval
+    return replace(comparison, ratio=ratio).interval if comparison else None
 
 
 def _compared(paper: Paper, take: Take) -> Value:

@@ -13,6 +13,7 @@ from compartbench.definitions import Definition, validate
 from compartbench.paper.grid import Grid, Place
 from compartbench.paper.layout import Item
 from compartbench.paper.sources import Paper
+from compartbench.paper.values import Value
 from compartbench.report.canvas import COLOURS, MARKERS, new_canvas
 from compartbench.report.document import Block, Datum, Figure
 from compartbench.report.paper import wording
@@ -78,6 +79,15 @@ def _unit(paper: Paper, series: Sequence[Series]) -> str:
     return textwrap.fill(wording.shared_unit(paper, places), 34)
 
 
+def _points(row: str, value: Value, of_samples: bool) -> list[tuple[Datum, Datum, Datum]]:
+    """The place along the bottom, the height and the SD of all that is drawn for one value."""
+    if value.curve:
+        return [(x, y, None) for x, y in value.curve]
+    if of_samples and len(value.samples):
+        return [(row, y, None) for y in value.samples.tolist()]
+    return [(row, value.number, value.sd)]
+
+
 def name_rows(axes: Axes, grid: Grid) -> None:
     titles = [line.title for line in grid.rows]
     is_crowded = len(titles) > 6 and max(map(len, titles)) > 3
@@ -138,13 +148,10 @@ class Chart:
             for row, places in zip(grid.rows, grid.places, strict=True):
                 for column, place in zip(grid.columns, places, strict=True):
                     value, unit = place.value, wording.unit_of(self.paper, place)
-                    theirs = place.published and place.published.text
+                    theirs = place.published.text if place.published else None
                     rest = unit, theirs, "; ".join(wording.labels(value.sources))
-                    if value.curve or (of_samples and len(value.samples)):
-                        shown = value.curve or [(row.title, y) for y in value.samples.tolist()]
-                        yield from ((grid.title, column.title, x, y, None, *rest) for x, y in shown)
-                    else:
-                        yield grid.title, column.title, row.title, value.number, value.sd, *rest
+                    for point in _points(row.title, value, of_samples):
+                        yield grid.title, column.title, *point, *rest
 
     def blocks(self, remark: str = "", of_samples: bool = False) -> Iterator[Block]:
         """With nothing of ours to draw, what the paper printed is only listed."""

@@ -18,7 +18,7 @@ def blocks(paper: Paper, item: Item) -> Iterator[Block]:
     options = validate(Options, item.options, f"{paper.path}: {item.name}")
     known = next((each.manifest.facts for each in paper.analyses if each.manifest.facts), [])
     facts = {fact.name: fact for fact in known}
-    rows = []
+    rows: list[list[str | Toned]] = []
     for title, names in options.facts.items():
         fact = next((facts[name] for name in names if name in facts), None)
         theirs = Toned(", ".join(map(str, item.published.get(title, ["-"]))), "muted")
