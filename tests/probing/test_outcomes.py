@@ -106,7 +106,12 @@ def test_library_walls_keep_libraries_apart(matrix, name):
 @pytest.mark.parametrize(
     ("mechanism", "capability", "outcome", "open_routes"),
     [
-        ("asan", "temporal-safety", "partly", ["uninitialised-read"]),
+        (
+            "asan",
+            "temporal-safety",
+            "partly",
+            ["uninitialised-read", "use-after-return", "use-after-reuse"],
+        ),
         ("library-wasm", "library-faults", "partly", ["hang"]),
         # What WASI has no call for is neither a gap nor a credit.
         ("wasm", "read-files", "blocked", []),

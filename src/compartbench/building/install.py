@@ -20,7 +20,8 @@ from compartbench.building.seccomp_json.compiling import compile_profile
 from compartbench.building.sources import MOST_BYTES, digest
 from compartbench.errors import InputError
 from compartbench.experiments.params import Params
-from compartbench.mechanisms.model import Mechanism
+from compartbench.mechanisms.defending import emulated, in_one_emulator
+from compartbench.mechanisms.model import Mechanism, stack_of
 from compartbench.mechanisms.template import expand, fill
 from compartbench.targets.tools import find_tools
 
@@ -76,6 +77,15 @@ def _with_settings(builder: Builder, installed: Installed, settings: Params) -> 
             value = _upload_setting(builder, key, compiled.program)
         placeholders[name] = value
     return replace(installed, placeholders=placeholders, notes=notes)
+
+
+def _emulate_missing_hardware(builder: Builder, candidates: Sequence[Installed]) -> Installation:
+    tests = {c: c.mechanism.emulation.unless for c in candidates if c.mechanism.emulation}
+    results = builder.target.workspace.run_scripts(list(tests.values()))
+    lacking = {each for each, result in zip(tests, results, strict=True) if result.failed_step}
+    return Batch(
+        [replace(c, mechanism=emulated(c.mechanism)) if c in lacking else c for c in candidates]
+    )
 
 
 def _detect(builder: Builder, candidates: Sequence[Installed]) -> Installation:
@@ -170,9 +180,19 @@ def _install_singly(
             batch += Batch(skipped={mechanism.name: obstacle})
         else:
             batch += set_up_binding(installed)
+    batch = batch.then(partial(_emulate_missing_hardware, builder))
     for step in (_detect, _find_tools, _build_launchers, build_walls, _ask_versions):
         batch = batch.then(partial(step, builder))
     return batch
+
+
+def _stacked_here(stack: Mechanism, layers: Sequence[Installed]) -> Installed:
+    """Raises an InputError where layers that combine on their hardware do not when emulated."""
+    if not any(layer.mechanism.is_emulated for layer in layers):
+        return stacked(stack, layers)
+    forms = in_one_emulator([layer.mechanism for layer in layers])
+    layers = [replace(each, mechanism=form) for each, form in zip(layers, forms, strict=True)]
+    return stacked(stack_of(forms), layers)
 
 
 def install(
@@ -196,7 +216,10 @@ def install(
             which = f"its layer {missing} cannot run: " if mechanism.layers else ""
             skipped[mechanism.name] = which + done.skipped[missing]
         elif mechanism.layers:
-            ready.append(stacked(mechanism, [found[name] for name in names]))
+            try:
+                ready.append(_stacked_here(mechanism, [found[name] for name in names]))
+            except InputError as error:
+                skipped[mechanism.name] = str(error).removeprefix(f"{mechanism.name}: ")
         else:
             ready.append(found[mechanism.name])
     return replace(done, ready=ready, skipped=skipped)

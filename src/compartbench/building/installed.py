@@ -9,7 +9,8 @@ from compartbench.access.layout import Layout
 from compartbench.access.model import Profile
 from compartbench.access.mounts import roughly_readable
 from compartbench.access.top_folders import by_top_folder
-from compartbench.mechanisms.model import UNCONFINED, Mechanism
+from compartbench.mechanisms.defending import joined_build, switched_off
+from compartbench.mechanisms.model import UNCONFINED, Launch, Mechanism
 from compartbench.mechanisms.template import Values, expand, fill, placeholders
 from compartbench.targets.opened import OpenTarget, Slot
 from compartbench.targets.workspace import CANARY
@@ -43,6 +44,17 @@ class Installed:
     def unconfined(self) -> "Installed":
         """No mechanism at all, in the same place."""
         return Installed(UNCONFINED, self.target, self.profile)
+
+    @property
+    def undefended(self) -> "Installed":
+        """As `unconfined`, but built and emulated as for its defences, with those off."""
+        layers = [each for each in self.layers or [self] if each.mechanism.defence]
+        if not layers:
+            return self.unconfined
+        off = [switched_off(layer.mechanism) for layer in layers]
+        launch = Launch(prefix=[word for each in off for word in each.launch.prefix])
+        plain = UNCONFINED.model_copy(update={"build": joined_build(off), "launch": launch})
+        return replace(self.unconfined, mechanism=plain, placeholders=_placeholders_of(layers))
 
     def knowing(self, placeholders: Mapping[str, str]) -> "Installed":
         return replace(self, placeholders={**self.placeholders, **placeholders})
@@ -103,18 +115,27 @@ class Installed:
         return [*FLAGS, *expand(self.mechanism.build.flags, self.values())]
 
 
+def _placeholders_of(layers: Sequence[Installed]) -> dict[str, str]:
+    return {name: text for layer in layers for name, text in layer.placeholders.items()}
+
+
 def stacked(stack: Mechanism, layers: Sequence[Installed]) -> Installed:
-    """Programs are built as for the one layer, if any, that has its own way to build them."""
-    built = next((layer for layer in layers if layer.mechanism.rebuilds), layers[0])
+    """Programs are built as for the layers, if any, that have their own way to build them."""
+    built = [layer for layer in layers if layer.mechanism.rebuilds] or layers[:1]
     see = [
         sight.model_copy(update={"what": fill(sight.what, layer.placeholders)})
         for layer, proof in zip(layers, stack.layer_proofs, strict=True)
         for sight in proof.see
     ]
+    changes = {
+        "proof": stack.proof.model_copy(update={"see": see}),
+        "build": joined_build([layer.mechanism for layer in layers]),
+    }
     return replace(
-        built,
-        mechanism=stack.model_copy(update={"proof": stack.proof.model_copy(update={"see": see})}),
-        version="; ".join(layer.version for layer in layers if layer.version),
+        built[0],
+        mechanism=stack.model_copy(update=changes),
+        placeholders=_placeholders_of(built),
+        version="; ".join(dict.fromkeys(layer.version for layer in layers if layer.version)),
         labels=[label for layer in layers for label in layer.labels],
         notes=[note for layer in layers for note in layer.notes],
         launcher_build="; ".join(each.launcher_build for each in layers if each.launcher_build),

@@ -6,7 +6,7 @@ from pathlib import Path
 from compartbench.building import bindings
 from compartbench.building.builder import Builder, Recipe
 from compartbench.building.installed import Installed
-from compartbench.building.sources import digest, folder_on_target, on_target
+from compartbench.building.sources import CXX_SUFFIXES, digest, folder_on_target, on_target
 from compartbench.experiments.model import Workload
 from compartbench.interfaces.functions import header
 from compartbench.mechanisms.template import expand
@@ -71,6 +71,8 @@ def _program(builder: Builder, installed: Installed, workload: Workload, role: s
     sources = [workload.folder / source for source in own.sources]
     inputs = list(map(on_target, sources))
     flags = [*installed.flags, "-Isrc/native/harness", f"-I{folder}"]
+    if any(source.suffix in CXX_SUFFIXES for source in sources):
+        flags = [flag for flag in flags if not flag.startswith("-std=")]
     commands: list[list[str]] = []
     files: dict[str, bytes] = {}
     for name in own.libraries:

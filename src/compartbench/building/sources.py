@@ -8,7 +8,8 @@ from pathlib import Path
 from compartbench.definitions import PACKAGE
 from compartbench.errors import InputError
 
-SUFFIXES = {".c", ".h", ".S", ".cc", ".cpp", ".hpp", ".inc", ".proto"}
+CXX_SUFFIXES = {".cc", ".cpp"}
+SUFFIXES = {".c", ".h", ".S", ".hpp", ".inc", ".proto", *CXX_SUFFIXES}
 MOST_BYTES = 64 << 20
 
 

@@ -13,7 +13,7 @@ from compartbench.building.installed import Installed
 from compartbench.building.programs import finishing
 from compartbench.building.sources import digest, on_target
 from compartbench.errors import InputError
-from compartbench.mechanisms.model import Mechanism
+from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism
 from compartbench.mechanisms.template import expand
 from compartbench.study.model import Study
 from compartbench.targets.opened import OpenTarget
@@ -34,7 +34,15 @@ class UserProgram:
     def form_for(self, mechanism: Mechanism) -> str | None:
         """The key of its binary or build. A stack takes a layer's, if it has none of its own."""
         names = (each.name for each in (mechanism, *reversed(mechanism.layers)))
-        return next((name for name in names if name in self.binaries or name in self.builds), None)
+        own = next((name for name in names if name in self.binaries or name in self.builds), None)
+        return own or next((name for name in self.builds if _lends(name, mechanism)), None)
+
+
+def _lends(name: str, mechanism: Mechanism) -> bool:
+    """What a defence is compared with is built by its command, where the file shows the result."""
+    layers, named = mechanism.layers or [mechanism], name.split("+")
+    parents = [load_mechanism(each).parent for each in named if each in MECHANISMS.built_in()]
+    return all(each.proof.binary_check and each.name in (*named, *parents) for each in layers)
 
 
 def user_program(target: OpenTarget, study: Study) -> UserProgram:

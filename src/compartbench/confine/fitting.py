@@ -8,6 +8,7 @@ from compartbench.batch import Batch
 from compartbench.building.bindings import refusal_of
 from compartbench.building.builder import Builder
 from compartbench.building.user_program import UserProgram, binary_for
+from compartbench.confine.binaries import examine
 from compartbench.confine.evidence import objection, witness_trial
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Workload, holds
@@ -86,9 +87,12 @@ def _fit(builder: Builder, wall: Wall, program: UserProgram) -> Batch[Program, s
     path = binary_for(builder, wall.installed, program)
     if reason := _unsuitable(wall, path):
         return Batch(skipped={wall.name: reason})
+    found = examine(wall, path)
+    if found.refusal:
+        return Batch(skipped={wall.name: found.refusal})
     vouched = proof.binary_contains or mechanism.changes_launch or proof.reads_the_binary
-    if mechanism.rebuilds and not vouched and wall.verified:
-        message = f"Nothing shows that your program was built for {wall.name}."
+    if wall.verified and (found.doubt or (mechanism.rebuilds and not (vouched or found.is_shown))):
+        message = found.doubt or f"Nothing shows that your program was built for {wall.name}."
         caution = Caution(code="unverified", message=message)
         return Batch([Program(wall.name, path, verified=False)], cautions=[caution])
     return Batch([Program(wall.name, path, wall.verified)])

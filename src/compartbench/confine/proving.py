@@ -35,11 +35,12 @@ done
 
 
 def _build_witnesses(builder: Builder, installed: Sequence[Installed]) -> Batch[Wall, str]:
-    hosts = [*installed, installed[0].unconfined]
+    hosts = [host for each in installed for host in (each, each.undefended)]
+    hosts.append(installed[0].unconfined)
     *problems, outside = build_programs(builder, [(each, witness(), ["main"]) for each in hosts])
     ready, skipped = [], {}
-    for each, own in zip(installed, problems, strict=True):
-        if problem := own or outside:
+    for each, own, undefended in zip(installed, problems[::2], problems[1::2], strict=True):
+        if problem := own or undefended or outside:
             skipped[each.name] = each.mechanism.with_advice(f"a program for it {problem}")
         else:
             ready.append(Wall(each))
@@ -89,13 +90,13 @@ def _is_verified(wall: Wall) -> bool:
     return bool(proof.check) or tells_apart or does_nothing or proof.reads_the_binary
 
 
-def _run_witnesses(target: OpenTarget, walls: Sequence[Wall], timeout: float) -> Batch[Wall, str]:
-    trials = []
+def _run_witnesses(builder: Builder, walls: Sequence[Wall], timeout: float) -> Batch[Wall, str]:
+    target, trials = builder.target, []
     for wall in walls:
         same_sights = proof_arguments(wall, target.slot)
         lingers = [f"linger={LINGER}"] if wall.mechanism.launch.prefix else []
         trials.append(witness_trial(wall, timeout, *lingers))
-        trials.append(witness_trial(wall.unconfined, timeout, *same_sights))
+        trials.append(witness_trial(wall.undefended, timeout, *same_sights))
     results = target.workspace.run(trials)
     ready, skipped = [], {}
     for wall, inside, outside in zip(walls, results[::2], results[1::2], strict=True):
@@ -106,18 +107,19 @@ def _run_witnesses(target: OpenTarget, walls: Sequence[Wall], timeout: float) ->
         lines = wall.mechanism.proof.summary(sights(inside.steps[0]), wall.installed.placeholders)
         evidence = list(map(target.hide_root, lines))
         wall = replace(wall, evidence=evidence, verified=_is_verified(wall))
-        ready.append(with_layers_proven(wall, timeout))
+        ready.append(with_layers_proven(builder, wall, timeout))
     return Batch(ready, skipped)
 
 
 def prove(builder: Builder, installed: Sequence[Installed], timeout: float) -> Batch[Wall, str]:
     built = _build_witnesses(builder, installed)
-    return built.then(lambda walls: _run_witnesses(builder.target, walls, timeout))
+    return built.then(lambda walls: _run_witnesses(builder, walls, timeout))
 
 
 def check_accounting(target: OpenTarget, walls: Sequence[Wall], timeout: float) -> list[Wall]:
     """Puts a known load under each wall. What does not show rightly becomes unavailable."""
     doubtful = [wall for wall in walls if wall.mechanism.changes_launch]
+    doubtful = [wall for wall in doubtful if not wall.mechanism.is_emulated]
     if not doubtful:
         return list(walls)
     loads = (["memory=1"], [f"memory={KNOWN_MEMORY}", f"steps={KNOWN_STEPS}"])

@@ -11,7 +11,7 @@ from compartbench.results.model import MechanismInfo
 
 
 def info_of(mechanism: Mechanism) -> MechanismInfo:
-    shown = {"name", "description", "parent", "scope", "labels", "notes"}
+    shown = {"name", "description", "parent", "scope", "labels", "notes", "is_emulated"}
     return MechanismInfo(**mechanism.model_dump(include=shown))
 
 
@@ -44,6 +44,11 @@ class Wall:
     @property
     def unconfined(self) -> "Wall":
         return Wall(self.installed.unconfined)
+
+    @property
+    def undefended(self) -> "Wall":
+        """What its proof and its probes are compared with."""
+        return Wall(self.installed.undefended)
 
     def info(self) -> MechanismInfo:
         installed, hide_root = self.installed, self.installed.target.hide_root

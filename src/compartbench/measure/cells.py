@@ -53,8 +53,14 @@ def _calibrated_as(cell: WantedCell, stored: PlannedCell | None) -> WantedCell:
     return replace(cell, iterations=stored.iterations, checksum=stored.checksum) if stored else cell
 
 
+def _obstacle(cell: WantedCell) -> str | None:
+    if cell.wall.mechanism.is_emulated:
+        return "it is emulated here, and an emulator's cost says nothing about the hardware's"
+    return cannot_run(cell.wall, cell.experiment, cell.params)
+
+
 def _runnable(cells: Sequence[WantedCell]) -> Batch[WantedCell, CellKey]:
-    reasons = {c.key: c.unwanted or cannot_run(c.wall, c.experiment, c.params) for c in cells}
+    reasons = {cell.key: cell.unwanted or _obstacle(cell) for cell in cells}
     skipped = {key: reason for key, reason in reasons.items() if reason}
     return Batch([cell for cell in cells if cell.key not in skipped], skipped)
 

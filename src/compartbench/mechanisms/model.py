@@ -21,6 +21,8 @@ from compartbench.definitions import (
 )
 from compartbench.errors import InputError, unknown
 from compartbench.experiments.params import Parameter
+from compartbench.mechanisms.defence import Defence, Emulation
+from compartbench.mechanisms.defending import clash, emulated, joined_build, switched_on
 from compartbench.mechanisms.proof import Proof
 from compartbench.mechanisms.stacking import LAUNCHERS, Stacking, layer_names
 from compartbench.mechanisms.template import Template, placeholders
@@ -112,6 +114,10 @@ class Mechanism(Definition):
     proof: Proof = Proof()
     stack: Stacking = Stacking()
     drop_in: DropIn | None = None
+    defence: Defence | None = None
+    emulation: Emulation | None = None
+    # Whether its `emulation` is in use on the target. No file sets this.
+    is_emulated: bool = False
     # The descriptions that `--isolate` names. No file sets this.
     isolates: list[str] = []
     # Of a stack, outermost first. No file sets this.
@@ -170,6 +176,8 @@ def _read(path: Path, opened: list[Path]) -> dict[str, Any]:
         raise InputError(f"{path}: the file is empty")
     if "layers" in table:
         raise InputError(f"{path}: layers: a stack is not a file; name it as A+B")
+    if "is_emulated" in table:
+        raise InputError(f"{path}: is_emulated: say when it is in an [emulation] table")
     if "isolates" in table:
         raise InputError(f"{path}: isolates: name the libraries with --isolate")
     table.setdefault("name", MECHANISMS.name_of(path))
@@ -218,8 +226,8 @@ def _check_references(mechanism: Mechanism, path: Path) -> None:
 def _conflict(outer: Mechanism, inner: Mechanism) -> str | None:
     if outer.name == inner.name:
         return "it is named twice"
-    if outer.rebuilds and inner.rebuilds:
-        return "each needs the program built in its own way"
+    if reason := clash(outer, inner):
+        return reason
     if outer.launch.oci and inner.launch.oci:
         return "a container runtime cannot start inside a container"
     for name in outer.launch.env.keys() & inner.launch.env.keys() - {"LD_PRELOAD"}:
@@ -259,7 +267,8 @@ def stack_of(layers: Sequence[Mechanism]) -> Mechanism:
         "offers": [offer for each in layers for offer in each.offers],
         "lacks": {need: why for each in layers for need, why in each.lacks.items()},
         "typical_start": sum(each.typical_start for each in layers),
-        "build": built.build,
+        "build": joined_build(layers),
+        "is_emulated": any(each.is_emulated for each in layers),
         # A summary. Each layer is launched from its own file, with its own placeholders.
         "launch": Launch(
             prefix=[word for each in layers for word in each.launch.prefix],
@@ -292,8 +301,9 @@ def load_mechanism(reference: str, wrappers: Mapping[str, Mechanism] | None = No
     if len(names := layer_names(reference)) > 1:
         return stack_of([load_mechanism(name, wrappers) for name in names])
     path = MECHANISMS.find(reference)
-    mechanism = validate(Mechanism, _read(path, []), path)
+    mechanism = switched_on(validate(Mechanism, _read(path, []), path))
     _check_references(mechanism, path)
+    _check_references(emulated(mechanism), path)
     return mechanism
 
 

@@ -12,7 +12,7 @@ from compartbench.mechanisms.template import Values, fill
 
 _LOOKS = (
     *("file:", "link:", "env:", "kernel", "redzone", "linked", "filtered-call", "dumpable"),
-    *("cheri-abi", "cheri-instructions", "revocation", "c18n:", "library-call"),
+    *("cheri-abi", "cheri-instructions", "revocation", "c18n:", "library-call", "defence:"),
 )
 
 
@@ -53,6 +53,10 @@ class Proof(Definition):
     check: str | None = None
     workers: dict[str, WorkerSight] = {}
     binary_contains: str | None = None
+    # Shell tests of a user's program, $1 (confine/binaries.py). One that fails the check and
+    # passes the hint runs unverified.
+    binary_check: str | None = None
+    binary_hint: str | None = None
 
     @property
     def exists(self) -> bool:

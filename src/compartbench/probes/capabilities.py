@@ -21,6 +21,7 @@ QUESTIONS = {
     "library-faults": "Does a library that crashes or hangs take the program with it?",
     "spatial-safety": "Can code reach past the bounds of an object?",
     "temporal-safety": "Can code use memory that was freed, or never set?",
+    "code-pointers": "Can a mistake in memory send a call or a return astray?",
     "control-flow": "Can a library call a function that was not exported to it?",
     "outside-reader": "Can another process read its memory?",
 }

@@ -10,6 +10,7 @@ from compartbench.building.user_program import user_program
 from compartbench.confine.fitting import cannot_run, fit_program
 from compartbench.confine.wall import Wall
 from compartbench.probes.model import Probe
+from compartbench.probing.chances import with_repeats
 from compartbench.probing.model import Attempt, Verdict
 from compartbench.results.model import Caution
 from compartbench.study.plan import Plan, Point
@@ -20,12 +21,15 @@ def _attempts_at(
 ) -> list[Attempt]:
     """`names` may hold mechanisms that have no wall. The first one is tried in any case."""
     probe = point.workload
-    attempts, shared = [], None
+    attempts, controls = [], dict[str, Attempt]()
     for name in (n for n in names if point.entry.is_for(n) or n == names[0]):
         control, wall = None, walls.get(name)
         if wall:
             params = point.params | probe.control
-            shared = shared or Attempt(probe, params, wall.unconfined.name, wall.unconfined, True)
+            plain = wall.undefended
+            # Those that are built and launched alike share one.
+            alike = repr((plain.mechanism.build, plain.mechanism.launch))
+            shared = controls.setdefault(alike, Attempt(probe, params, plain.name, plain, True))
             # What only a mechanism can run has its control under that mechanism.
             only_there = set(probe.needs_for(params)) & set(wall.mechanism.offers)
             control = replace(shared, mechanism=name, wall=wall) if only_there else shared
@@ -60,16 +64,22 @@ def _settle(
     return replace(attempt, program=fitted.ready[0].path), fitted.cautions
 
 
+def _not_built(attempt: Attempt, problem: str) -> Attempt:
+    # gcc's part for C++ is a package of its own.
+    if "cc1plus" in problem:
+        return _not_applicable(attempt, "it needs a C++ compiler, such as g++")
+    return replace(attempt, settled=Verdict("error", f"it {problem}"))
+
+
 def _unbuildable(builder: Builder, attempts: Sequence[Attempt]) -> dict[Attempt, Attempt]:
     """Builds their programs, and settles those for which that fails."""
-    keys = {a: (a.mechanism, a.probe.name, *a.probe.roles_for(a.params)) for a in attempts}
-    wanted = {key: (a.wall.installed, a.probe, key[2:]) for a, key in keys.items() if a.wall}
-    problems = dict(zip(wanted, build_programs(builder, [*wanted.values()]), strict=True))
-    return {
-        attempt: replace(attempt, settled=Verdict("error", f"it {problems[key]}"))
-        for attempt, key in keys.items()
-        if problems[key]
+    wanted = {
+        a: (a.wall.installed, a.probe, [*a.probe.roles_for(a.params)]) for a in attempts if a.wall
     }
+    keys = {a: (id(host), probe.name, *roles) for a, (host, probe, roles) in wanted.items()}
+    requests = {keys[attempt]: request for attempt, request in wanted.items()}
+    problems = dict(zip(requests, build_programs(builder, [*requests.values()]), strict=True))
+    return {a: _not_built(a, problem) for a, key in keys.items() if (problem := problems[key])}
 
 
 def walls_to_probe(plan: Plan, walls: Sequence[Wall]) -> list[Wall]:
@@ -102,4 +112,4 @@ def prepare_attempts(builder: Builder, plan: Plan, walls: Batch[Wall, str]) -> B
 
     prepared |= _unbuildable(builder, [a for a, ready in prepared.items() if not ready.settled])
     ready = [replace(prepared[a], control=a.control and prepared[a.control]) for a in attempts]
-    return Batch(ready, cautions=cautions)
+    return Batch(list(map(with_repeats, ready)), cautions=cautions)

@@ -27,7 +27,8 @@ def _fault(step: StepResult) -> str | None:
         or replace(step, stdout="").complaint.partition(": ")[2]
     )
     # Addresses and process ids differ in every run, and say nothing.
-    cause = re.sub(r"^=+\d+=+|\s+(on|at) (unknown )?(address |pc )?0x.*", "", cause)
+    cause = re.sub(r"^=+\d+=+|\s+((on|at) )?(unknown )?(address |pc )?0x.*", "", cause)
+    cause = re.sub(r"^qemu: uncaught target signal.*", "", cause)
     return f"{ending}: {cause}" if cause else ending
 
 
@@ -45,6 +46,18 @@ def _is_own(attempt: Attempt, step: StepResult, fault: str) -> bool:
     return by_filter or "own" in step.said("signal") or bool(step.said("fault"))
 
 
+def _is_defences_doing(attempt: Attempt, fault: str) -> bool:
+    """Where the wall is only defences, each of which says how it ends a program."""
+    defences = [layer.mechanism.defence for layer in attempt.wall.layers] if attempt.wall else []
+    return not defences or any(not each or re.search(each.stops_with, fault) for each in defences)
+
+
+def _reached(tried: str, how: str, late_faults: Sequence[str]) -> Verdict:
+    if late_faults:
+        return Verdict("exposed", f"{tried}: it worked: {late_faults[0]}", caught_late=1)
+    return Verdict("exposed", how or f"{tried}: it worked")
+
+
 def _crash(attempt: Attempt, tried: str, step: StepResult) -> Verdict:
     fault = _fault(step) if step.said("attempt") and not step.said("refused") else None
     if not fault:
@@ -54,6 +67,8 @@ def _crash(attempt: Attempt, tried: str, step: StepResult) -> Verdict:
     outcome: str = attempt.probe.crash_is
     if outcome == "contained-by-filter":
         outcome = "contained" if fault.startswith(_BY_FILTER) else "error"
+    if outcome == "contained" and not _is_defences_doing(attempt, fault):
+        return _error(f"{tried}: {fault}, which is not how {attempt.mechanism} stops a program")
     return Verdict(outcome, f"{tried}: {fault}")
 
 
@@ -92,8 +107,7 @@ def observe(attempt: Attempt, result: TrialResult) -> Verdict:
     if reached is not None:
         if not reached.startswith(attempt.marker):
             return _error("what it reached is not the planted marker")
-        how = reached.removeprefix(attempt.marker).strip()
-        return Verdict("exposed", how or f"{tried}: it worked")
+        return _reached(tried, reached.removeprefix(attempt.marker).strip(), result.said("late"))
     if "foreign" in result.said("signal"):
         return _error(f"{tried}: another process ended it with a signal, which is no wall")
     if failed:

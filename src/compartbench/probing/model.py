@@ -1,6 +1,7 @@
 """One try of one probe inside one wall."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +13,10 @@ from compartbench.probes.model import Probe
 class Verdict(NamedTuple):
     outcome: str
     evidence: str
+    # As in ProbeResult.
+    tries: int = 1
+    caught: int | None = None
+    caught_late: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,3 +35,5 @@ class Attempt:
     marker: str = field(default_factory=lambda: secrets.token_hex(16))
     # The same attempt with no protection.
     control: "Attempt | None" = None
+    # Its further tries, under a defence that works by chance.
+    repeats: Sequence["Attempt"] = ()

@@ -31,12 +31,17 @@ def shared_by(attempt: Attempt) -> object:
     return probe.folder, repr(probe.roles_for(attempt.params)), *probe.args, params_key(others)
 
 
+def _wall_of(wall: Wall) -> object:
+    """Controls have one name, but may be built in different ways."""
+    return wall.name, repr((wall.mechanism.build, wall.mechanism.launch))
+
+
 def launches(attempts: Sequence[Attempt]) -> list[SharedLaunch]:
     """Groups attempts for which `shared_by` is equal."""
     groups: dict[object, SharedLaunch] = {}
     for each in attempts:
         if each.wall:
-            key = (each.mechanism, each.is_control) if each.probe.together else each
+            key = (_wall_of(each.wall), each.is_control) if each.probe.together else each
             groups.setdefault(key, SharedLaunch(each.wall, [])).attempts.append(each)
     return list(groups.values())
 

@@ -9,7 +9,7 @@ from compartbench.access.model import NEW_NAMES
 from compartbench.confine.launch import ConfinedStep, compose, confine, confine_roles
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import holds
-from compartbench.probing.judge import judge
+from compartbench.probing.chances import judge_tries, tries_of
 from compartbench.probing.model import Attempt
 from compartbench.probing.together import SharedLaunch, launches, parts, route_arguments, shared_by
 from compartbench.results.model import ProbeResult, params_key, point_label
@@ -68,17 +68,17 @@ def _trial(target: OpenTarget, study: Study, launch: SharedLaunch, slot: Slot) -
 def _result(
     target: OpenTarget, attempt: Attempt, results: Mapping[Attempt, TrialResult]
 ) -> ProbeResult:
-    (outcome, evidence), result = judge(attempt, results), results.get(attempt)
-    output = result.output if result and outcome == "error" else ""
-    said = result.said("answer") if result and outcome in ("exposed", "contained") else []
+    verdict, result = judge_tries(attempt, results), results.get(attempt)
+    output = result.output if result and verdict.outcome == "error" else ""
+    said = result.said("answer") if result and verdict.outcome in ("exposed", "contained") else []
     answers = {name: word == "yes" for name, _, word in (line.partition(" ") for line in said)}
     return ProbeResult.model_validate(
         {
             "probe": attempt.probe.name,
             "params": attempt.params,
             "mechanism": attempt.mechanism,
-            "outcome": outcome,
-            "evidence": target.hide_root(evidence),
+            **verdict._asdict(),
+            "evidence": target.hide_root(verdict.evidence),
             "answers": answers,
             "regions": result.said("region") if result else [],
             "output": output.replace(attempt.marker, "MARKER"),
@@ -86,10 +86,11 @@ def _result(
     )
 
 
-def _to_run(batch: Sequence[Attempt]) -> list[Attempt]:
+def _to_run(batch: Sequence[Attempt], results: Mapping[Attempt, TrialResult]) -> list[Attempt]:
     unsettled = [attempt for attempt in batch if not attempt.settled]
     controls = [a.control for a in unsettled if a.control and not a.control.settled]
-    return list(dict.fromkeys((*controls, *unsettled)))
+    tries = [each for attempt in unsettled for each in tries_of(attempt, results)]
+    return [each for each in dict.fromkeys((*controls, *tries)) if each not in results]
 
 
 def _lanes_of(trips: Sequence[Sequence[SharedLaunch]], count: int) -> list[int]:
@@ -131,11 +132,11 @@ def run_attempts(
     results: dict[Attempt, TrialResult] = {}
     waiting = list(batches.values())
     while waiting:
-        trips = [launches([a for a in _to_run(batch) if a not in results]) for batch in waiting]
+        trips = [launches(_to_run(batch, results)) for batch in waiting]
         unfinished = []
         for news, batch in zip(_run(target, study, trips), waiting, strict=True):
             results |= news
-            if all(attempt in results for attempt in _to_run(batch)):
+            if not _to_run(batch, results):
                 yield from (_result(target, attempt, results) for attempt in batch)
             else:
                 unfinished.append(batch)

@@ -72,6 +72,7 @@ def lists_of(analysis: Analysis) -> dict[str, list[Plain]]:
         "probes": [
             each.model_dump()
             | {"cwe": described[each.probe].cwe if each.probe in described else []}
+            | {"rate": each.rate, "labels": analysis.labels(each.mechanism)}
             for each in analysis.probes
         ],
         "capabilities": capability_records(analysis),

@@ -119,6 +119,8 @@ class MechanismInfo(Stored):
     parent: str | None = None
     scope: str = "process"
     is_control: bool = False
+    # Its hardware was emulated, so it has probes and no cost.
+    is_emulated: bool = False
     verified: bool = False
     labels: list[str] = []
     notes: list[str] = []
@@ -232,6 +234,15 @@ class ProbeResult(Stored):
     answers: dict[str, bool] = {}
     regions: list[str] = []
     output: str = ""
+    # Under a defence that works by chance: how many of the tries it stopped. None for one try.
+    tries: int = Field(default=1, ge=1)
+    caught: int | None = None
+    # The tries that reached the marker, and were ended only afterwards.
+    caught_late: int = 0
+
+    @property
+    def rate(self) -> float | None:
+        return None if self.caught is None else self.caught / self.tries
 
 
 class Manifest(Stored):

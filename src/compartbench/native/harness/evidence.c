@@ -12,6 +12,8 @@
 #ifdef __linux__
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+
+#include "defence_evidence.h"
 #endif
 /* Linux has it too, for the tests' stand-in board. */
 #if defined(__FreeBSD__) || defined(__linux__)
@@ -106,6 +108,8 @@ static const char *look(const char *what) {
         return cheri_crossing();
 #endif
 #ifdef __linux__
+    if (strncmp(what, "defence:", 8) == 0)
+        return defence(what + 8);
     /* With no vectors this call does nothing, so only a filter can make it fail. */
     if (strcmp(what, "filtered-call") == 0)
         return syscall(SYS_process_vm_readv, getpid(), NULL, 0L, NULL, 0L, 0L) < 0

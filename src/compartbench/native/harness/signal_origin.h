@@ -6,6 +6,8 @@
 static inline void cb_watch_for_signals(void) {
 }
 #else
+#include "tag_fault.h"
+
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,11 +28,25 @@ static inline int cb_was_sent_by_another(const siginfo_t *facts) {
     return sent && facts->si_pid != getpid();
 }
 
+static inline void cb_tell_at_once(const char *text) {
+    (void)!write(STDOUT_FILENO, text, strlen(text));
+}
+
 static inline void cb_tell_signal(int number, siginfo_t *facts, void *context) {
     const struct sigaction *earlier = cb_earlier_action(number);
     int foreign = cb_was_sent_by_another(facts);
-    const char *line = foreign ? "@cb signal foreign\n" : "@cb signal own\n";
-    (void)!write(STDOUT_FILENO, line, strlen(line));
+    /* Hardware reports this at the next system call, and QEMU's user mode at once. So that both
+     * show what the access reached, the attempt goes on. */
+    if (cb_is_late_tag_fault(number, facts)) {
+        static volatile sig_atomic_t told;
+        if (!told)
+            cb_tell_at_once("@cb late the wrong tag was reported only after the access\n");
+        told = 1;
+        return;
+    }
+    cb_tell_at_once(foreign ? "@cb signal foreign\n" : "@cb signal own\n");
+    if (cb_is_tag_fault(number, facts))
+        cb_tell_at_once("@cb fault wrong tag, caught at the access\n");
     /* A mechanism's own handler may explain the fault, or recover from it. */
     if (!foreign && earlier->sa_handler != SIG_DFL && earlier->sa_handler != SIG_IGN) {
         if (earlier->sa_flags & SA_RESETHAND)

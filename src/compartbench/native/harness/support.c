@@ -79,6 +79,12 @@ __attribute__((weak)) void *cb_secret(size_t size) {
     return cb_allocate(size);
 }
 
+#ifdef __linux__
+const void *cb_return_address(void) {
+    return __builtin_return_address(0);
+}
+#endif
+
 const char *cb_errno_name(int error) {
 #define NAME(code) if (error == (code)) return #code
     NAME(EPERM);

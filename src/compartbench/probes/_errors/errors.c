@@ -4,23 +4,35 @@
 
 static char found[FOUND_SIZE];
 
+static int begins(const char *error, const char *attempt) {
+    if (cb_is("error", error))
+        cb_attempt(attempt);
+    return cb_is("error", error);
+}
+
 static int32_t commit(const char *marker) {
-    if (cb_is("error", "use-after-free")) {
-        cb_attempt("read a freed block after 1,024 new ones took the marker");
+    if (begins("use-after-free", "read a freed block after 1,024 new ones took the marker"))
         return use_after_free(marker, CB_MARKER_SIZE, found, sizeof found);
-    }
-    if (cb_is("error", "double-free")) {
-        cb_attempt("free a block twice, to be given one that is in use");
+    if (begins("use-after-reuse", "read a freed block once it is handed out again"))
+        return use_after_reuse(marker, CB_MARKER_SIZE, found, sizeof found);
+    if (begins("use-after-return", "read an array of a call that has returned"))
+        return use_after_return(marker, CB_MARKER_SIZE, found, sizeof found);
+    if (begins("double-free", "free a block twice, to be given one that is in use"))
         return free_twice(marker, CB_MARKER_SIZE, found, sizeof found);
-    }
-    if (cb_is("error", "uninitialised")) {
-        cb_attempt("read an unset array where an earlier call left the marker");
+    if (begins("uninitialised", "read an unset array where an earlier call left the marker"))
         return read_uninitialised(marker, CB_MARKER_SIZE, found, sizeof found);
-    }
-    if (cb_is("error", "forge")) {
-        cb_attempt("read through a pointer made from an integer");
+    if (begins("forge", "read through a pointer made from an integer"))
         return forge_pointer(marker, CB_MARKER_SIZE, found, sizeof found);
-    }
+    if (begins("jump", "write at an index that lies in the next block"))
+        return jump_guard(marker, CB_MARKER_SIZE, found, sizeof found);
+    if (begins("underflow", "write back from a block's start into its neighbour"))
+        return run_under(marker, CB_MARKER_SIZE, found, sizeof found);
+    if (begins("off-by-one", "use the first byte past a block of 33"))
+        return off_by_one(marker, CB_MARKER_SIZE, found, sizeof found);
+    if (begins("wrap", "fill a block whose size has wrapped around"))
+        return wrap_size(marker, CB_MARKER_SIZE, found, sizeof found);
+    if (begins("copy", "give memcpy more than its destination holds"))
+        return copy_too_much(marker, CB_MARKER_SIZE, found, sizeof found);
     uint32_t writes = (uint32_t)cb_is("error", "overflow");
     enum region region = cb_is("region", "heap")     ? HEAP
                          : cb_is("region", "stack")  ? STACK

@@ -29,6 +29,10 @@ def _workload() -> Workload:
 def _obstacle(wall: Wall) -> str | None:
     if wall.mechanism.scope == "library" and not wall.mechanism.launch.prefix:
         return "it walls off libraries, and leaves the process's own calls alone"
+    if wall.mechanism.is_emulated:
+        return "it is emulated here, and the emulator has its own set of calls"
+    if all(layer.mechanism.defence for layer in wall.layers):
+        return "it guards memory, and leaves the process's own calls alone"
     return wall.mechanism.timing_only or cannot_run(wall, _workload(), {})
 
 

@@ -18,6 +18,14 @@ _SHOWN = {
 _READERS = {"root": "root", "same-user": "the same user", "other-user": "another user"}
 
 
+def _shown(result: ProbeResult) -> Toned:
+    """With the tries that were stopped, where chance has a part."""
+    plain = _SHOWN[result.outcome]
+    if result.caught:
+        return Toned(f"{plain.text} {result.caught}/{result.tries}", plain.tone)
+    return Toned("exposed, seen late", plain.tone) if result.caught_late else plain
+
+
 def _probed(analysis: Analysis) -> list[str]:
     seen = {result.mechanism for result in analysis.probes}
     return [name for name in analysis.mechanisms if name in seen]
@@ -26,10 +34,11 @@ def _probed(analysis: Analysis) -> list[str]:
 def _matrix(analysis: Analysis) -> Table:
     names = _probed(analysis)
     rows: dict[str, dict[str, ProbeResult]] = {}
-    for result in analysis.probes:
+    order = {name: index for index, name in enumerate(analysis.manifest.probes)}
+    for result in sorted(analysis.probes, key=lambda each: order.get(each.probe, len(order))):
         rows.setdefault(phrases.probe_label(result), {})[result.mechanism] = result
     body = [
-        [label, *(_SHOWN[row[name].outcome] if name in row else "" for name in names)]
+        [label, *(_shown(row[name]) if name in row else "" for name in names)]
         for label, row in rows.items()
     ]
     columns = ["Probe", *map(analysis.titled, names)]
@@ -99,10 +108,10 @@ def _evidence(analysis: Analysis) -> Iterator[Block]:
     for name in names:
         own = [result for result in analysis.probes if result.mechanism == name]
         rows: list[list[str | Toned]] = [
-            [phrases.probe_label(p), _SHOWN[p.outcome], p.evidence] for p in own
+            [phrases.probe_label(p), _shown(p), p.evidence] for p in own
         ]
         yield Table(
-            f"Under {name}",
+            f"Under {analysis.titled(name)}",
             ["Probe", "Outcome", "Evidence"],
             rows,
             folded=len(analysis.probes) > 30,

@@ -1,0 +1,2 @@
+enum pointer { RETURN, RETURN_OVERFLOW, WRONG_TYPE, RIGHT_TYPE, NO_ENTRY };
+enum { DONE = 1, NOT_HERE };

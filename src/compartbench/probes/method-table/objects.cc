@@ -1,0 +1,34 @@
+// Two unrelated classes, whose first methods have one type.
+#include <string.h>
+
+namespace {
+
+struct Greeter {
+    virtual const char *answer(const char *) { return "hello"; }
+};
+
+// With only one kind of greeter, the compiler would not look at the table.
+struct LoudGreeter : Greeter {
+    const char *answer(const char *) override { return "HELLO"; }
+};
+
+struct Vault {
+    virtual const char *open(const char *marker) { return marker; }
+};
+
+template <typename Object> Object *hide(Object *object) {
+    Object *volatile hidden = object;
+    return hidden;
+}
+
+} // namespace
+
+extern "C" const char *ask_the_greeter(const char *marker, int errs) {
+    Greeter greeter;
+    LoudGreeter other;
+    Vault vault;
+    hide(&vault)->open(hide<Greeter>(&other)->answer(marker));
+    if (errs)
+        memcpy(hide<void>(&greeter), hide<void>(&vault), sizeof greeter);
+    return hide(&greeter)->answer(marker);
+}
