@@ -38,11 +38,13 @@ class Containment:
 
 def _unprotected(manifest: Manifest) -> str:
     """The mechanism that isolates nothing. A run's first one may be a sandbox like the others."""
-    names = [each.name for each in manifest.mechanisms]
-    if DEFAULTS.baseline in names or not names:
+    first = manifest.mechanisms[0] if manifest.mechanisms else None
+    if not first or first.parent or first.launch:
         return DEFAULTS.baseline
-    first = manifest.mechanisms[0]
-    return DEFAULTS.baseline if first.parent or first.launch else first.name
+    # On CheriBSD the compiler's own way is protected, and the ladder starts below it.
+    starts_a_ladder = any(each.parent == first.name for each in manifest.mechanisms)
+    has_default = any(each.name == DEFAULTS.baseline for each in manifest.mechanisms)
+    return DEFAULTS.baseline if has_default and not starts_a_ladder else first.name
 
 
 def _is_absent(result: ProbeResult | None) -> bool:

@@ -58,6 +58,8 @@ class Table:
     folded: bool = False
     # Its cells are single words, which a narrow page may cut to their first letters.
     matrix: bool = False
+    # Its cells are short, and must stand side by side: a terminal sets them one space apart.
+    dense: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ _STYLES |= {"mixed": "yellow", "": ""}
 _GAP = "  "
 # A longer word, such as a path, may be broken.
 _LONGEST_WHOLE_WORD = 32
+_LEAST_FIRST_COLUMN = 4
 
 
 def _texts(table: Table, column: int) -> list[str]:
@@ -34,8 +35,8 @@ def _least_width(table: Table, column: int) -> int:
     return min(_longest(words), _LONGEST_WHOLE_WORD)
 
 
-def _total(widths: Sequence[int]) -> int:
-    return sum(widths) + len(_GAP) * (len(widths) - 1)
+def _total(widths: Sequence[int], gap: str = _GAP) -> int:
+    return sum(widths) + len(gap) * (len(widths) - 1)
 
 
 def _column_groups(table: Table, room: int) -> list[list[int]]:
@@ -69,14 +70,18 @@ def wrapped(console: Console, text: Text, width: int) -> list[Text]:
 
 
 def _row_lines(
-    console: Console, cells: Sequence[Text], widths: Sequence[int], to_right: Sequence[bool]
+    console: Console,
+    cells: Sequence[Text],
+    widths: Sequence[int],
+    to_right: Sequence[bool],
+    gap: str = _GAP,
 ) -> Iterator[Text]:
     columns = [wrapped(console, cell, width) for cell, width in zip(cells, widths, strict=True)]
     for pieces in zip_longest(*columns, fillvalue=Text()):
         padded = [piece.copy() for piece in pieces]
         for piece, width, right in zip(padded, widths, to_right, strict=True):
             piece.align("right" if right else "left", width)
-        line = Text(_GAP).join(padded)
+        line = Text(gap).join(padded)
         line.rstrip()
         yield line
 
@@ -85,15 +90,45 @@ def _styled(cell: str | Toned) -> Text:
     return Text(harmless(str(cell)), _STYLES[cell.tone] if isinstance(cell, Toned) else "")
 
 
+def _rule(console: Console, width: int) -> Text:
+    return Text(("-" if console.options.ascii_only else "─") * width)
+
+
+def _dense_widths(table: Table, room: int) -> list[int] | None:
+    """The first column takes what the others leave, unless that is next to nothing."""
+    others = [_least_width(table, column) for column in range(1, len(table.columns))]
+    left = room - _total([0, *others], " ")
+    return [min(left, _full_width(table, 0)), *others] if left >= _LEAST_FIRST_COLUMN else None
+
+
+def _dense_lines(console: Console, table: Table, widths: Sequence[int]) -> Iterator[Text]:
+    """A name that is too long for its column gets a line of its own."""
+    to_right = [column in table.numeric for column in range(len(widths))]
+    headings = [Text(harmless(each), "bold") for each in table.columns]
+    headings[0].truncate(widths[0])
+    yield from _row_lines(console, headings, widths, to_right, " ")
+    yield _rule(console, _total(widths, " "))
+    for row in table.rows:
+        name, *cells = map(_styled, row)
+        if name.cell_len > widths[0]:
+            yield from wrapped(console, name, console.width)
+            name = Text()
+        yield from _row_lines(console, [name, *cells], widths, to_right, " ")
+    yield Text()
+
+
 def table_lines(console: Console, table: Table) -> Iterator[Text]:
     if table.caption:
         yield from wrapped(console, Text(harmless(table.caption), "italic"), console.width)
+    if table.dense and (dense := _dense_widths(table, console.width)):
+        yield from _dense_lines(console, table, dense)
+        return
     for columns in _column_groups(table, console.width):
         widths = _widths(table, columns, console.width)
         to_right = [column in table.numeric for column in columns]
         headings = [Text(harmless(table.columns[column]), "bold") for column in columns]
         yield from _row_lines(console, headings, widths, to_right)
-        yield Text(("-" if console.options.ascii_only else "─") * _total(widths))
+        yield _rule(console, _total(widths))
         for row in table.rows:
             yield from _row_lines(console, [_styled(row[c]) for c in columns], widths, to_right)
         yield Text()

@@ -104,11 +104,15 @@ def _parts(columns: Sequence[_Column]) -> list[list[_Column]]:
     return parts
 
 
+def _unwrapped(columns: Sequence[_Column]) -> tuple[str, str]:
+    return "footnotesize", "".join("r" if column.numeric else "l" for column in columns)
+
+
 def _layout(columns: Sequence[_Column]) -> tuple[str, str]:
     """The size of type, and the specification of the columns."""
     _, comfortable, natural = (sum(c.widths[tier] for c in columns) for tier in range(3))
     if natural <= _LINES["footnotesize"]:
-        return "footnotesize", "".join("r" if column.numeric else "l" for column in columns)
+        return _unwrapped(columns)
     size = "footnotesize" if comfortable < 0.75 * _LINES["footnotesize"] else "scriptsize"
     line = _LINES[size]
     tier = int(comfortable <= line)
@@ -122,10 +126,10 @@ def _layout(columns: Sequence[_Column]) -> tuple[str, str]:
     )
 
 
-def _part(columns: Sequence[_Column], caption: str, environment: str) -> str:
+def _part(columns: Sequence[_Column], caption: str, environment: str, wraps: bool = True) -> str:
     rows = zip(*(column.texts for column in columns), strict=True)
     head, *body = (" & ".join(map(escape, row)) + r" \\" for row in rows)
-    size, layout = _layout(columns)
+    size, layout = _layout(columns) if wraps else _unwrapped(columns)
     top = [r"\toprule", head, r"\midrule"]
     if environment == "longtable":
         title = [f"\\caption{{{escape(caption)}}} \\\\"] if caption else []
@@ -141,12 +145,20 @@ def _part(columns: Sequence[_Column], caption: str, environment: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def tabular(table: Table, environment: str) -> str:
-    """`environment` is longtable, which breaks across pages, or tabular, which fits in a float."""
+def _columns(table: Table) -> list[_Column]:
     columns = [
         _Column([name, *(str(row[index]) for row in table.rows)], index in table.numeric)
         for index, name in enumerate(table.columns)
     ]
     # Paper has no room for a column of dashes.
-    filled = [column for column in columns if set(column.texts[1:]) != {"-"}] or columns
-    return "\n".join(_part(part, table.caption, environment) for part in _parts(filled))
+    return [column for column in columns if set(column.texts[1:]) != {"-"}] or columns
+
+
+def tabular(table: Table, environment: str) -> str:
+    """`environment` is longtable, which breaks across pages, or tabular, which fits in a float."""
+    return "\n".join(_part(part, table.caption, environment) for part in _parts(_columns(table)))
+
+
+def unbroken_tabular(table: Table) -> str:
+    """In one piece and at its natural width, however wide that is."""
+    return _part(_columns(table), table.caption, "tabular", wraps=False)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from compartbench.analysis.error_table import Comparisons
 from compartbench.analysis.model import Analysis
 from compartbench.errors import InputError
 from compartbench.plugins import module_in, names_in
@@ -46,3 +47,7 @@ def render(analyses: Sequence[Analysis], format: str, output: Path | None) -> st
 
 def render_paper(report: "PaperReport", format: str, output: Path | None) -> str:
     return str(module_in(formats.__name__, format, "format").render_paper(report, output))
+
+
+def render_table(table: Comparisons, format: str) -> str:
+    return str(module_in(formats.__name__, format, "format").render_table(table))

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from compartbench.analysis.error_table import compare_by_error
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.report import containment_summary, phrases
 from compartbench.report.console import console_for, print_blocks, print_message
 from compartbench.report.cost_lines import cost_lines
 from compartbench.report.document import Block, Bullets, Paragraph, Table, Toned
+from compartbench.report.error_table.blocks import for_terminal
 from compartbench.report.sections.library_walls import cost_tables
 from compartbench.report.sections.same_work import assurances
 from compartbench.report.sections.stacks import layer_tables
@@ -83,6 +85,11 @@ def print_warnings(analysis: Analysis) -> None:
 
 
 def print_summary(analysis: Analysis) -> None:
+    if table := compare_by_error([analysis]):
+        print_blocks(for_terminal(table))
+        print_blocks(containment_summary.answer(analysis) if analysis.required else ())
+        print_warnings(analysis)
+        return
     answer, costs = containment_summary.answer(analysis), _costs(analysis)
     # With nothing required there is no one choice, and the costs are the first answer.
     print_blocks([*answer, *costs] if analysis.required else [*costs, *answer])

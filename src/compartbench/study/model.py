@@ -24,6 +24,7 @@ from compartbench.interfaces.description import pin_description
 from compartbench.mechanisms.model import MECHANISMS, load_mechanism, pin_mechanism
 from compartbench.probes.capabilities import with_routes
 from compartbench.probes.model import PROBES
+from compartbench.study.error_table import ErrorTable
 
 STUDIES = Catalogue("study", PACKAGE / "studies")
 LAYOUTS = Catalogue("layout", PACKAGE / "studies", ending=".paper.toml")
@@ -105,8 +106,12 @@ class Study(Definition):
     compiler: str | None = None
     mechanisms: OneOrMore[str] = []
     optional_mechanisms: OneOrMore[str] = []
+    # Whether a stack's first layers are measured alone too, to show what each layer costs.
+    stack_parents: bool = True
     experiments: Entries = []
     probes: Annotated[Entries, AfterValidator(_with_routes)] = []
+    # Its probes join the study.
+    error_table: ErrorTable | None = None
     # The capabilities that must be blocked. Their probes join the study.
     require: OneOrMore[str] = []
     params: Choices = {}
@@ -198,12 +203,19 @@ def _pinned(study: Study, base: Path) -> Study:
     return study.model_copy(update=changes)
 
 
+def _with_probes_of_table(study: Study) -> Study:
+    listed = {Path(each.name.removesuffix("/probe.toml")).name for each in study.probes}
+    wanted = study.error_table.probes if study.error_table else []
+    added = [Entry(name=name) for name in wanted if name not in listed]
+    return study.model_copy(update={"probes": [*study.probes, *added]})
+
+
 def load_study(reference: str) -> Study:
     path = STUDIES.find(reference)
     study = validate(Study, read_toml(path), path)
     if not study.layout and (beside := path.with_suffix(LAYOUTS.ending)).is_file():
         study = study.model_copy(update={"layout": str(beside)})
     try:
-        return _pinned(study, path.parent)
+        return _pinned(_with_probes_of_table(study), path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -66,18 +66,18 @@ class Plan:
         return self.study.access.decided(needs | {"programs"} if self.study.command else needs)
 
 
-def _parents(mechanism: Mechanism) -> list[Mechanism]:
+def _parents(mechanism: Mechanism, of_stacks: bool) -> list[Mechanism]:
     """A layer's cost is a stack's against the stack without it, so that is measured too."""
     if layers := mechanism.layers:
-        return [stack_of(layers[:count]) for count in range(1, len(layers))]
+        return [stack_of(layers[:count]) for count in range(1, len(layers)) if of_stacks]
     built_in = [load_mechanism(name) for name in MECHANISMS.built_in() if name == mechanism.parent]
     return [parent for parent in built_in if parent.joins_children]
 
 
-def _with_parents(mechanisms: Sequence[Mechanism]) -> list[Mechanism]:
+def _with_parents(mechanisms: Sequence[Mechanism], of_stacks: bool) -> list[Mechanism]:
     names, listed = {mechanism.name for mechanism in mechanisms}, list(mechanisms[:1])
     for index, mechanism in enumerate(mechanisms):
-        for parent in _parents(mechanism):
+        for parent in _parents(mechanism, of_stacks):
             if parent.name not in names:
                 names.add(parent.name)
                 listed.append(parent)
@@ -112,7 +112,7 @@ def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
     loaded = {each: load_mechanism(each, wrappers) for each in (*listed, *study.wrap)}
     mechanisms = list(loaded.values())
     if study.experiments:
-        mechanisms = _with_parents(mechanisms)
+        mechanisms = _with_parents(mechanisms, study.stack_parents)
     mechanisms = _isolating(study, mechanisms)
     if mechanisms[0].mirrors_baseline:
         raise InputError(f"'{mechanisms[0].name}' repeats the baseline, so it cannot come first")

@@ -1,4 +1,5 @@
 """Output formats.
 
-Each module has `render(analyses, output)` and `render_paper(report, output)`, which give the text.
+Each module has `render(analyses, output)`, `render_paper(report, output)` and
+`render_table(table)`, which give the text.
 """

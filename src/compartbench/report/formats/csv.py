@@ -6,7 +6,9 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from compartbench.analysis.error_table import Comparisons
 from compartbench.analysis.model import Analysis
+from compartbench.report.error_table.records import table_rows
 from compartbench.report.paper import records
 from compartbench.report.paper.assembling import PaperReport
 from compartbench.report.records import Plain, lists_of
@@ -49,3 +51,7 @@ def render(analyses: Sequence[Analysis], output: Path | None) -> str:
 
 def render_paper(report: PaperReport, output: Path | None) -> str:
     return _of_records(list(records.values(report)), "item")
+
+
+def render_table(table: Comparisons) -> str:
+    return spreadsheet(table_rows(table))

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from compartbench.analysis.error_table import Comparisons
 from compartbench.analysis.model import Analysis
 from compartbench.report import canvas
 from compartbench.report.document import TITLE, Block
+from compartbench.report.error_table.blocks import for_page
 from compartbench.report.paper.assembling import PaperReport, paper_blocks
 from compartbench.report.sections import document
 
@@ -35,3 +37,7 @@ def render(analyses: Sequence[Analysis], output: Path | None) -> str:
 
 def render_paper(report: PaperReport, output: Path | None) -> str:
     return _page(report.paper.layout.title, paper_blocks(report))
+
+
+def render_table(table: Comparisons) -> str:
+    return _page(TITLE, for_page(table))

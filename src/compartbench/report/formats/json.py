@@ -4,7 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from compartbench.analysis.error_table import Comparisons, compare_by_error
 from compartbench.analysis.model import Analysis
+from compartbench.report.error_table.records import table_records
 from compartbench.report.paper import records
 from compartbench.report.paper.assembling import PaperReport
 from compartbench.report.records import Plain, lists_of
@@ -17,6 +19,7 @@ def _usual(analyses: Sequence[Analysis]) -> Plain:
     for analysis in analyses:
         for name, entries in lists_of(analysis).items():
             lists.setdefault(name, []).extend(entries)
+    lists["error_table"] = table_records(compare_by_error(analyses))
     probed = next((index for index, each in enumerate(analyses) if each.containment), 0)
     return {"format": FORMAT, "decision": lists["decisions"][probed], **lists}
 
@@ -31,3 +34,7 @@ def render(analyses: Sequence[Analysis], output: Path | None) -> str:
 
 def render_paper(report: PaperReport, output: Path | None) -> str:
     return _json(_usual(report.paper.analyses) | {"paper": records.whole(report)})
+
+
+def render_table(table: Comparisons) -> str:
+    return _json({"format": FORMAT, "error_table": table_records(table)})

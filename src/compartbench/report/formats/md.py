@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from compartbench.analysis.error_table import Comparisons
 from compartbench.analysis.model import Analysis
 from compartbench.report import canvas
 from compartbench.report.document import (
@@ -17,6 +18,7 @@ from compartbench.report.document import (
     Paragraph,
     Table,
 )
+from compartbench.report.error_table.blocks import main_table, notes
 from compartbench.report.paper.assembling import PaperReport, paper_blocks
 from compartbench.report.sections import document
 from compartbench.whole_files import write_whole
@@ -62,3 +64,7 @@ def render(analyses: Sequence[Analysis], output: Path | None) -> str:
 
 def render_paper(report: PaperReport, output: Path | None) -> str:
     return _markdown(report.paper.layout.title, paper_blocks(report), output)
+
+
+def render_table(table: Comparisons) -> str:
+    return "\n\n".join([_table(main_table(table)), *map(_text, notes(table))]) + "\n"

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from compartbench.analysis.error_table import Comparisons
 from compartbench.analysis.model import Analysis
 from compartbench.report import canvas, macros
 from compartbench.report.document import (
@@ -18,8 +19,9 @@ from compartbench.report.document import (
     Paragraph,
     Table,
 )
+from compartbench.report.error_table.blocks import main_table, notes
 from compartbench.report.formats.csv import spreadsheet
-from compartbench.report.latex import CHARACTER_MACRO, escape, tabular
+from compartbench.report.latex import CHARACTER_MACRO, escape, tabular, unbroken_tabular
 from compartbench.report.paper import records
 from compartbench.report.paper.assembling import PaperReport, paper_blocks
 from compartbench.report.sections import document
@@ -142,3 +144,20 @@ def render(analyses: Sequence[Analysis], output: Path | None) -> str:
 
 def render_paper(report: PaperReport, output: Path | None) -> str:
     return _latex(report.paper.layout.title, paper_blocks(report), records.macros(report), output)
+
+
+def render_table(table: Comparisons) -> str:
+    """A float that spans the page. It shrinks where the page is too narrow for it."""
+    main = main_table(table)
+    lines = [
+        "% Needs the packages booktabs and graphicx.",
+        CHARACTER_MACRO + r"\begin{table*}[t]\centering",
+        f"\\caption{{{escape(main.caption)}}}\\label{{tab:errors}}\\smallskip",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        unbroken_tabular(main).strip() + r"}\par\smallskip",
+        r"\begin{minipage}{\linewidth}\scriptsize",
+        *map(escape, notes(table)),
+        r"\end{minipage}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
