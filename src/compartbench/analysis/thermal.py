@@ -1,11 +1,15 @@
 """Temperature and frequency over time, with their gaps."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
 
 from compartbench.analysis.model import Analysis
 from compartbench.results.model import READING_INTERVAL, Record
+from compartbench.sensors.power import GAP_PERIODS
+from compartbench.sensors.thermometer import OUTSIDE
 
 GAP = 2.5 * READING_INTERVAL
 # Recovered means that this share of the rise is left.
@@ -31,11 +35,15 @@ def span_of(record: Record) -> int:
     return record.markers["stop"] - record.markers["start"]
 
 
-def with_gaps(series: Iterable[Point]) -> list[Point]:
+def with_gaps(series: Sequence[Point], quantity: str = "temperature") -> list[Point]:
     """Puts a NaN into each gap, where a line then breaks."""
+    gap = GAP
+    if quantity == OUTSIDE and len(series) > 1:
+        # A logger keeps a pace of its own.
+        gap = GAP_PERIODS * median(b[0] - a[0] for a, b in pairwise(series))
     broken: list[Point] = []
     for point in series:
-        if broken and point[0] - broken[-1][0] > GAP:
+        if broken and point[0] - broken[-1][0] > gap:
             broken.append((point[0], math.nan))
         broken.append(point)
     return broken
@@ -50,8 +58,8 @@ class Burn:
     watched_for: float
 
 
-def burn_of(record: Record) -> Burn | None:
-    degrees, stop = points(record, "temperature"), span_of(record)
+def burn_of(record: Record, thermometer: str = "temperature") -> Burn | None:
+    degrees, stop = points(record, thermometer), span_of(record)
     before = [value for time, value in degrees if time <= 0]
     later = [point for point in degrees if point[0] > 0]
     if not before or not later:

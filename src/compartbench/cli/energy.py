@@ -5,19 +5,15 @@ from typing import Annotated
 
 import typer
 
+from compartbench.cli._logs import Ahead, Began, Out
+
 
 def command(
     run: Annotated[Path, typer.Argument(help="A run made with --measure energy=meter.")],
     log: Annotated[Path, typer.Argument(help="The meter's CSV log.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the run with energy.")],
-    began: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="When the log's first reading was taken, by this clock."),
-    ] = None,
-    ahead: Annotated[
-        str,
-        typer.Option(metavar="DURATION", help="How far the log's clock was ahead; -2s is behind."),
-    ] = "0s",
+    out: Out,
+    began: Began = None,
+    ahead: Ahead = "0s",
 ) -> None:
     """Add energy to a run, from an external power meter's log."""
     from compartbench.results.run import open_run

@@ -1,11 +1,12 @@
 """From a meter's readings to watts and joules. Times are in seconds."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from statistics import median
+from statistics import fmean, median
 
 from compartbench.units import show_seconds
 
@@ -13,6 +14,9 @@ from compartbench.units import show_seconds
 FEWEST_PERIODS = 10
 # Readings further apart than this many periods have a gap between them.
 GAP_PERIODS = 3.5
+# That are stored of one span.
+MOST_READINGS = 1000
+Reading = tuple[float, float]
 
 
 class NoFigureError(Exception):
@@ -42,15 +46,19 @@ class PowerLog:
     def period(self) -> float:
         return self.stated_period or self._spacing
 
+    def _inside(self, start: float, stop: float) -> slice:
+        """A reading speaks for the period before it, so the first is left out."""
+        return slice(bisect_left(self.times, start + self.period), bisect_right(self.times, stop))
+
     def watts(self, start: float, stop: float) -> float:
-        """The mean power. A reading speaks for the period before it, so the first is left out."""
+        """The mean power."""
         if stop - start < FEWEST_PERIODS * self.period:
             raise NoFigureError(
                 "span-too-short",
                 f"the span is shorter than {FEWEST_PERIODS} periods of the meter, which measures "
                 f"every {show_seconds(self.period)}",
             )
-        inside = slice(bisect_left(self.times, start + self.period), bisect_right(self.times, stop))
+        inside = self._inside(start, stop)
         times, values = self.times[inside], self.values[inside]
         widest = GAP_PERIODS * max(self.period, self._spacing)
         # A counter goes on counting while nobody reads it, so only its ends matter.
@@ -67,6 +75,14 @@ class PowerLog:
             raise NoFigureError("sensor-silent", "the meter shows no power at all")
         return joules / (times[-1] - times[0])
 
+    def readings(self, start: float, stop: float) -> dict[float, float]:
+        """Watts by time, of the readings that `watts` uses."""
+        inside = self._inside(start, stop)
+        read = list(zip(self.times[inside], self.values[inside], strict=True))
+        if not self.is_counter:
+            return dict(read)
+        return {t1: self._counted((j0, j1)) / (t1 - t0) for (t0, j0), (t1, j1) in pairwise(read)}
+
     def _counted(self, values: Sequence[float]) -> float:
         steps = [later - earlier for earlier, later in pairwise(values)]
         wraps = [step for step in steps if step < 0]
@@ -80,14 +96,27 @@ class PowerLog:
         return joules
 
 
+def total_readings(logs: Sequence[PowerLog], start: float, stop: float) -> list[Reading]:
+    """Of all parts together. Where there are more than MOST_READINGS, neighbours are averaged."""
+    parts = [log.readings(start, stop) for log in logs]
+    whole = [(t, sum(part[t] for part in parts)) for t in parts[0] if all(t in p for p in parts)]
+    size = math.ceil(len(whole) / MOST_READINGS) or 1
+    groups = (whole[first : first + size] for first in range(0, len(whole), size))
+    return [(group[-1][0], fmean(watts for _, watts in group)) for group in groups]
+
+
 def energy_figures(
     logs: Sequence[PowerLog],
     idle: tuple[float, float],
     load: tuple[float, float],
     operations: int,
+    warm: float | None = None,
 ) -> dict[str, float]:
-    """`logs` are the parts of one machine, such as its packages and its memory."""
-    load_power = sum(log.watts(*load) for log in logs)
+    """`logs` are the parts of one machine, such as its packages and its memory.
+
+    The load's power is taken from the time `warm` on.
+    """
+    load_power = sum(log.watts(warm or load[0], load[1]) for log in logs)
     idle_power = sum(log.watts(*idle) for log in logs)
     joules = (load_power - idle_power) * (load[1] - load[0])
     return {"energy": joules / operations, "load_power": load_power, "idle_power": idle_power}

@@ -12,11 +12,41 @@ static uint64_t file_size;
 #ifdef CB_OPTEE
 #include "optee.h"
 
+#include <tee_client_api.h>
+
+enum { CONTEXTS = 1000 };
 extern struct cb_ta cb_ta_small, cb_ta_large;
 static struct cb_ta *ta;
+static uint64_t first_context_open, first_context_close;
+
+static void cycle_context(uint64_t *opening, uint64_t *closing) {
+    TEEC_Context context;
+    uint64_t start = cb_now();
+    TEEC_Result result = TEEC_InitializeContext(NULL, &context);
+    *opening = cb_now() - start;
+    cb_ta_require(ta, result);
+    start = cb_now();
+    TEEC_FinalizeContext(&context);
+    *closing = cb_now() - start;
+}
+
+/* Outside the measured loop, so that energy and counters cover loads alone. */
+static void tear_down(void) {
+    for (int cycle = 0; cycle < CONTEXTS; cycle++) {
+        uint64_t opening;
+        uint64_t closing;
+        cycle_context(&opening, &closing);
+        cb_add_count("context_open", opening, 1);
+        cb_add_count("context_close", closing, 1);
+    }
+    cb_add_count("first_context_open", first_context_open, 1);
+    cb_add_count("first_context_close", first_context_close, 1);
+    cb_add_count("largest_heap", cb_ta_largest_heap(ta), 1);
+}
 
 static struct cb_file prepare(void) {
     ta = is_small ? &cb_ta_small : &cb_ta_large;
+    cycle_context(&first_context_open, &first_context_close);
     return cb_read_file(cb_ta_file(ta));
 }
 
@@ -36,6 +66,7 @@ static void unload(void) {
 
 static char path[4096];
 static void *handle;
+#define tear_down NULL
 #define FUNCTION (is_small ? "small_ends" : "large_ends")
 
 static struct cb_file prepare(void) {
@@ -100,5 +131,5 @@ static uint64_t run(uint64_t iterations) {
 }
 
 int main(int argc, char **argv) {
-    return cb_main(argc, argv, &(struct cb_workload){.set_up = set_up, .run = run});
+    return cb_main(argc, argv, &(struct cb_workload){set_up, run, tear_down});
 }

@@ -1,35 +1,23 @@
 #define _GNU_SOURCE
-#include "compartbench.h"
-#include "libstore.h"
-
-#include <string.h>
-
-/* The numbers of the timed object. The others count up from 2. */
-enum { CREATED, RENAMED };
-
-static size_t size;
-static uint32_t objects, chunk;
-static unsigned char *buffer;
+#include "objects.h"
 
 #ifdef CB_OPTEE
-#include "optee.h"
+#include "steps.h"
 #include "supplicant.h"
 
-extern struct cb_ta cb_ta_store;
 static clockid_t supplicant;
-static int has_supplicant;
+static int has_supplicant, has_steps;
+static struct cb_steps steps;
 
-static void erase(void) {
-    cb_ta_erase(&cb_ta_store);
-}
-
-static void prepare(void) {
-    buffer = cb_ta_shared(&cb_ta_store, size);
+static void set_up(void) {
+    store_others();
     has_supplicant = cb_supplicant_clock(&supplicant);
     if (!has_supplicant)
         cb_say("note", "The supplicant's share is left out: /proc shows no single tee-supplicant.");
-    /* A sample that was killed may have left objects behind. */
-    erase();
+    has_steps = cb_steps_open(&steps);
+    if (!has_steps)
+        cb_say("note", "The steps inside create and write are left out: this OP-TEE has no marks. "
+                       "See compartbench mark-optee.");
 }
 
 static uint64_t supplicant_time(void) {
@@ -39,31 +27,21 @@ static uint64_t supplicant_time(void) {
     return (uint64_t)used.tv_sec * 1000000000U + (uint64_t)used.tv_nsec;
 }
 
-static const char *meaning(int64_t error) {
-    return error == 0xffff000c   ? "the secure world is out of memory"
-           : error == 0xffff3041 ? "secure storage is full"
-                                 : "a TEE_Result";
+static void charge_steps(const char *metric) {
+    if (has_steps)
+        cb_steps_charge(&steps, metric);
 }
 #else
-#define erase NULL
+#define set_up store_others
 #define has_supplicant 0
 #define supplicant_time() 0
-#define meaning(error) strerror((int)(error))
-
-static void prepare(void) {
-    buffer = cb_allocate(size);
-}
+#define charge_steps(metric) (void)(metric)
 #endif
-
-static uint64_t checked(const char *step, int64_t result) {
-    if (result < 0)
-        cb_fail("error %#llx in %s: %s", (unsigned long long)-result, step, meaning(-result));
-    return (uint64_t)result;
-}
 
 static uint64_t started, supplicant_at_start;
 
 static void start(void) {
+    charge_steps(NULL);
     supplicant_at_start = supplicant_time();
     started = cb_now();
 }
@@ -74,34 +52,11 @@ static uint64_t stop(const char *metric, const char *share, int64_t result) {
         uint64_t elapsed = cb_now() - started;
         cb_add_count(share, 100 * (supplicant_time() - supplicant_at_start), elapsed);
     }
+    charge_steps(metric);
     return checked(metric, result);
 }
 
 #define TIMED(metric, share, call) (start(), stop(metric, share, call))
-
-static unsigned char pattern(size_t index, size_t version) {
-    return (unsigned char)(1 + (index + version) % 251);
-}
-
-static void fill(size_t version) {
-    for (size_t index = 0; index < size; index++)
-        buffer[index] = pattern(index, version);
-}
-
-static void set_up(void) {
-    const char *folder = cb_text_or("cb-scratch", ".");
-    size = (size_t)cb_number("size");
-    objects = (uint32_t)cb_number("objects");
-    chunk = (uint32_t)cb_number("chunk");
-    checked("opening the folder", store_use(folder, strlen(folder)));
-    prepare();
-    fill(0);
-    for (uint32_t other = 1; other < objects; other++) {
-        checked("create", store_create(RENAMED + other));
-        checked("write", store_write(buffer, size, chunk));
-        checked("close", store_close());
-    }
-}
 
 static uint64_t one_life(void) {
     fill(0);
@@ -111,15 +66,15 @@ static uint64_t one_life(void) {
     checked("rewind", store_rewind());
     TIMED("overwrite", NULL, store_write(buffer, size, chunk));
     TIMED("close", NULL, store_close());
-    uint64_t stored = TIMED("iterate", NULL, store_iterate());
-    if (stored != (uint64_t)objects * size)
-        cb_fail("error: the listed objects hold %llu bytes", (unsigned long long)stored);
+    uint64_t listing = cb_now();
+    int64_t listed = store_iterate();
+    cb_add_time("iterate", listing, 1);
+    cb_add_time("iterate_one", listing, objects);
+    uint64_t stored = check_listed(checked("iterate", listed));
     memset(buffer, 0, size);
     TIMED("open", NULL, store_open(CREATED));
     TIMED("read", "read_supplicant", store_read(buffer, size, chunk));
-    for (size_t index = 0; index < size; index++)
-        if (buffer[index] != pattern(index, 1))
-            cb_fail("error: byte %zu was not read back as it was written", index);
+    check_read(1);
     TIMED("rename", NULL, store_rename(RENAMED));
     TIMED("delete", NULL, store_delete());
     return stored;

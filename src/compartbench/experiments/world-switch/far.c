@@ -29,6 +29,14 @@ uint64_t far_counter(uint32_t counter) {
     return read_counter((enum counter)counter);
 }
 
+uint64_t far_time_counter(uint32_t counter, uint32_t times) {
+    uint64_t first = read_counter((enum counter)counter);
+    uint64_t last = first;
+    while (times--)
+        last = read_counter((enum counter)counter);
+    return last - first;
+}
+
 void far_read_clock(uint32_t times) {
     while (times--) {
 #ifdef CB_OPTEE_TA

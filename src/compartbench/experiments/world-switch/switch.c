@@ -25,8 +25,8 @@ static uint64_t first_call;
 static int shares_counter;
 static uint32_t counter;
 
-static void add_ticks(const char *metric, uint64_t ticks) {
-    cb_add_count(metric, (uint64_t)((double)ticks * 1e9 / (double)counter_hertz()), 1);
+static void add_ticks(const char *metric, uint64_t ticks, uint64_t operations) {
+    cb_add_count(metric, (uint64_t)((double)ticks * 1e9 / (double)counter_hertz()), operations);
 }
 
 /* Returns whether the TA's reading lies between ours. */
@@ -37,6 +37,15 @@ static int time_crossing(uint64_t *enter, uint64_t *leave) {
     *enter = inside - before;
     *leave = after - inside;
     return before <= inside && inside <= after;
+}
+
+static void add_crossing(const char *in, const char *out) {
+    uint64_t enter;
+    uint64_t leave;
+    if (!time_crossing(&enter, &leave))
+        cb_fail("error: the TA's counter has left ours");
+    add_ticks(in, enter, 1);
+    add_ticks(out, leave, 1);
 }
 
 /* Where the TA may not read a counter, trying ends the TA; this program lives on. */
@@ -86,14 +95,14 @@ static void tear_down(void) {
     for (int read = 0; read < CLOCK_READS; read++)
         shares_counter ? read_counter(VIRTUAL) : cb_now();
     cb_add_time("timer_delay", start, CLOCK_READS);
-    for (int crossing = 0; shares_counter && crossing < CROSSINGS; crossing++) {
-        uint64_t enter;
-        uint64_t leave;
-        if (!time_crossing(&enter, &leave))
-            cb_fail("error: the TA's counter has left ours");
-        add_ticks("enter", enter);
-        add_ticks("leave", leave);
-    }
+    if (!shares_counter)
+        return;
+    add_ticks("ta_timer_delay", far_time_counter(counter, CLOCK_READS), CLOCK_READS);
+    for (int crossing = 0; crossing < CROSSINGS; crossing++)
+        add_crossing("enter", "leave");
+    cb_ta_unload(&cb_ta_far);
+    cb_ta_require(&cb_ta_far, cb_ta_load(&cb_ta_far));
+    add_crossing("first_enter", "first_leave");
 }
 #else
 #define set_up NULL

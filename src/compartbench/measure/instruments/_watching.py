@@ -1,5 +1,6 @@
 """What the instruments that read sensors share."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -10,23 +11,24 @@ from compartbench.targets.opened import OpenTarget
 from compartbench.targets.trial import Trial, TrialResult, Watch
 
 
+def _moments(cell: AnyCell, result: TrialResult, key: str) -> list[int]:
+    """Two times that the program names. Only our programs, which have roles, have a say."""
+    said = "".join(result.said(key)[-1:]).split() if cell.experiment.roles else []
+    return list(map(int, said)) if len(said) == 2 and all(map(str.isdigit, said)) else []
+
+
 def mark(cell: AnyCell, result: TrialResult, record: Record) -> None:
     """Notes when the machine rested and when the measured work ran, on the target's clock."""
     last = result.steps[-1]
-    start, stop = last.started, last.started + last.wall
-    # A program's own span leaves out its start-up. Only ours, which have roles, have a say.
-    said = "".join(result.said("span")[-1:]).split() if cell.experiment.roles else []
-    if len(said) == 2 and all(map(str.isdigit, said)):
-        inner = int(said[0]), int(said[1])
-        if result.steps[0].started <= inner[0] <= inner[1] <= stop:
-            start, stop = inner
-    rest = result.readings[0][0] if result.readings else result.steps[0].started
-    record.markers |= {
-        "rest": rest,
-        "launch": result.steps[0].started,
-        "start": start,
-        "stop": stop,
-    }
+    launch, start, stop = result.steps[0].started, last.started, last.started + last.wall
+    # A program's own span leaves out its start-up.
+    if (span := _moments(cell, result, "span")) and launch <= span[0] <= span[1] <= stop:
+        start, stop = span
+    rest = result.readings[0][0] if result.readings else launch
+    record.markers |= {"rest": rest, "launch": launch, "start": start, "stop": stop}
+    # A program may rest by itself before its span, and warm up at the start of it.
+    if (own := _moments(cell, result, "phases")) and launch <= own[0] <= start <= own[1] <= stop:
+        record.markers |= {"idle": own[0], "warm": own[1]}
 
 
 class Watcher(Instrument):
@@ -35,6 +37,16 @@ class Watcher(Instrument):
     def __init__(self, target: OpenTarget, setting: str) -> None:
         super().__init__(target, setting)
         self._columns: dict[AnyCell, dict[str, int]] = {}
+
+    def clock_ahead(self) -> int:
+        """How far the target's clock is ahead of ours, from the quickest of a few trips."""
+        trips = []
+        for _ in range(5):
+            sent = time.time_ns()
+            (step,) = self.target.workspace.run_scripts([":"])[0].steps
+            trip = time.time_ns() - sent
+            trips.append((trip, step.started + step.wall // 2 - (sent + trip // 2)))
+        return min(trips)[1]
 
     def watching(self, cell: AnyCell, trial: Trial, wanted: Watch) -> Trial:
         other = trial.watch or replace(wanted, files=())

@@ -1,7 +1,6 @@
 """`--measure energy[=SENSOR[:PERIOD]]`: power at rest before each trial, and during its work."""
 
 import re
-import time
 from dataclasses import replace
 from typing import Self
 
@@ -39,15 +38,9 @@ class Energy(Watcher):
             raise InputError(f"--measure energy=SENSOR: choose one of {', '.join(found)}")
         return found.get(name or "rapl") or next(iter(found.values()))
 
-    def _compare_clocks(self) -> int:
-        """How far the target's clock is ahead of ours, from the quickest of a few trips."""
-        trips = []
-        for _ in range(5):
-            sent = time.time_ns()
-            (step,) = self.target.workspace.run_scripts([":"])[0].steps
-            trip = time.time_ns() - sent
-            trips.append((trip, step.started + step.wall // 2 - (sent + trip // 2)))
-        return min(trips)[1]
+    @property
+    def has_sensor(self) -> bool:
+        return self.sensor is not None
 
     def __enter__(self) -> Self:
         setting = self.setting.strip().lower()
@@ -68,7 +61,7 @@ class Energy(Watcher):
             command = f"cat {' '.join(sensor.files)}"
             self.facts.append(Fact(name=SENSOR_FACT, value=sensor.name, command=command))
         else:
-            self._clock_ahead = self._compare_clocks()
+            self._clock_ahead = self.clock_ahead()
             advice = "Add its log with: compartbench energy RUN LOG.csv --out NEW"
             self.warn("meter-log-wanted", f"The run is marked for a power meter. {advice}")
         return self

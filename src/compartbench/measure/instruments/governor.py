@@ -62,6 +62,10 @@ class Governor(Watcher):
         workspace.run_scripts(["sh undo/governor"])
         return self
 
+    @property
+    def has_sensor(self) -> bool:
+        return bool(self._names)
+
     def factors(self) -> dict[str, list[Value]]:
         return {"governor": list(self._names)} if self._names else {}
 

@@ -1,4 +1,4 @@
-"""`--measure thermal`: the processor's temperature and frequency over time, and throttling."""
+"""`--measure thermal[=outside]`: temperature and frequency over time, and throttling."""
 
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -8,13 +8,15 @@ from compartbench.measure.instruments._watching import Watcher, mark
 from compartbench.measure.model import AnyCell
 from compartbench.results.model import READING_INTERVAL, Caution, Fact, Record
 from compartbench.sensors.sysfs import read_sysfs
+from compartbench.sensors.thermometer import AHEAD, OUTSIDE
 from compartbench.targets.trial import Trial, TrialResult, Watch
 
 
 class Thermal(Watcher):
     def __enter__(self) -> Self:
-        if self.setting:
-            raise InputError("--measure thermal takes no value")
+        self._is_outside = self.setting.strip().lower() == OUTSIDE
+        if self.setting and not self._is_outside:
+            raise InputError(f"--measure thermal takes no value, or '{OUTSIDE}'")
         sysfs = read_sysfs(self.target.workspace)
         named = sysfs.thermometers()
         self._limits = {sysfs.path(file): sysfs.passive_limit(file) for file in named}
@@ -27,7 +29,12 @@ class Thermal(Watcher):
         if named:
             names, command = ", ".join(sorted(set(named.values()))), f"cat {' '.join(self._limits)}"
             self.facts.append(Fact(name="Thermometers", value=names, command=command))
+        self._ahead = self.clock_ahead() if self.has_sensor else None
         return self
+
+    @property
+    def has_sensor(self) -> bool:
+        return self._is_outside or bool(self._limits)
 
     def _clocks_of(self, cell: AnyCell) -> list[str]:
         used = set(map(str, self.target.cores(cell.experiment.placement_for(cell.params))))
@@ -48,9 +55,12 @@ class Thermal(Watcher):
         return None
 
     def read(self, cell: AnyCell, result: TrialResult, record: Record) -> None:
+        if self._ahead is not None:
+            record.markers[AHEAD] = self._ahead
+        if self.has_sensor or cell in self._columns:
+            mark(cell, result, record)
         if cell not in self._columns:
             return
-        mark(cell, result, record)
         rows, clocks, due = list(self.rows(cell, result)), self._clocks_of(cell), 0.0
         for at, numbers in rows:
             # Another instrument may have the files read more often.

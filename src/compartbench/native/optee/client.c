@@ -105,6 +105,13 @@ void cb_ta_erase(struct cb_ta *ta) {
     cb_ta_require(ta, TEEC_InvokeCommand(&ta->state.session, CB_TA_ERASE, NULL, NULL));
 }
 
+uint64_t cb_ta_largest_heap(struct cb_ta *ta) {
+    TEEC_Operation operation = {.paramTypes = TEEC_VALUE_OUTPUT};
+    cb_ta_require(ta, cb_ta_load(ta));
+    cb_ta_require(ta, TEEC_InvokeCommand(&ta->state.session, CB_TA_LARGEST_HEAP, &operation, NULL));
+    return (uint64_t)operation.params[0].value.a + operation.params[0].value.b;
+}
+
 const char *cb_ta_file(const struct cb_ta *ta) {
     return ta->file;
 }

@@ -24,6 +24,9 @@ void *cb_ta_shared(struct cb_ta *ta, size_t size);
 /* Deletes all that the TA has stored. This is also done when a run ends, however it ends. */
 void cb_ta_erase(struct cb_ta *ta);
 
+/* The bytes of the TA's heap, and of the largest block that it can get besides, right now. */
+uint64_t cb_ta_largest_heap(struct cb_ta *ta);
+
 /* The signed file from which the supplicant loads the TA. */
 const char *cb_ta_file(const struct cb_ta *ta);
 /* The folder of the supplicant's files, or empty if the user named none. */

@@ -20,6 +20,7 @@ enum {
     /* Commands that every TA of ours has. */
     CB_TA_DESCRIBE = 0x7fff0000,
     CB_TA_ERASE,
+    CB_TA_LARGEST_HEAP,
 };
 
 /* The parameter types of GlobalPlatform's two APIs have the same numbers. */

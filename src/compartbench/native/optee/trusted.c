@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 #include <tee_internal_api.h>
+#include <tee_internal_api_extensions.h>
 
+extern const size_t ta_heap_size;
 extern const struct cb_ta_function cb_ta_functions[];
 extern const uint32_t cb_ta_function_count;
 
@@ -69,6 +71,28 @@ static TEE_Result erase(void) {
     return result == TEE_ERROR_ITEM_NOT_FOUND ? TEE_SUCCESS : result;
 }
 
+/* A heap's size is signed into its TA. But OP-TEE maps further blocks from the same pool, so a
+ * search among those finds the largest heap with no new TA for each guess. */
+static TEE_Result largest_heap(uint32_t types, TEE_Param params[4]) {
+    enum { PAGE = 4096 };
+    uint32_t found = 0;
+    if (types != TEE_PARAM_TYPE_VALUE_OUTPUT)
+        return TEE_ERROR_BAD_PARAMETERS;
+    for (uint32_t more = UINT32_C(1) << 30; more >= PAGE; more /= 2) {
+        volatile uint8_t *block = tee_map_zi(found + more, 0);
+        if (!block)
+            continue;
+        found += more;
+        block[0] = block[found - 1] = 1;
+        TEE_Result result = tee_unmap((void *)block, found);
+        if (result != TEE_SUCCESS)
+            return result;
+    }
+    params[0].value.a = (uint32_t)ta_heap_size;
+    params[0].value.b = found;
+    return TEE_SUCCESS;
+}
+
 static TEE_Result read_block(const char *shape, uint8_t *block, size_t size,
                              struct cb_ta_argument *arguments) {
     uint64_t words[CB_TA_ARGUMENTS];
@@ -97,6 +121,8 @@ TEE_Result TA_InvokeCommandEntryPoint(void *session __unused, uint32_t command, 
         return describe(types, params);
     if (command == CB_TA_ERASE)
         return erase();
+    if (command == CB_TA_LARGEST_HEAP)
+        return largest_heap(types, params);
     if (command >= cb_ta_function_count)
         return TEE_ERROR_NOT_SUPPORTED;
     const struct cb_ta_function *function = &cb_ta_functions[command];

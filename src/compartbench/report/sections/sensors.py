@@ -12,6 +12,7 @@ from compartbench.report import phrases
 from compartbench.report.canvas import COLOURS, GREY, new_canvas
 from compartbench.report.document import Block, Figure, Heading, Paragraph, Table, Toned
 from compartbench.results.model import Record, params_key
+from compartbench.sensors.thermometer import OUTSIDE
 from compartbench.units import show, show_seconds
 
 if TYPE_CHECKING:
@@ -19,7 +20,11 @@ if TYPE_CHECKING:
 
 ORDER = 60
 MOST_BURNS = 12
-_AXES = {"temperature": ("Temperature (°C)", 1.0), "frequency": ("Frequency (GHz)", 1e9)}
+_AXES = {
+    "temperature": ("Temperature (°C)", 1.0),
+    OUTSIDE: ("From outside (°C)", 1.0),
+    "frequency": ("Frequency (GHz)", 1e9),
+}
 Line = tuple[str, dict[str, list[Point]]]
 
 
@@ -31,11 +36,12 @@ def _case(analysis: Analysis, record: Record) -> str:
 def _energy(analysis: Analysis) -> Iterator[Block]:
     medians = {(*cell.figure, cell.mechanism): cell.median for cell in analysis.cells}
     rows: list[list[str | Toned]] = []
-    for cell in (each for each in analysis.cells if (each.metric, each.unit) == ("energy", "J")):
+    for whole in (each for each in analysis.cells if (each.metric, each.unit) == ("energy", "J")):
+        cell = analysis.beside(whole, metric="operation_energy") or whole
         powers = [(*cell.figure[:2], name, cell.mechanism) for name in ("idle_power", "load_power")]
         rows.append(
             [
-                analysis.name(cell).replace(" energy", "", 1),
+                analysis.name(whole).replace(" energy", "", 1),
                 analysis.titled(cell.mechanism),
                 *(show(medians.get(key), "W") for key in powers),
                 show(cell.median, "J"),
@@ -44,7 +50,7 @@ def _energy(analysis: Analysis) -> Iterator[Block]:
             ]
         )
     if rows:
-        caption = "Medians of power, and of one iteration's energy with idle subtracted"
+        caption = "Medians of power, and of the energy of one operation or iteration, less idle"
         columns = ["Case", "Mechanism", "Idle", "Load", "Energy", "Ratio", "Verdict"]
         yield Table(caption, columns, rows, range(2, 6))
 
@@ -56,7 +62,7 @@ def _draw(lines: Sequence[Line], since: str, load: float = 0) -> "Canvas":
     for axes, quantity in zip(panels, shown, strict=True):
         title, size = _AXES[quantity]
         for index, (name, series) in enumerate(lines):
-            broken = with_gaps(series[quantity])
+            broken = with_gaps(series[quantity], quantity)
             times, values = [t / 1e9 for t, _ in broken], [v / size for _, v in broken]
             style = ("-", "--")[index // len(COLOURS) % 2]
             colour = COLOURS[index % len(COLOURS)]
@@ -80,12 +86,14 @@ def _burns(analysis: Analysis, records: Sequence[Record]) -> Iterator[Block]:
     for record in records[:MOST_BURNS]:
         name = f"{_case(analysis, record)}, {analysis.titled(record.mechanism)}"
         lines.append((name, {quantity: points(record, quantity) for quantity in _AXES}))
-        if burn := burn_of(record):
+        for thermometer, title in (("temperature", name), (OUTSIDE, f"{name}, from outside")):
+            if not (burn := burn_of(record, thermometer)):
+                continue
             recovery = f"not within {show_seconds(burn.watched_for / 1e9)}"
             if burn.recovery is not None:
                 recovery = show(burn.recovery, "ns")
             heated = recovery if burn.peak > burn.before else "it did not heat"
-            rows.append([name, _degrees(burn.before), _degrees(burn.peak), heated])
+            rows.append([title, _degrees(burn.before), _degrees(burn.peak), heated])
     if rows:
         caption = "The first burn of each cell. It has recovered when a tenth of the rise is left"
         yield Table(caption, ["Case", "At rest", "Peak", "Recovery"], rows, (1, 2))

@@ -1,9 +1,11 @@
 """Builds the OP-TEE guest: a Debian guest, with firmware and the kit that TAs are built with."""
 
-import os
 import shutil
+import sys
 from pathlib import Path
 
+from compartbench.errors import CompartbenchError
+from compartbench.targets.optee.core import CROSS_PREFIX, PARTS, PLATFORM, build_core, make
 from compartbench.targets.qemu import image
 from compartbench.targets.qemu.archive import SUITE, Archive
 from compartbench.targets.qemu.cache import Cached, cached
@@ -11,10 +13,10 @@ from compartbench.targets.qemu.debian import TO_BOOT
 from compartbench.targets.qemu.tools import kept_folder, require, run, temporary_prefix
 
 # Part of the cache folder's name: raise it when an image of the old recipe would no longer do.
-RECIPE = 1
-PLATFORM = "vexpress-qemu_armv8a"
+RECIPE = 2
+# Not every mirror has the source of the stable release's OP-TEE.
+CORE_SUITE = "sid"
 IN_GUEST = ("tee-supplicant", "optee-client-dev", "optee-test-qemu")
-CROSS_PREFIX = "aarch64-linux-gnu-"
 QEMU = "qemu-system-aarch64"
 TO_RUN = TO_BOOT | {
     QEMU: "qemu-system-arm",
@@ -35,28 +37,36 @@ class Image(Cached):
         return self.folder / "client"
 
 
-def _build_firmware(source: Path, parts: Path, work: Path) -> Path:
+def _build_firmware(source: Path, core: Path, parts: Path, work: Path) -> Path:
     """Debian ships no Trusted Firmware for QEMU, so it is built from Debian's source."""
     run("unpack Trusted Firmware", ["dpkg-source", "-x", source, "firmware"], work)
+    (work / "core").symlink_to(core)
     (work / "parts").symlink_to(parts)
-    optee = f"../parts/usr/lib/optee/{PLATFORM}"
     settings = {
-        "CROSS_COMPILE": CROSS_PREFIX,
         "PLAT": "qemu",
         "SPD": "opteed",
-        # As Debian's OP-TEE. With the default, GICv2, the boot hangs with no message.
+        # As OP-TEE's. With the default, GICv2, the boot hangs with no message.
         "QEMU_USE_GIC_DRIVER": "QEMU_GICV3",
         # The worlds share the timer's registers, so a TA can read the counter that Linux reads.
         "NS_TIMER_SWITCH": "0",
-        "BL32": f"{optee}/tee-header_v2.bin",
-        "BL32_EXTRA1": f"{optee}/tee-pager_v2.bin",
-        "BL32_EXTRA2": f"{optee}/tee-pageable_v2.bin",
         "BL33": "../parts/usr/lib/u-boot/qemu_arm64/u-boot.bin",
     }
-    words = [f"{name}={value}" for name, value in settings.items()]
-    command = ["env", "-i", f"PATH={os.environ['PATH']}", "make", f"-j{os.cpu_count() or 1}"]
-    run("build Trusted Firmware", [*command, *words, "all", "fip"], work / "firmware")
+    settings |= {name: f"../core/{file}" for name, file in PARTS.items()}
+    make("Trusted Firmware", work / "firmware", settings, "all", "fip")
     return work / "firmware/build/qemu/release/qemu_fw.bios"
+
+
+def _core(system: image.System, dev_kit: Path, work: Path) -> tuple[Path, list[Path]]:
+    """The folder of OP-TEE's core, and the source that it was built from.
+
+    That source changes with time. If it no longer builds, Debian's own build still gives a guest.
+    """
+    try:
+        source = Archive(work / "apt", "arm64", ("deb-src",), CORE_SUITE).source("optee-os")
+        return build_core(source, dev_kit, work), [source]
+    except CompartbenchError as error:
+        print(f"{error}\nSo the guest gets Debian's debug build, with no marks.", file=sys.stderr)
+        return system.parts / "usr/lib/optee" / PLATFORM, []
 
 
 def _build(work: Path, into: Path) -> list[Path]:
@@ -66,16 +76,17 @@ def _build(work: Path, into: Path) -> list[Path]:
     system = image.System(archive, work, "linux-image-arm64", IN_GUEST, *outside)
     source = archive.source("arm-trusted-firmware")
     made = Image(into)
+    (system.parts / "usr/lib/optee-os-dev" / PLATFORM).rename(made.dev_kit)
     # Not in the cache, whose path may hold a space, which make cannot take.
     with kept_folder(temporary_prefix("firmware")) as folder:
-        shutil.copy(_build_firmware(source, system.parts, folder), into / "firmware.bin")
-    (system.parts / "usr/lib/optee-os-dev" / PLATFORM).rename(made.dev_kit)
+        core, core_source = _core(system, made.dev_kit, folder)
+        shutil.copy(_build_firmware(source, core, system.parts, folder), into / "firmware.bin")
     (made.client / "lib").mkdir(parents=True)
     shutil.copy(system.root / "usr/lib/aarch64-linux-gnu/libteec.so", made.client / "lib")
     (system.root / "usr/include").rename(made.client / "include")
     system.store(into, modules=("tee", "optee"))
-    return [*system.downloads, source]
+    return [*system.downloads, source, *core_source]
 
 
 def cached_image() -> Image:
-    return Image(cached(f"optee-qemu-{SUITE}-{RECIPE}", "the OP-TEE guest", 150, _build).folder)
+    return Image(cached(f"optee-qemu-{SUITE}-{RECIPE}", "the OP-TEE guest", 170, _build).folder)

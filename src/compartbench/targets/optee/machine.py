@@ -32,7 +32,7 @@ class OpteeMachine(DebianMachine):
 
     def _board(self) -> list[str]:
         return [
-            *(QEMU, "-machine", "virt,secure=on,gic-version=3", "-cpu", "cortex-a57"),
+            *(QEMU, "-machine", "virt,secure=on,gic-version=3", "-cpu", "cortex-a53"),
             *("-smp", str(self.hardware.cores), "-m", "1024"),
             # A fixed seed gives every boot one layout of memory, and so one count of instructions.
             *(("-icount", "shift=0", "-seed", "1") if self.hardware.icount else ()),

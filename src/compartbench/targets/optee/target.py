@@ -2,13 +2,14 @@
 
 from compartbench.errors import InputError, unknown
 from compartbench.results.model import Fact
-from compartbench.targets.optee.image import CROSS_PREFIX, QEMU, TO_RUN, cached_image
+from compartbench.targets.optee.core import CROSS_PREFIX
+from compartbench.targets.optee.image import QEMU, TO_RUN, cached_image
 from compartbench.targets.optee.machine import Hardware, OpteeMachine
 from compartbench.targets.options import split_address
 from compartbench.targets.qemu.guest import Guest, count_of_cores, emulator_fact
 from compartbench.targets.qemu.tools import require
 
-# Debian's OP-TEE is built for no more.
+# As a Raspberry Pi 3. OP-TEE is built for no more.
 MOST_CORES = 4
 CLOCKS = ("host", "instructions")
 
@@ -18,7 +19,8 @@ def hardware_of(address: str) -> Hardware:
     clock = options.get("clock", "host").lower()
     if clock not in CLOCKS:
         raise InputError(f"--target: {unknown('clock', clock, CLOCKS)}")
-    cores = count_of_cores(options.get("cores", "1"), MOST_CORES)
+    usual = 1 if clock == "instructions" else MOST_CORES
+    cores = count_of_cores(options.get("cores", str(usual)), MOST_CORES)
     if clock == "instructions" and cores != 1:
         raise InputError("--target: QEMU counts all cores' instructions as one, so give cores=1")
     return Hardware(cores, icount=clock == "instructions")

@@ -14,6 +14,7 @@ from pathlib import Path
 from uuid import UUID
 
 from compartbench.building.bindings.optee.stubs import c_uuid
+from compartbench.environment import python_path
 from compartbench.errors import InputError
 from compartbench.targets.workspace import NATIVE
 
@@ -71,11 +72,6 @@ def _project(
     }
 
 
-def _signer_path() -> str:
-    """The signer needs our own dependencies, wherever this Python found them."""
-    return os.pathsep.join(str(Path(folder).absolute()) for folder in sys.path)
-
-
 def build_application(
     kit: DevKit,
     uuid: UUID,
@@ -102,7 +98,7 @@ def build_application(
             ["make", "--silent", *settings, f"./{uuid}.ta"],
             cwd=folder,
             # The kit would take CFLAGS and the like from a whole environment.
-            env={"PATH": os.environ["PATH"], "TMPDIR": name, "PYTHONPATH": _signer_path()},
+            env={"PATH": os.environ["PATH"], "TMPDIR": name, "PYTHONPATH": python_path()},
             capture_output=True,
             errors="replace",
         )
