@@ -2,6 +2,7 @@
 
 import http.server
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -90,11 +91,28 @@ def test_the_next_try_gives_the_whole_report(study):
     }
     wanted = {"call", "world-switch", "library-load", "memory-access", "storage", "primes"}
     assert {experiment for experiment, _ in inside} == wanted
-    assert not report["skipped"]
-    assert {("world-switch", "enter"), ("world-switch", "leave")} <= inside.keys()
+    # The guest has no sensors, so what exists for their sake takes no time.
+    skipped = {each["what"].split()[0] for each in report["skipped"]}
+    assert skipped == {"burn", "memory-operation", "storage-operation"}
+    directions = ("enter", "leave", "first_enter", "first_leave")
+    assert {("world-switch", metric) for metric in directions} <= inside.keys()
+    assert ("library-load", "first_context_open") in inside
     assert 0 < inside["storage", "write_supplicant"]["median"] < 100
     assert 500e3 < inside["library-load", "file_size"]["median"] < 530e3
-    assert "optee (emulated, debug build)" in (study / "report.html").read_text()
+    # Of the 15 MiB of secure memory, OP-TEE itself takes less than a third.
+    assert 10 << 20 < inside["library-load", "largest_heap"]["median"] < 15 << 20
+    assert "optee (emulated)" in (study / "report.html").read_text()
+
+
+@pytest.mark.parametrize("operation", ["create", "write"])
+def test_each_marked_step_lies_within_its_operation(study, operation):
+    records = next(open_run(study).rounds()).records
+    (values,) = (r.values for r in records if (r.experiment, r.mechanism) == ("storage", "optee"))
+    steps = {m: value for m, value in values.items() if m.startswith(f"{operation}_")}
+    del steps[f"{operation}_supplicant"]
+    assert len(steps) == {"create": 7, "write": 6}[operation]
+    assert min(steps[f"{operation}_{step}"] for step in ("data", "sync")) > 0
+    assert sum(steps.values()) < values[operation]
 
 
 def test_the_ta_contains_what_a_normal_process_exposes(study):
@@ -156,7 +174,7 @@ def test_the_c_of_both_worlds_compiles_without_warnings(study, tmp_path):
             own / "erase.c",
             ROOT / "benchmarks/xtest_write.c",
         ]
-        + [source for source in programs if "CB_OPTEE" in source.read_text()],
+        + [source for source in programs if re.search('CB_OPTEE|"objects.h"', source.read_text())],
         ("-DCB_OPTEE_TA", "-DARM64=1", f"-isystem{kit.dev_kit}/include"): [
             own / "trusted.c",
             *libraries,
