@@ -100,6 +100,20 @@ def test_the_sdks_flags_follow_the_release(sdk, release, ending):
     assert sdk_compiler(str(sdk), None, "aarch64c").endswith(ending)
 
 
+@pytest.mark.parametrize(
+    ("machine", "abi"),
+    [
+        ("aarch64c", "purecap"),
+        ("aarch64", "aapcs"),
+        ("riscv64c", "l64pc128d"),
+        ("riscv64", "lp64d"),
+    ],
+)
+def test_the_sdk_builds_for_the_systems_own_abi(sdk, machine, abi):
+    words = sdk_compiler(str(sdk), str(sdk.parent / "rootfs-morello-purecap"), machine).split()
+    assert [word for word in words if word.startswith("-mabi")] == [f"-mabi={abi}"]
+
+
 def test_a_wrong_sdk_is_named(sdk):
     with pytest.raises(InputError, match="no bin/clang"):
         sdk_compiler(str(sdk.parent), None, "aarch64c")

@@ -81,8 +81,8 @@ def test_what_is_silently_off_is_caught(morello, broken, working, caught, eviden
     ("variable", "value", "working", "refused"),
     [
         ("STANDIN_ABI", "aarch64", ["purecap-c18n"], "riscv64"),
-        ("STANDIN_ABI", "riscv64c", ["riscv64", "purecap-c18n"], "benchmark"),
-        ("STANDIN_RELEASE", "23.11", ["purecap-c18n-syscall"], "benchmark-c18n"),
+        ("STANDIN_ABI", "riscv64c", ["riscv64", "purecap"], "benchmark"),
+        ("STANDIN_RELEASE", "23.11", ["purecap-c18n-syscall", "benchmark-c18n"], "riscv64"),
     ],
 )
 def test_flags_and_prefixes_follow_the_system(morello, variable, value, working, refused):

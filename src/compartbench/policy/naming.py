@@ -16,7 +16,8 @@ from compartbench.policy.proposal import listing
 from compartbench.targets.address import target_at
 from compartbench.targets.base import LocalTarget
 
-_FOLDERS = ("lib", "usr/lib", "usr/local/lib")
+# The last two hold packages for the benchmark ABI, and purecap ones on a hybrid system.
+_FOLDERS = ("lib", "usr/lib", "usr/local/lib", "usr/local64cb/lib", "usr/local64c/lib")
 _SONAME = re.compile(r"SONAME.*\[(.+)\]")
 
 

@@ -38,10 +38,23 @@ class Host:
         return known | {"User id": str(self.uid), "Usable cores": ",".join(map(str, self.cores))}
 
     @property
+    def has_cheri(self) -> bool:
+        return any(fact.name == "Capability size (bytes)" for fact in self.facts)
+
+    @property
+    def keeps_peak_memory(self) -> bool:
+        """FreeBSD raises ru_maxrss only when a tick of its statistics clock finds the process."""
+        return self.system != "FreeBSD"
+
+    @property
     def unprotected_flags(self) -> list[str]:
         """CheriBSD's compiler protects memory unless told not to, which no control run may do."""
+        if not self.has_cheri:
+            return []
         native = next((fact.value for fact in self.facts if fact.name == "Native ABI"), "")
-        return {"aarch64c": ["-mabi=aapcs"], "riscv64c": ["-mabi=lp64d"]}.get(native, [])
+        hybrid = {"aarch64c": ["-mabi=aapcs"], "riscv64c": ["-mabi=lp64d"]}.get(native, [])
+        # Some versions of its `cc` also zero local variables.
+        return [*hybrid, "-ftrivial-auto-var-init=uninitialized"]
 
     def concerns(self) -> list[Caution]:
         """What spoils measurements or probes here, each with its remedy."""

@@ -6,15 +6,13 @@ from pathlib import Path
 
 from compartbench.errors import InputError
 
-_ROOTS = {"morello": "rootfs-morello-purecap", "riscv": "rootfs-riscv64-purecap"}
-_NATIVE = {
-    "morello": ("aarch64-unknown-freebsd13", "-march=morello", "-mabi=purecap"),
-    "riscv": (
-        "riscv64-unknown-freebsd13",
-        "-march=rv64imafdcxcheri",
-        "-mabi=l64pc128d",
-        "-mno-relax",
-    ),
+_TARGETS = {
+    "morello": "aarch64-unknown-freebsd13 -march=morello -mabi={}",
+    "riscv64": "riscv64-unknown-freebsd13 -march=rv64imafdcxcheri -mabi={} -mno-relax",
+}
+_ABIS = {
+    "morello": {"purecap": "purecap", "hybrid": "aapcs"},
+    "riscv64": {"purecap": "l64pc128d", "hybrid": "lp64d"},
 }
 # Morello's calling convention changed over time. From, until, and flags, as cheribuild has them.
 _NEVER = 10**8
@@ -42,15 +40,17 @@ def _release(sysroot: Path) -> int:
 
 def sdk_compiler(sdk: str, sysroot: str | None, machine: str) -> str:
     """`machine` is what `uname -p` says on the board."""
-    family = "riscv" if machine.startswith("riscv") else "morello"
+    family = "riscv64" if machine.startswith("riscv") else "morello"
+    system = "purecap" if machine.endswith("c") else "hybrid"
     tools = Path(sdk).expanduser().absolute() / "bin"
     if not (tools / "clang").is_file():
         raise InputError(f"{sdk} is no SDK: it has no bin/clang")
-    root = (
-        Path(sysroot).expanduser().absolute() if sysroot else tools.parent.parent / _ROOTS[family]
-    )
+    # A purecap system has the libraries of hybrid programs too.
+    own, purecap = (tools.parent.parent / f"rootfs-{family}-{abi}" for abi in (system, "purecap"))
+    root = Path(sysroot).expanduser().absolute() if sysroot else own if own.is_dir() else purecap
     release = _release(root)
-    words = [str(tools / "clang"), "-target", *_NATIVE[family], f"--sysroot={root}", f"-B{tools}"]
+    native = _TARGETS[family].format(_ABIS[family][system]).split()
+    words = [str(tools / "clang"), "-target", *native, f"--sysroot={root}", f"-B{tools}"]
     for first, last, flags in _CONVENTIONS:
         if family == "morello" and first <= release < last:
             words += flags.split()

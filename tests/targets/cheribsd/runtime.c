@@ -44,7 +44,7 @@ static int names_separate_linker(struct dl_phdr_info *object, size_t size, void 
 __attribute__((constructor)) static void start(void) {
     bool separate = dl_iterate_phdr(names_separate_linker, NULL);
     bool old = is("STANDIN_RELEASE", "23.11");
-    prefix = separate                       ? "LD_C18N_"
+    prefix = separate                       ? (BENCHMARK ? "LD_64CB_C18N_" : "LD_C18N_")
              : BENCHMARK                    ? "LD_64CB_"
              : is("STANDIN_ABI", "aarch64") ? "LD_64C_"
                                             : "LD_";
@@ -78,7 +78,8 @@ __attribute__((constructor)) static void start(void) {
 }
 
 bool malloc_revoke_enabled(void) {
-    return !getenv("_RUNTIME_REVOCATION_DISABLE") && !is("STANDIN_BROKEN", "revocation");
+    return !getenv("_RUNTIME_REVOCATION_DISABLE") && !is("STANDIN_KERNEL", "NOCAPREVOKE") &&
+           !is("STANDIN_BROKEN", "revocation");
 }
 
 static void cross(void) {

@@ -13,11 +13,15 @@ DEFAULT_EVENTS = "CPU_CYCLES,INST_RETIRED"
 
 
 def add_up(text: str, events: list[str]) -> dict[str, float]:
-    """Rows hold increments, in the order of the events, under headers that start with `#`."""
+    """Rows hold increments, in the order of the events, under headers that start with `#`.
+
+    Where pmcstat prints through libxo, all rows share one line.
+    """
     rows = [line.split() for line in text.splitlines() if line.strip() and "#" not in line]
-    if not rows or any(len(row) != len(events) or not "".join(row).isdigit() for row in rows):
+    if not rows or any(len(row) % len(events) or not "".join(row).isdigit() for row in rows):
         raise ValueError(f"pmcstat printed no table of {len(events)} counts: {text[:80]!r}")
-    return {event: sum(int(row[column]) for row in rows) for column, event in enumerate(events)}
+    counts = [int(word) for row in rows for word in row]
+    return {event: sum(counts[column :: len(events)]) for column, event in enumerate(events)}
 
 
 class Pmcstat(Counting):

@@ -6,8 +6,15 @@ from collections.abc import Iterable
 from compartbench.confine.evidence import objection
 from compartbench.measure.kinds import failure
 from compartbench.measure.model import AnyCell
-from compartbench.results.model import Record
+from compartbench.results.model import Caution, Record
 from compartbench.targets.trial import TrialResult
+
+# In nanoseconds: 20 of the supervisor's looks at memory, for a kernel that keeps no peak.
+SHORTEST_FOR_PEAK = 100_000_000
+_TOO_SHORT = Caution(
+    code="peak-unavailable",
+    message="this kernel only samples memory, so a run of under 100 ms has no peak_rss.",
+)
 
 
 def unproven(cell: AnyCell, result: TrialResult) -> Record | None:
@@ -58,11 +65,15 @@ def sample(cell: AnyCell, result: TrialResult, given: dict[str, float] | None = 
         return failure(cell, result, "a metric has no operations, or its line is garbled")
     sources = {"wall": last.wall, "cpu": result.cpu, "peak_rss": result.peak_rss, **(given or {})}
     denied = {name: why for name, _, why in (x.partition(" ") for x in result.said("denied"))}
-    values = {}
+    values, warnings = {}, []
+    keeps_peak = cell.wall.installed.target.host.keeps_peak_memory
     for name, metric in cell.experiment.metrics.items():
         if metric.rate_of or metric.source in cell.wall.unavailable or name in denied:
             continue
         if metric.from_outside and "cpu" in cell.wall.unavailable:
+            continue
+        if metric.source == "peak_rss" and not keeps_peak and last.wall < SHORTEST_FOR_PEAK:
+            warnings.append(_TOO_SHORT)
             continue
         value = reported.get(name) if metric.source == "program" else sources.get(metric.source)
         if value is not None and math.isfinite(value):
@@ -78,5 +89,6 @@ def sample(cell: AnyCell, result: TrialResult, given: dict[str, float] | None = 
         spans={name: span for name, span in spans.items() if name in values},
         series=trials,
         denied=denied,
+        warnings=warnings,
         detail="; ".join(dict.fromkeys(result.said("note"))),
     )

@@ -7,6 +7,7 @@ from compartbench.batch import Batch
 from compartbench.building.builder import Builder
 from compartbench.building.user_program import UserProgram, command_paths, user_program
 from compartbench.confine.fitting import fit_program
+from compartbench.confine.own_abi import already_protected
 from compartbench.experiments.model import Experiment
 from compartbench.measure.kinds import Grant, Kind
 from compartbench.measure.kinds._around_command import deliver_input
@@ -30,7 +31,9 @@ def with_program(
             ready.append(cell.ready(found.path, verified=found.verified))
         else:
             skipped[cell.key] = fitted.skipped[cell.wall.name]
-    return Batch(ready, skipped, cautions=fitted.cautions)
+    paths = {cell.wall: cell.state for cell in ready}
+    protected = [each for wall, path in paths.items() for each in already_protected(wall, path)]
+    return Batch(ready, skipped, cautions=[*fitted.cautions, *protected])
 
 
 class UserKind(Kind[str]):

@@ -15,8 +15,9 @@ typedef cpu_set_t core_set;
 
 #include <sys/cpuset.h>
 typedef cpuset_t core_set;
-#define SET_CORES(set) cpuset_setaffinity(CPU_LEVEL_WHICH, CPU_WHICH_PID, -1, sizeof *(set), set)
-#define GET_CORES(set) cpuset_getaffinity(CPU_LEVEL_WHICH, CPU_WHICH_PID, -1, sizeof *(set), set)
+/* The calling thread, as on Linux. CPU_WHICH_PID would move all threads of the process. */
+#define SET_CORES(set) cpuset_setaffinity(CPU_LEVEL_WHICH, CPU_WHICH_TID, -1, sizeof *(set), set)
+#define GET_CORES(set) cpuset_getaffinity(CPU_LEVEL_WHICH, CPU_WHICH_TID, -1, sizeof *(set), set)
 #endif
 
 /* `list` is "3" or "2,3". With `only` at 0 or more, takes just that entry, or else the last. */

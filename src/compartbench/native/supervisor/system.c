@@ -11,6 +11,7 @@
 #include <unistd.h>
 #ifdef __FreeBSD__
 #include <sys/sysctl.h>
+#include <sys/user.h>
 #endif
 
 void die(const char *step) {
@@ -54,9 +55,20 @@ void print_usable_cores(void) {
 
 #ifdef __FreeBSD__
 
+/* The load average would hold our own trials. The kernel's idle threads are always runnable. */
 double other_runnable_tasks(void) {
-    double load;
-    return getloadavg(&load, 1) == 1 && load > 1 ? load - 1 : 0;
+    const int name[] = {CTL_KERN, KERN_PROC, KERN_PROC_PROC | KERN_PROC_INC_THREAD};
+    size_t size = 0;
+    if (sysctl(name, 3, NULL, &size, NULL, 0) < 0)
+        return 0;
+    size += size / 4;
+    struct kinfo_proc *threads = resize(NULL, size);
+    double count = 0;
+    if (sysctl(name, 3, threads, &size, NULL, 0) == 0)
+        for (const struct kinfo_proc *each = threads; each < threads + size / sizeof *each; each++)
+            count += each->ki_stat == SRUN && !(each->ki_flag & P_KPROC) && each->ki_pid != getpid();
+    free(threads);
+    return count;
 }
 
 uint64_t pages_swapped(void) {

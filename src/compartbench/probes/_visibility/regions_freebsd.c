@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #define LARGEST_SPARSE_REGION (UINT64_C(256) << 20)
-#define SMALLEST_BITMAP (UINT64_C(1) << 40)
+#define SMALLEST_BITMAP (UINT64_C(2) << 30)
 
 enum column { START, END, PRT, RES, TP, PATH, COLUMNS };
 enum { MOST_WORDS = 24 };
@@ -59,6 +59,14 @@ static void find_columns(char *header, size_t places[COLUMNS]) {
     }
 }
 
+/* It has one bit for every 16 bytes of the address space, and lies in its upper half: 2 TiB on
+ * Morello, and 2 GiB on RISC-V with 39-bit addresses. */
+static int is_revocation_bitmap(const struct region *region, const char *permissions) {
+    uint64_t size = region->end - region->start;
+    return strcmp(permissions, "rw---") == 0 && size >= SMALLEST_BITMAP &&
+           size >= region->end / 128 && size < region->end / 64;
+}
+
 static struct region read_row(char *row, const size_t places[COLUMNS]) {
     char *words[MOST_WORDS];
     size_t count = split(row, words, places[PATH]);
@@ -71,7 +79,7 @@ static struct region read_row(char *row, const size_t places[COLUMNS]) {
                             .writable = permissions[1] == 'w',
                             .resident = pages > INT_MAX ? INT_MAX : (int)pages};
     const char *name = count > places[PATH] ? words[places[PATH]] : "anonymous";
-    if (region.end - region.start > SMALLEST_BITMAP && strcmp(permissions, "rw---") == 0) {
+    if (is_revocation_bitmap(&region, permissions)) {
         name = "the revocation bitmap";
         region.resident = 0;
     }
