@@ -1,5 +1,6 @@
 """Finds and reads the TOML files that define mechanisms, workloads and studies."""
 
+import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +54,20 @@ class Definition(BaseModel):
 
 
 Model = TypeVar("Model", bound=BaseModel)
+# By pydantic's name for a fault. It speaks of Python's types, where a file has tables and text.
+_OWN_WORDS = {
+    "missing": "is missing",
+    "greater_than": "must be more than {gt:.15g}",
+    "greater_than_equal": "must be at least {ge:.15g}",
+    "less_than": "must be less than {lt:.15g}",
+    "less_than_equal": "must be at most {le:.15g}",
+    "string_type": "must be text",
+    "list_type": "must be a list",
+    **dict.fromkeys(("dict_type", "model_type"), "must be a table"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "must be true or false"),
+    **dict.fromkeys(("float_type", "float_parsing"), "must be a number"),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "must be an integer"),
+}
 
 
 def describe(error: ValidationError) -> str:
@@ -60,7 +75,11 @@ def describe(error: ValidationError) -> str:
     # Pydantic also names the branch of a union that it tried, which is no key.
     key = ".".join(str(part) for part in first["loc"] if "[" not in str(part))
     cause = first["msg"].removeprefix("Value error, ")
-    if first["type"] not in ("value_error", "missing", "json_invalid"):
+    if own := _OWN_WORDS.get(first["type"]):
+        cause = own.format_map(first.get("ctx", {}))
+    elif first["type"] != "value_error":
+        cause = re.sub(r"^\w+ should", "must", cause).replace(" after validation", "")
+    if first["type"] not in ("value_error", "missing", "json_invalid", "too_short", "too_long"):
         cause += f", not {repr(first['input'])[:60]}"
     return f"{key}: {cause}" if key else cause
 

@@ -84,7 +84,7 @@ def test_two_conditions_on_one_argument_are_alternatives(tmp_path):
         (b"[" * 100_000, "nested too deeply"),
         (b" " * (2 << 20), "limit of 1 MiB"),
         (b'{"syscalls": [], "Syscalls": []}', "given twice"),
-        ({"syscalls": []}, "defaultAction: Field required"),
+        ({"syscalls": []}, "defaultAction: is missing"),
         ({"ociVersion": "1.0.2"}, "no linux.seccomp"),
         (PROFILE | {"syscall": []}, "Did you mean 'syscalls'"),
         (PROFILE | {"defaultAction": "SCMP_ACT_NOTIFY"}, "needs an agent"),

@@ -9,14 +9,17 @@ from pathlib import Path
 
 import pytest
 from measuring import codes, measure, stored
-from support import COMPARTBENCH, cli
+from support import COMPARTBENCH, cli, lacking
 
 from compartbench.errors import MeasurementError
+from compartbench.measure.same_work import checking
 from compartbench.report.console import console_for, print_message, print_table
 from compartbench.report.document import Table
 from compartbench.results.folder import SAMPLES, RunWriter
 from compartbench.results.model import Round
+from compartbench.targets.host import Host, fact_commands, facts_from
 from compartbench.targets.slurm_array import slurm_environment
+from compartbench.tracing.recording import local_facts, local_shell
 from compartbench.whole_files import write_whole
 
 LOOP = """
@@ -24,6 +27,28 @@ LOOP = """
 uint64_t forgotten(uint64_t);
 static uint64_t run(uint64_t iterations) { cb_add_time("step", cb_now(), 1); return RESULT; }
 int main(int argc, char **argv) { return cb_main(argc, argv, &(struct cb_workload){.run = run}); }
+"""
+# 500 processes that each hold 256 KiB, all at one time.
+TREE = """
+#include <sys/wait.h>
+#include <unistd.h>
+static volatile char memory[1 << 18];
+int main(void) {
+    int full[2], end[2];
+    char byte = 0;
+    if (pipe(full) || pipe(end)) return 1;
+    for (int child = 0; child < 500; child++) {
+        if (!fork()) {
+            close(end[1]);
+            for (unsigned at = 0; at < sizeof memory; at += 4096) memory[at] = 1;
+            _exit(write(full[1], &byte, 1) + read(end[0], &byte, 1));
+        }
+        if (read(full[0], &byte, 1) != 1) return 1;
+    }
+    usleep(200000);
+    close(end[1]);
+    while (wait(NULL) > 0) {}
+}
 """
 
 
@@ -130,3 +155,34 @@ def test_slurm_is_asked_without_the_users_filters(monkeypatch):
     kept = slurm_environment()
     assert "SBATCH_ACCOUNT" in kept
     assert not {"SQUEUE_STATES", "SLURM_LABELIO", "SBATCH_WAIT"} & kept.keys()
+
+
+def test_the_kernels_mitigations_are_among_the_facts():
+    files = Path("/sys/devices/system/cpu/vulnerabilities").glob("*")
+    states = {f"{file.name}:{file.read_text().strip()}" for file in files}
+    affected = [state for state in states if ":Not affected" not in state]
+    if not affected:
+        lacking("this kernel names no weakness of the processor")
+    said = {fact.name: fact.value for fact in local_facts()}["Speculation mitigations"]
+    assert all(state in said for state in affected)
+
+
+@pytest.mark.parametrize(
+    ("setting", "user", "warns"), [(1, 1000, True), (1, 0, False), (0, 1, False)]
+)
+def test_apparmors_limit_on_user_namespaces_gets_a_remedy(tmp_path, setting, user, warns):
+    (tmp_path / "apparmor_restrict_unprivileged_userns").write_text(f"{setting}\n")
+    asked = {name: text for name, text in fact_commands("Linux").items() if "AppArmor" in name}
+    answers = [
+        local_shell(text.replace("/proc/sys/kernel", str(tmp_path))) for text in asked.values()
+    ]
+    host = Host("Linux", "x86_64", [0], user, user, facts=facts_from(asked, answers))
+    assert ["grants `userns`" in each.message for each in host.concerns()] == [True] * warns
+
+
+def test_the_peak_of_a_large_tree_is_right_or_doubted(tmp_path, monkeypatch):
+    monkeypatch.setattr(checking, "cannot_observe", lambda _: "that would take long")
+    subprocess.run(["cc", "-xc", "-o", tmp_path / "tree", "-"], input=TREE.encode(), check=True)
+    found = measure(tmp_path, mechanisms="native", command=[str(tmp_path / "tree")])
+    peak = next(cell for cell in found.cells if cell.metric == "peak_rss")
+    assert peak.median > 0.85 * (500 << 18) or "peak-missed" in codes(found)

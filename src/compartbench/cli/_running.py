@@ -12,7 +12,7 @@ from compartbench.errors import InputError, MeasurementError
 from compartbench.measure.progress import Progress
 from compartbench.report.console import console_for
 from compartbench.report.terminal import print_summary
-from compartbench.results.folder import MANIFEST, read_manifest
+from compartbench.results.folder import read_manifest, resume_command
 from compartbench.results.run import Run
 from compartbench.runner.resume import stored_study
 from compartbench.runner.shortfalls import shortfalls
@@ -100,8 +100,7 @@ def carry_out(study: Study, out: Path | None, resuming: bool) -> None:
                 study, folder, resuming=resuming, repeat=_repeat_command(), progress=progress
             )
     except KeyboardInterrupt:
-        if (folder / MANIFEST).exists():
-            again = shlex.join(["compartbench", "run", "--resume", "--out", str(folder)])
+        if again := resume_command(folder):
             print(f"Interrupted. Finished rounds are kept; go on with: {again}", file=sys.stderr)
         raise
     present(run)

@@ -13,7 +13,9 @@ _MOST_NAMED = 3
 
 
 def _with_proof(entry: Availability) -> str:
-    return "\n".join(filter(None, (entry.mechanism.description, entry.version, *entry.evidence)))
+    doubt = "No proof, since this is not enough:" if entry.unverified and entry.evidence else ""
+    lines = (entry.mechanism.description, entry.version, doubt, *entry.evidence)
+    return "\n".join(filter(None, lines))
 
 
 def _working(entries: Sequence[Availability], title: str, verbose: bool) -> Table:

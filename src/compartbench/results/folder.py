@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shlex
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,6 +37,17 @@ def read_manifest(folder: Path) -> Manifest:
     if isinstance(table, dict) and table.get("format", FORMAT) != FORMAT:
         raise InputError(f"{path}: format {table['format']} needs a newer compartbench")
     return validate(Manifest, table, path)
+
+
+def resume_command(folder: Path) -> str | None:
+    """None unless the folder holds a measurement that was cut short."""
+    try:
+        manifest = read_manifest(folder)
+    except InputError:
+        return None
+    if manifest.provenance != "measured" or manifest.stopped not in (None, "interrupted"):
+        return None
+    return shlex.join(["compartbench", "run", "--resume", "--out", str(folder)])
 
 
 def read_lines(path: Path, model: type[Line]) -> Iterator[Line]:
@@ -100,7 +112,7 @@ class RunWriter:
             os.close(self._lock)
             raise InputError(
                 f"{folder} is not empty, and a run is never overwritten. Choose another --out"
-                + (", or add --resume." if (folder / MANIFEST).exists() else ".")
+                + (f", or go on with: {again}" if (again := resume_command(folder)) else ".")
             )
 
     def __enter__(self) -> Self:
@@ -121,8 +133,8 @@ class RunWriter:
 
     def _failed(self, error: OSError) -> MeasurementError:
         advice = "Make room, and try again."
-        if (self.folder / MANIFEST).exists():
-            advice = "Finished rounds are safe; make room, then go on with --resume."
+        if again := resume_command(self.folder):
+            advice = f"Finished rounds are safe; make room, then go on with: {again}"
         return MeasurementError(f"cannot write to {self.folder}: {error.strerror}. {advice}")
 
     def write_manifest(self, manifest: Manifest) -> None:

@@ -5,7 +5,14 @@ from datetime import UTC, datetime
 
 from compartbench.errors import CompartbenchError, MeasurementError
 from compartbench.measure.progress import Progress
-from compartbench.results.folder import MANIFEST, RunWriter, read_lines, read_manifest, read_rounds
+from compartbench.results.folder import (
+    MANIFEST,
+    RunWriter,
+    read_lines,
+    read_manifest,
+    read_rounds,
+    resume_command,
+)
 from compartbench.results.model import Caution, Manifest, Stored
 from compartbench.targets.base import Target, TargetLostError
 from compartbench.targets.workspace import remove_workspace
@@ -49,11 +56,9 @@ def _reconnect(target: Target, writer: RunWriter) -> None:
     try:
         target.reconnect()
     except TargetLostError as error:
-        advice = (
-            f"Finished rounds are safe. When it is back, go on with --out {writer.folder} --resume"
-        )
-        started = (writer.folder / MANIFEST).exists()
-        raise MeasurementError(f"{error}\n{advice}" if started else str(error)) from None
+        again = resume_command(writer.folder)
+        advice = f"Finished rounds are safe. When it is back, go on with: {again}"
+        raise MeasurementError(f"{error}\n{advice}" if again else str(error)) from None
 
 
 def run_with_reconnects(

@@ -18,7 +18,8 @@ def check(analysis: Analysis) -> Iterator[Caution]:
             code=record.status, message=f"{where} gave no sample {times}: {record.detail}"
         )
     if manifest.definitions and manifest.stopped in (None, "interrupted"):
-        yield Caution(code="unfinished", message="The run was cut short. --resume goes on with it.")
+        message = "The run was cut short. `compartbench run --resume` goes on with it."
+        yield Caution(code="unfinished", message=message)
     for name, found in ((SAMPLES, analysis.rounds), (PROBES, len(analysis.probes))):
         if found < manifest.lines.get(name, 0):
             message = (

@@ -7,6 +7,7 @@ from compartbench.report import phrases
 from compartbench.report.document import Block, Bullets, Code, Heading, Paragraph, Table
 from compartbench.report.launch_lines import launch_lines
 from compartbench.report.skipped import by_reason
+from compartbench.results.model import MechanismInfo
 from compartbench.units import show, show_seconds
 
 ORDER = 90
@@ -48,13 +49,26 @@ def access_profile(analysis: Analysis) -> Table:
     return Table(caption, ["Access", "Granted"], rows)
 
 
+def _proof(analysis: Analysis, mechanism: MechanismInfo) -> str:
+    """What did not hold is never shown as a proof."""
+    name, seen = mechanism.name, "; ".join(mechanism.evidence)
+    if skipped := [each.reason for each in analysis.manifest.skipped if each.what == name]:
+        return f"none: {skipped[0]}"
+    failed = (n for r, n in analysis.failures if (r.mechanism, r.status) == (name, "unproven"))
+    if count := sum(failed):
+        return f"it failed in {phrases.counted(count, 'trial')}. Before the run: {seen}"
+    if not mechanism.verified:
+        return f"none, since this is not enough to show it: {seen}" if seen else "none"
+    return seen or "none"
+
+
 def _mechanisms(analysis: Analysis) -> Iterator[Block]:
     infos = analysis.manifest.mechanisms
     rows = [
         [
             analysis.titled(m.name),
             " ".join([m.description, *m.notes, m.version]).strip(),
-            "; ".join(m.evidence) or "none",
+            _proof(analysis, m),
         ]
         for m in infos
     ]
