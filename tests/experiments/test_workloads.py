@@ -9,6 +9,8 @@ import pytest
 from measure.runs import EXPERIMENTS, one_round
 from support import cli, need, report_json
 
+from compartbench.study.options import Options
+from compartbench.study.plan import make_plan
 from compartbench.targets.workspace import NATIVE
 
 STAND_IN = Path(__file__).parent / "citadel"
@@ -164,3 +166,19 @@ def test_citadel_without_its_daemon_runs_nothing(tmp_path, libcitadel):
 )
 def test_the_named_studies_plan(study, line):
     assert line in cli("run", study, "--dry-run").stdout
+
+
+def planned(**options):
+    return make_plan(Options(study="reference-monitor", **options).to_study()).experiments
+
+
+def test_a_call_that_is_asked_for_keeps_its_own_count():
+    points = planned(experiments=["syscalls"], params={"call": ["open", "fork"]})
+    counts = [(point.params["call"], point.params["iterations"]) for point in points]
+    assert counts == [("open", 40_000), ("fork", 1000)]
+
+
+def test_the_study_spares_our_monitor_the_bandwidths_unless_it_is_named():
+    spared = {point.workload.name for point in planned() if not point.entry.is_for("monitor")}
+    assert spared == {"file-io", "ipc", "nginx", "nginx-transfer"}
+    assert all(point.entry.is_for("monitor") for point in planned(mechanisms=["native", "monitor"]))

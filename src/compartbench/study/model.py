@@ -62,6 +62,8 @@ class Entry(Definition):
     quick: Choices = {}
     mechanisms: OneOrMore[str] = []
     without: OneOrMore[str] = []
+    # Optional mechanisms that are spared it, unless -m names them.
+    only_if_named: OneOrMore[str] = []
     rounds: Rounds | None = None
     # In place of `params` and `rounds`, on an emulated target.
     emulated: Choices = {}

@@ -156,6 +156,14 @@ def _for_the_target(study: Study, entry: Entry) -> Entry:
     return entry
 
 
+def _is_anothers(entry: Entry, entries: Sequence[Entry], name: str, value: Value) -> bool:
+    """Where entries divide a workload's choices between them, each choice runs as its own says."""
+    own = entry.params.get(name, [value])
+    siblings = (e for e in entries if (e.name, e.systems) == (entry.name, entry.systems))
+    lists = [each.params.get(name, []) for each in siblings]
+    return isinstance(value, str) and any(value in each and not {*own} & {*each} for each in lists)
+
+
 def _points(
     study: Study, entries: Sequence[Entry], workloads: Mapping[str, AnyWorkload]
 ) -> list[Point[AnyWorkload]]:
@@ -179,7 +187,8 @@ def _points(
         for values in itertools.product(*choices.values()):
             params = dict(zip(choices, values, strict=True))
             key = (workload.name, params_key(params), *entry.systems)
-            points.setdefault(key, Point(workload, params, entry))
+            if not any(_is_anothers(entry, entries, *each) for each in params.items()):
+                points.setdefault(key, Point(workload, params, entry))
     return list(points.values())
 
 
@@ -217,6 +226,11 @@ def _requested(study: Study, experiments: Mapping[str, Experiment]) -> list[Entr
     return [entry for entry in study.experiments if not entry.on_request or keys(entry) & unused]
 
 
+def _sparing(entry: Entry, named: frozenset[str]) -> Entry:
+    spared = [name for name in entry.only_if_named if name not in named]
+    return entry.model_copy(update={"without": [*entry.without, *spared]})
+
+
 def make_plan(study: Study) -> Plan:
     mechanisms, named = _mechanisms(study)
     experiments = {entry.name: load_experiment(entry.name) for entry in study.experiments}
@@ -235,6 +249,6 @@ def make_plan(study: Study) -> Plan:
         mechanisms,
         named,
         {mechanism.name: _settings(study, mechanism) for mechanism in _and_layers(mechanisms)},
-        _points(study, _requested(study, experiments), experiments),
+        _points(study, [_sparing(e, named) for e in _requested(study, experiments)], experiments),
         _points(study, probe_entries, probes),
     )
