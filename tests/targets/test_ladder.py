@@ -14,6 +14,7 @@ from compartbench.study.model import Study
 STEPS = {
     "-revocation": "",
     "-revocation-c18n": "-revocation",
+    "-revocation-sync": "-revocation",
     "-c18n": "",
     "-c18n-policy": "-c18n",
     "-c18n-syscall": "-c18n",

@@ -52,15 +52,17 @@ class Wall:
 
     def info(self) -> MechanismInfo:
         installed, hide_root = self.installed, self.installed.target.hide_root
-        variables, prefix = [], []
+        variables, prefix, caveats = [], [], []
         for layer in self.layers:
             launch, values = layer.mechanism.launch, layer.values()
             variables += [fill(f"{name}={text}", values) for name, text in launch.env.items()]
             prefix += expand(launch.prefix, values)
+            caveats.append(fill(layer.mechanism.caveat, values))
         found = {
             "verified": self.verified,
             "labels": [*self.mechanism.labels, *installed.labels],
             "notes": [*self.mechanism.notes, *installed.notes],
+            "caveat": "; ".join(filter(None, caveats)),
             "evidence": list(self.evidence),
             "version": installed.version,
             "compiler": hide_root(shlex.join([*installed.compiler, *installed.flags])),
@@ -71,5 +73,5 @@ class Wall:
         }
         if self.control:
             found |= {"name": self.name, "description": self.control.description}
-            found |= {"is_control": True, "parent": None, "notes": []}
+            found |= {"is_control": True, "parent": None, "notes": [], "caveat": ""}
         return info_of(self.mechanism).model_copy(update=found)

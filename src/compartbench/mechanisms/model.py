@@ -93,6 +93,8 @@ class Mechanism(Definition):
     runs_apart: str | None = None
     labels: OneOrMore[str] = []
     notes: OneOrMore[str] = []
+    # What its figures leave out. It may name placeholders, and counts only if it is then not empty.
+    caveat: str = ""
     systems: OneOrMore[str] = []
     # The special hardware or kernel that it is made for, which few machines have.
     platform: str | None = None
@@ -207,6 +209,7 @@ def _check_references(mechanism: Mechanism, path: Path) -> None:
     known = PLACEHOLDERS | set(mechanism.tools) | set(mechanism.settings) | set(mechanism.detect)
     templates: dict[str, Template] = {
         "version": mechanism.version,
+        "caveat": [mechanism.caveat],
         "build": [*build.compiler, *build.flags, *build.link, *build.finish, build.packages],
         "launcher": [*launcher.flags, *launcher.beside.values()] if launcher else [],
         "launch": [*launch.prefix, *launch.cleanup, *launch.env, *launch.env.values()],

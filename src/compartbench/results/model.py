@@ -124,6 +124,8 @@ class MechanismInfo(Stored):
     verified: bool = False
     labels: list[str] = []
     notes: list[str] = []
+    # What its figures leave out.
+    caveat: str = ""
     evidence: list[str] = []
     version: str = ""
     compiler: str = ""

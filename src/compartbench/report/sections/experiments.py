@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from compartbench.analysis.checks.caveats import caveats_of
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import Comparison
 from compartbench.report import phrases
@@ -159,6 +160,8 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
         if remarks := list(analysis.remarks.get(name, ()))[:12]:
             yield Bullets(remarks)
         yield from _tables(analysis, name, cells)
+        billed = (cell.mechanism for cell in cells if cell.info.source == "cpu")
+        yield from (Paragraph(text, "unsure") for text in caveats_of(analysis, billed))
         if reasons := _why_apart(analysis, cells):
             yield Paragraph(" ".join(reasons), "muted")
         yield from _figures(analysis, name, cells)

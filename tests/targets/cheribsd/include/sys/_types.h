@@ -1,0 +1,1 @@
+/* GCC's stddef.h asks for this file on FreeBSD. */
