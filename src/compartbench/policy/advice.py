@@ -7,6 +7,7 @@ from pathlib import Path
 from compartbench.errors import InputError, MeasurementError
 from compartbench.policy import naming
 from compartbench.policy.constraints import Constraints, parse_constraints
+from compartbench.policy.demangling import readable
 from compartbench.policy.grammar import Policy, read_policy, render
 from compartbench.policy.placement import Placement
 from compartbench.policy.prediction import (
@@ -156,10 +157,14 @@ def check(question: Question, path: Path) -> Advice:
         *(f"Warning: {doubt}" for doubt in naming.doubts_about(policy, set(trace.names), known)),
         *_prediction(question, path.name, policy),
     ]
+    forbidden = list(filter(placement.forbids, trace.calls))
+    names = readable(call.symbol for call in forbidden)
+    # A policy has the symbol, and the source has the name.
+    shown = {symbol: symbol + f" ({name})" * (name != symbol) for symbol, name in names.items()}
     advice.failures += [
-        f"{call.caller} calls {call.symbol} in {call.callee}, which is not exported to it: "
+        f"{call.caller} calls {shown[call.symbol]} in {call.callee}, which is not exported to it: "
         "CheriBSD would end the program"
-        for call in filter(placement.forbids, trace.calls)
+        for call in forbidden
     ]
     if budget is not None and placement.traffic(trace.calls).total() > budget:
         advice.failures.append(f"its overhead may be above {percent(question.most_overhead or 0)}")

@@ -6,6 +6,7 @@ from functools import partial
 from compartbench.analysis.model import Analysis
 from compartbench.policy.advice import explain
 from compartbench.policy.constraints import Constraints
+from compartbench.policy.demangling import readable
 from compartbench.policy.grammar import Policy, render
 from compartbench.policy.placement import Placement
 from compartbench.policy.prediction import (
@@ -36,16 +37,18 @@ HOTTEST = 20
 
 def _hottest(trace: Trace, proposal: Placement) -> Table:
     default, total = Placement(Policy()), trace.total
+    hottest = sorted(trace.calls, key=lambda call: -call.calls)[:HOTTEST]
+    names = readable(call.symbol for call in hottest)
     rows = [
         [
-            call.symbol,
+            names[call.symbol],
             call.caller,
             call.callee,
             three_digits(call.calls / trace.units) if trace.units else f"{call.calls:,}",
             percent(call.calls / total),
             "both" if proposal.crosses(call) else "default" if default.crosses(call) else "neither",
         ]
-        for call in sorted(trace.calls, key=lambda call: -call.calls)[:HOTTEST]
+        for call in hottest
     ]
     amount = f"Per {trace.unit}" if trace.units else "Calls"
     columns = ["Symbol", "Caller", "Callee", amount, "Share", "Crosses under"]
