@@ -2,6 +2,7 @@ import pytest
 
 from compartbench.assessment.shares import Probed, assess, probed_in
 from compartbench.errors import InputError
+from compartbench.report.assessments import advisory_list
 from compartbench.results.run import open_run
 
 HEADER = "id,threat,cwe,memory_safety,crash_only_dos\n"
@@ -96,3 +97,24 @@ def test_what_no_isolation_stops_too_is_no_mitigation(make_run):
     outcomes = {"native": "contained", "wall": "contained"}
     run = open_run(make_run("run", dict.fromkeys(outcomes, 1), rounds=0, probes=outcomes))
     assert [each.outcomes for each in probed_in(run, lambda _: [])] == [{}, {}]
+
+
+def test_a_group_of_cwes_has_its_share_of_all_that_were_assigned(tmp_path):
+    groups = assessed(tmp_path, CLEAN + "A-7,rce,120 89 9999,none,\n").cwe_groups
+    overflow = groups["buffer overflow"]
+    assert next(iter(groups)) == "buffer overflow"
+    assert (overflow.cwes, overflow.total, overflow.certain) == ([120, 122, 787], 4, 3)
+    assert overflow.share == pytest.approx(4 / 9)
+    assert groups["input and injection"].total == groups["CWE-9999"].total == 1
+    assert sum(each.share for each in groups.values()) == pytest.approx(1)
+
+
+def test_each_advisory_is_listed_with_its_date_and_severity(tmp_path):
+    text = (
+        "id,Published,Severity,threat,cwe,verdict\ncve-1-2,2021-05-25,Medium,rce dos,193,partly\n"
+    )
+    file = assessed(tmp_path, text + "CVE-1-3,,,dos,,none\n")
+    assert advisory_list("", file).rows == [
+        ["CVE-1-2", "2021-05-25", "medium", "dos, rce", "193", "partial"],
+        ["CVE-1-3", "-", "-", "dos", "-", "none"],
+    ]

@@ -116,3 +116,50 @@ def test_a_bad_range_is_named(repository, span, cause):
 def test_a_folder_that_is_no_repository(tmp_path):
     with pytest.raises(InputError, match=str(tmp_path)):
         port_effort.measure([str(tmp_path), "a..b"])
+
+
+def ported(folder, before, after):
+    need("git", "cloc")
+    git(folder, "init", "-b", "main")
+    commit(folder, before)
+    commit(folder, after)
+    [port] = port_effort.measure([str(folder), "HEAD~1..HEAD"])
+    return port
+
+
+def test_prose_data_and_build_files_are_no_source(tmp_path):
+    before = {"main.c": lines(4), "README.md": "# P\n", "CMakeLists.txt": "project(p C)\n"}
+    after = {
+        "main.c": lines(4).replace("int v1", "long v1"),
+        "README.md": "# P\none\ntwo\n",
+        "docs/port.rst": "three\n",
+        "tests/cases.json": "[1]\n",
+        "CMakeLists.txt": "project(p C)\nset(A 1)\n",
+        "tests/Makefile": "all:\n",
+        "configure": "#!/bin/sh\necho\n",
+    }
+    port = ported(tmp_path, before, after)
+    changed = {name: effort.lines_changed for name, effort in port.parts.items()}
+    assert changed == {"source": 1, "tests": 0, "build": 4, "documents": 4}
+    assert (port.source.lines_total, port.source.files_total) == (4, 1)
+
+
+def test_a_file_is_followed_by_what_it_holds(tmp_path):
+    names = {"taken.c": "first", "edited.c": "second", "one.c": "third", "two.c": "forty_four"}
+    before = {file: lines(30, name) for file, name in names.items()}
+    before |= {"tiny.c": "int t;\n", "old/short.c": "int a;\nint b;\nint c;\n"}
+    after = {
+        # Each moves, and a new file takes its name.
+        "lib/moved.c": before["taken.c"],
+        "taken.c": "void wrap(void);\n",
+        "lib/other.c": before["edited.c"].replace("int second3;", "long second3;"),
+        "edited.c": "void also(void);\n",
+        "lib/small.c": before["tiny.c"],
+        "tiny.c": "char *u;\n",
+        "one.c": before["two.c"],
+        "two.c": before["one.c"],
+        "old/short.c": None,
+        "new/short.c": "int a;\nlong b;\nlong c;\n",
+    }
+    source = ported(tmp_path, before, after).source
+    assert (source.added, source.removed, source.modified) == (3, 0, 1 + 2)

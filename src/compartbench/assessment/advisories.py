@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -35,6 +35,8 @@ _THREATS = {
     "disclosure": r"(information|info|data)[ -](disclosure|leak)",
 }
 _NO_CWE = re.compile(r"nvd-cwe-(noinfo|other)|^(n/a|none|-)$")
+# Of an id, such as CVE.
+_PREFIX = re.compile(r"(?<!\S)[A-Za-z]+(?=-\d)")
 _LIST_MARKS = re.compile(r"[\s,;|/+&]+")
 
 
@@ -46,6 +48,8 @@ class Advisory:
     verdict: str
     # None when nobody has assessed it.
     crash_only: bool | None
+    date: str = field(default="", compare=False)
+    severity: str = field(default="", compare=False)
 
 
 def _keyword(table: CsvTable, column: Column, row: int, meanings: Mapping[str, Meaning]) -> Meaning:
@@ -77,6 +81,10 @@ def _cwes(table: CsvTable, column: Column, row: int) -> frozenset[int]:
     return frozenset(int(number[0]) for number in found if number)
 
 
+def _text(table: CsvTable, column: Column | None, row: int) -> str:
+    return " ".join(table.cell(row, column).split()) if column else ""
+
+
 def _reason_to_exclude(table: CsvTable, row: int, verdict: str) -> str:
     flag, reason = table.find("excluded"), table.find("reason", "exclusion reason")
     flagged = table.cell(row, flag) if flag else ""
@@ -104,10 +112,12 @@ def read(path: Path) -> tuple[list[Advisory], list[Excluded]]:
     ids, verdicts = table.need("id", "cve", "cve id", "advisory"), table.need(*_VERDICT_COLUMN)
     threats, cwes = table.need("threat", "threats"), table.need("cwe", "cwes", "cwe id")
     crashes = table.find("crash_only_dos", "crash_only")
+    dates = table.find("date", "published", "date published", "published date")
+    severities = table.find("severity", "cvss", "cvss score", "base score")
     counted: dict[frozenset[str], tuple[int, Advisory]] = {}
     excluded = []
     for row, line in enumerate(table.lines):
-        name = " ".join(table.cell(row, ids).split())
+        name = _text(table, ids, row)
         if not (name and name.isprintable()):
             raise table.error(row, ids, "needs an id, in printable characters")
         if len(table.rows[row]) <= verdicts.index:
@@ -116,15 +126,17 @@ def read(path: Path) -> tuple[list[Advisory], list[Excluded]]:
         reason = _reason_to_exclude(table, row, verdict)
         if not reason:
             advisory = Advisory(
-                name,
+                _PREFIX.sub(lambda found: found[0].upper(), name),
                 _threats(table, threats, row),
                 _cwes(table, cwes, row),
                 verdict,
                 _keyword(table, crashes, row, _YES_OR_NO) if crashes else None,
+                _text(table, dates, row),
+                _text(table, severities, row).lower(),
             )
             identity = frozenset(_LIST_MARKS.split(plain(name)))
             first_line, first = counted.setdefault(identity, (line, advisory))
-            if replace(first, id=name) != advisory:
+            if replace(first, id=advisory.id) != advisory:
                 raise table.error(
                     row, ids, f"{name} is on line {first_line} too, with other values"
                 )

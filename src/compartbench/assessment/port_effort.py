@@ -6,13 +6,15 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from compartbench.assessment.languages import Sort, sort_of
+from compartbench.assessment.moves import origins
 from compartbench.assessment.repository import Repository
 from compartbench.errors import InputError, MeasurementError
 from compartbench.results.assessments import Effort, Port
@@ -30,15 +32,15 @@ _NO_TIMEOUT = ("--timeout", "0", "--diff-timeout", "0")
 @dataclass(frozen=True)
 class _File:
     path: str
-    # Blobs; None where the file is absent.
+    # Where cloc finds each version. None where it is absent, and the same if it is unchanged.
     old: str | None
     new: str | None
-    number: int
 
-    def copy(self, side: str) -> str:
-        """Where cloc finds it: under its own name, which tells the language, made harmless."""
-        name = re.sub(r"[^A-Za-z0-9.+_-]", "_", self.path.rpartition("/")[2]).strip(".") or "_"
-        return f"{side}/{self.number}/{name}"
+
+def _copy(side: str, number: int, path: str) -> str:
+    """Under its own name, which tells the language, made harmless."""
+    name = re.sub(r"[^A-Za-z0-9.+_-]", "_", path.rpartition("/")[2]).strip(".") or "_"
+    return f"{side}/{side}{number}/{name}"
 
 
 def _cloc(scratch: Path, option: str, *lists: Sequence[str]) -> dict[str, Any]:
@@ -56,42 +58,61 @@ def _cloc(scratch: Path, option: str, *lists: Sequence[str]) -> dict[str, Any]:
         raise MeasurementError(f"cloc failed: {(done.stderr or done.stdout)[-400:]}") from None
 
 
-def _files(repository: Repository, base: str, port: str) -> list[_File]:
+def _files(repository: Repository, base: str, port: str, scratch: Path) -> list[_File]:
+    """Copies both trees into `scratch`, and pairs each new file with the old one that it was."""
     before, after = repository.files(base), repository.files(port)
-    renames = repository.renames(base, port)
-    found: list[tuple[str, str | None, str | None]] = [
-        (path, before.pop(renames.get(path, path), None), blob) for path, blob in after.items()
-    ]
-    found += [(path, blob, None) for path, blob in before.items()]
-    return [_File(*each, number) for number, each in enumerate(found)]
+    kept = {path: blob for path, blob in after.items() if before.get(path) == blob}
+
+    def extract(side: str, blobs: dict[str, str]) -> dict[str, str]:
+        copies = {path: _copy(side, number, path) for number, path in enumerate(blobs)}
+        repository.extract((blobs[path], scratch / copy) for path, copy in copies.items())
+        return copies
+
+    old, new = (
+        extract(side, {path: blob for path, blob in tree.items() if path not in kept})
+        for side, tree in (("old", before), ("new", after))
+    )
+    came_from = origins(scratch, old, new)
+    files = [_File(path, copy, copy) for path, copy in extract("kept", kept).items()]
+    for path, copy in new.items():
+        origin = came_from.get(path, "")
+        earlier = old.pop(origin, None)
+        if before.get(origin) == after[path]:
+            earlier = copy
+        elif earlier:
+            # cloc compares only files whose paths agree below the top folder.
+            beside = "was" + copy.removeprefix("new")
+            os.renames(scratch / earlier, scratch / beside)
+            earlier = beside
+        files.append(_File(path, earlier, copy))
+    return [*files, *(_File(path, copy, None) for path, copy in old.items())]
 
 
-def _count(repository: Repository, files: Sequence[_File]) -> tuple[dict[_File, Counter[str]], str]:
-    """The lines of each file that is code, and cloc's version."""
-    copies = {file.copy("new"): file.new for file in files if file.new}
-    copies |= {file.copy("old"): file.old for file in files if file.old and file.old != file.new}
-    with tempfile.TemporaryDirectory(prefix="compartbench-") as folder:
-        scratch = Path(folder)
-        repository.extract((blob, scratch / copy) for copy, blob in copies.items())
-        sizes = _cloc(scratch, "--list-file", list(copies))
-        pairs = [file for file in files if file.copy("old") in sizes and file.copy("new") in sizes]
-        sides = ([file.copy(side) for file in pairs] for side in ("old", "new"))
-        diff = _cloc(scratch, "--diff-list-files", *sides)
+def _count(
+    scratch: Path, files: Sequence[_File]
+) -> tuple[dict[_File, tuple[Sort, Counter[str]]], str]:
+    """The sort and the lines of each file in a language that cloc knows, and cloc's version."""
+    copies = dict.fromkeys(copy for file in files for copy in (file.new, file.old) if copy)
+    sizes = _cloc(scratch, "--list-file", list(copies))
+    pairs = [(f.old, f.new) for f in files if f.old != f.new and f.old in sizes and f.new in sizes]
+    sides = ([str(pair[side]) for pair in pairs] for side in (0, 1))
+    diff = _cloc(scratch, "--diff-list-files", *sides)
     counted = {}
     for file in files:
-        old, new = (sizes.get(file.copy(side), {}).get("code") for side in ("old", "new"))
-        if old is None and new is None:
+        old, new = (sizes.get(copy or "", {}) for copy in (file.old, file.new))
+        if not old and not new:
             continue
-        lines = counted[file] = Counter(lines_total=new or 0, files_total=int(new is not None))
-        if old is not None and new is not None:
+        lines = Counter(lines_total=new.get("code", 0), files_total=int(bool(new)))
+        if not old or not new:
+            lines.update(added=new.get("code", 0), removed=old.get("code", 0))
+        elif file.old != file.new:
             for change in ("added", "removed", "modified"):
                 # A file that changes its language is listed under both of its names.
-                entries = [diff.get(change, {}).get(file.copy(side), {}) for side in ("old", "new")]
+                entries = [diff.get(change, {}).get(copy, {}) for copy in (file.old, file.new)]
                 lines[change] = sum(entry.get("code", 0) for entry in entries)
-        elif file.old != file.new:
-            lines.update(added=new or 0, removed=old or 0)
         lines["lines_changed"] = lines["added"] + lines["removed"] + lines["modified"]
         lines["files_changed"] = int(lines["lines_changed"] > 0)
+        counted[file] = sort_of(file.path, (new or old)["language"]), lines
     return counted, str(sizes.get("header", {}).get("cloc_version", ""))
 
 
@@ -110,22 +131,25 @@ def _effort(counts: Counter[str]) -> Effort:
 
 def _measure(repository: Repository, span: str, tests: Sequence[str]) -> Port:
     base, port = repository.ends(span)
-    files = _files(repository, base, port)
-    counted, version = _count(repository, files)
+    with tempfile.TemporaryDirectory(prefix="compartbench-") as scratch:
+        files = _files(repository, base, port, Path(scratch))
+        counted, version = _count(Path(scratch), files)
     if not counted:
         raise InputError(f"{repository.path}: cloc finds no source code in {span}")
-    in_source, in_tests = Counter[str](), Counter[str]()
-    for file, lines in counted.items():
-        part = in_tests if _is_test(file.path, tests) else in_source
-        part.update(lines)
+    parts: dict[str, Counter[str]] = defaultdict(Counter)
+    for file, (sort, lines) in counted.items():
+        code = "tests" if _is_test(file.path, tests) else "source"
+        parts[code if sort == "code" else sort].update(lines)
     return Port(
         repository=repository.path.resolve().name,
         range=span,
         base=base,
         port=port,
         cloc=version,
-        source=_effort(in_source),
-        tests=_effort(in_tests),
+        source=_effort(parts["source"]),
+        tests=_effort(parts["tests"]),
+        build=_effort(parts["build"]),
+        documents=_effort(parts["documents"]),
         not_counted=[
             os.fsencode(file.path).decode(errors="replace")
             for file in files

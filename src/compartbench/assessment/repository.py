@@ -50,12 +50,6 @@ class Repository:
         )
         return {path: about.split()[2] for about, _, path in entries if about.startswith("100")}
 
-    def renames(self, base: str, port: str) -> dict[str, str]:
-        """The old path of each file that has moved, by its new path."""
-        options = ("-r", "-z", "-M", "-l0", "--relative", "--name-status", "--diff-filter=R")
-        fields = self._git("diff-tree", *options, base, port).split("\0")
-        return dict(zip(fields[2::3], fields[1::3], strict=True))
-
     def extract(self, blobs: Iterable[tuple[str, Path]]) -> None:
         """Unlike a checkout or an archive, this is not altered by the repository's attributes."""
         pipe = subprocess.PIPE

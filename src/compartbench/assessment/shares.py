@@ -8,7 +8,7 @@ from pathlib import Path
 from compartbench.assessment import advisories
 from compartbench.assessment.advisories import Advisory
 from compartbench.errors import InputError
-from compartbench.results.assessments import AdvisoryFile, Counts, Estimate
+from compartbench.results.assessments import AdvisoryFile, Counts, Estimate, Listed
 from compartbench.results.model import ProbeInfo, params_key
 from compartbench.results.run import Run
 from compartbench.study.defaults import DEFAULTS
@@ -87,6 +87,10 @@ def probed_in(run: Run, labels: Callable[[str], Sequence[str]]) -> list[Probed]:
     return [Probed(name, labels(name), outcomes[name]) for name in names]
 
 
+def _listed(row: Advisory) -> Listed:
+    return Listed(**vars(row) | {"threats": sorted(row.threats), "cwes": sorted(row.cwes)})
+
+
 def assess(path: Path, probes: Sequence[Probed] = ()) -> AdvisoryFile:
     rows, excluded = advisories.read(path)
     covered = {cwe for probed in probes for cwe in probed.outcomes}
@@ -96,6 +100,7 @@ def assess(path: Path, probes: Sequence[Probed] = ()) -> AdvisoryFile:
         by_threat=_grouped((each, row) for row in rows for each in row.threats or [UNCLASSIFIED]),
         by_cwe=_grouped((str(each), row) for row in rows for each in row.cwes or [UNCLASSIFIED]),
         excluded=excluded,
+        advisories=[_listed(row) for row in rows],
         estimates=[_estimate(rows, probed) for probed in probes],
         uncovered_cwes=sorted({c for row in rows for c in row.cwes} - covered) if probes else [],
     )

@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 
-from matplotlib.figure import Figure as Canvas
-
-from compartbench.report.canvas import COLOURS, new_canvas
-from compartbench.report.document import Block, Figure, Heading, Paragraph, Table
-from compartbench.results.assessments import AdvisoryFile, Counts, Effort, Port
+from compartbench.report import assessment_plots as plots
+from compartbench.report.document import Block, Heading, Paragraph, Table
+from compartbench.results.assessments import PARTS, AdvisoryFile, Counts, Effort, Port
 from compartbench.units import three_digits
 
 _COLUMNS = ("Advisories", "In full", "Mitigated", "With compartments")
@@ -43,26 +41,45 @@ def _counts(caption: str, first: str, groups: Mapping[str, Counts], folded: bool
     return Table(caption, (first, *_COLUMNS), rows, numeric=range(1, 5), folded=folded)
 
 
-def _draw(files: Sequence[AdvisoryFile]) -> Canvas:
-    canvas = new_canvas(1.1 + 0.35 * len(files))
-    axes = canvas.subplots()
-    starts = [0.0] * len(files)
-    for count, label, colour in (
-        ("fully", "in full", COLOURS[0]),
-        ("certain", "in part", COLOURS[4]),
-        ("possible", "probably", COLOURS[1]),
-        ("with_compartments", "by a restartable compartment", COLOURS[2]),
-    ):
-        ends = [100 * getattr(file, count) / file.total for file in files]
-        widths = [end - start for start, end in zip(starts, ends, strict=True)]
-        axes.barh(range(len(files)), widths, 0.6, left=starts, label=label, color=colour)
-        starts = ends
-    axes.set_yticks(range(len(files)), [file.file[-40:] for file in files])
-    axes.invert_yaxis()
-    axes.set(xlim=(0, 100), xlabel="Advisories mitigated (%)")
-    axes.grid(axis="x")
-    canvas.legend(loc="outside upper center", ncols=4)
-    return canvas
+def weakness_table(caption: str, file: AdvisoryFile) -> Table:
+    assigned = sum(group.total for group in file.cwe_groups.values())
+    rows = [
+        [
+            name,
+            ", ".join(map(str, group.cwes)),
+            f"{group.total} ({percent(group.total, assigned)})",
+            _range(group.certain, group.possible, group.total),
+        ]
+        for name, group in file.cwe_groups.items()
+    ]
+    return Table(caption, ("Weakness", "CWEs", "Assigned", "Mitigated"), rows, numeric=(2, 3))
+
+
+def threat_table(caption: str, file: AdvisoryFile, folded: bool = False) -> Table:
+    return _counts(caption, "Threat", file.by_threat, folded)
+
+
+def advisory_list(caption: str, file: AdvisoryFile, folded: bool = False) -> Table:
+    rows = [
+        [
+            each.id,
+            each.date or "-",
+            each.severity or "-",
+            ", ".join(each.threats) or "-",
+            ", ".join(map(str, each.cwes)) or "-",
+            each.verdict + "; only a crash" * bool(each.crash_only and each.verdict == "none"),
+        ]
+        for each in file.advisories
+    ]
+    columns = ("Advisory", "Date", "Severity", "Threat", "CWE", "Memory safety")
+    return Table(caption, columns, rows, folded=folded)
+
+
+def with_short_names(files: Sequence[AdvisoryFile]) -> Sequence[AdvisoryFile]:
+    names = [PurePath(file.file).name for file in files]
+    if len(set(names)) < len(names):
+        return files
+    return [file.model_copy(update={"file": name}) for file, name in zip(files, names, strict=True)]
 
 
 def _estimates(file: AdvisoryFile) -> Iterator[Block]:
@@ -92,9 +109,7 @@ def _estimates(file: AdvisoryFile) -> Iterator[Block]:
 
 
 def advisory_blocks(files: Sequence[AdvisoryFile]) -> Iterator[Block]:
-    names = [PurePath(file.file).name for file in files]
-    if len(set(names)) == len(names):
-        files = [file.model_copy(update={"file": PurePath(file.file).name}) for file in files]
+    files = with_short_names(files)
     yield Heading("Past vulnerabilities")
     rows = [_cells(file.file, file) for file in files]
     yield Table("Share mitigated", ("File", *_COLUMNS), rows, numeric=range(1, 5))
@@ -106,11 +121,18 @@ def advisory_blocks(files: Sequence[AdvisoryFile]) -> Iterator[Block]:
         "An advisory with several threats or CWEs is counted under each.",
         "muted",
     )
-    yield Figure("Share of past vulnerabilities mitigated", lambda: _draw(files))
+    yield plots.by_file("Share of past vulnerabilities mitigated", files)
     for file in files:
         yield Heading(file.file, 3)
-        yield _counts(f"{file.file}: by threat", "Threat", file.by_threat)
+        yield threat_table(f"{file.file}: by threat", file)
+        if file.cwe_groups:
+            yield weakness_table(
+                f"{file.file}: share of each weakness among the CWEs assigned", file
+            )
+            yield plots.by_weakness(f"{file.file}: weaknesses", file)
         yield _counts(f"{file.file}: by CWE", "CWE", file.by_cwe, True)
+        if file.advisories:
+            yield advisory_list(f"{file.file}: each advisory", file, folded=True)
         if file.excluded:
             excluded = [(each.id, str(each.line), each.reason) for each in file.excluded]
             yield Table(f"{file.file}: excluded", ("Advisory", "Line", "Reason"), excluded, (1,))
@@ -137,20 +159,35 @@ def _effort(name: str, part: str, efforts: Sequence[Effort]) -> list[str]:
     ]
 
 
-def port_blocks(ports: Sequence[Port]) -> Iterator[Block]:
+def port_table(caption: str, ports: Sequence[Port]) -> Table:
+    """Build files and documents have a row only where a port changed some."""
     groups = [(f"{port.repository} {port.range}", [port]) for port in ports]
-    rows = [
-        _effort(name, part, [getattr(port, part) for port in members])
-        for name, members in groups + ([("In all", list(ports))] if len(ports) > 1 else [])
-        for part in ("source", "tests")
-    ]
-    yield Heading("Porting effort")
+    rows = []
+    for name, members in groups + ([("In all", list(ports))] if len(ports) > 1 else []):
+        for part in PARTS:
+            efforts = [port.parts[part] for port in members if part in port.parts]
+            if part in ("source", "tests") or any(each.lines_changed for each in efforts):
+                rows.append(_effort(name, part, efforts))
     columns = ("Repository", "Part", "Lines changed", "Share", "Files changed", "Share")
-    yield Table("Code changed by the port", columns, rows, numeric=range(2, 6))
+    return Table(caption, columns, rows, numeric=range(2, 6))
+
+
+def changed_in(port: Port) -> plots.Changed:
+    source = port.source
+    return plots.Changed(
+        f"{port.repository} {port.range}", source.lines_changed, source.lines_total
+    )
+
+
+def port_blocks(ports: Sequence[Port]) -> Iterator[Block]:
+    yield Heading("Porting effort")
+    yield port_table("Code changed by the port", ports)
+    yield plots.by_port("Lines of source changed, and their share", list(map(changed_in, ports)))
     versions = ", ".join(sorted({port.cloc for port in ports}))
     yield Paragraph(
         f"Lines of code added, removed or modified, as cloc {versions} counts them, against the "
-        "totals of the ported tree. Comments, blank lines and moved files do not count.",
+        "totals of the ported tree. Comments, blank lines and moved files do not count. "
+        "Build files, and documents with data, are counted apart from the code.",
         "muted",
     )
     for port in ports:

@@ -85,7 +85,7 @@ def _assessed(analysis: Analysis) -> Iterator[Entry]:
             for end, count in (("low", estimate.low), ("high", estimate.high)):
                 yield (*where, "estimate", estimate.mechanism, end), percent(count, file.total)
     for port in ports_in(folder):
-        for part, effort in (("source", port.source), ("tests", port.tests)):
+        for part, effort in port.parts.items():
             within = ("port-effort", port.repository, part)
             yield from (((*within, name), f"{count:,}") for name, count in effort)
             yield (*within, "share"), small_percent(effort.lines_changed, effort.lines_total)

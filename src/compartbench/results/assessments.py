@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, computed_field
 
+from compartbench.results.cwe_groups import group_of
 from compartbench.results.folder import RunWriter, read_lines
 from compartbench.results.model import Manifest, Stored
 from compartbench.version import __version__
 
 ADVISORIES = "advisories.jsonl"
 PORT_EFFORT = "port-effort.jsonl"
+PARTS = ("source", "tests", "build", "documents")
 
 
 class Excluded(Stored):
@@ -46,6 +48,26 @@ class Estimate(Stored):
     partly_contained_cwes: list[int]
 
 
+class Listed(Stored):
+    """One advisory that counts. Its date and severity are the table's own text."""
+
+    id: str
+    date: str
+    severity: str
+    threats: list[str]
+    cwes: list[int]
+    verdict: str
+    crash_only: bool | None
+
+
+class CweGroup(Counts):
+    """Here an advisory counts once for each of its CWEs that the group holds."""
+
+    cwes: list[int]
+    # Of all the CWEs that were assigned.
+    share: float
+
+
 class AdvisoryFile(Counts):
     file: str
     by_threat: dict[str, Counts]
@@ -53,6 +75,21 @@ class AdvisoryFile(Counts):
     excluded: list[Excluded]
     estimates: list[Estimate]
     uncovered_cwes: list[int]
+    advisories: list[Listed] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def cwe_groups(self) -> dict[str, CweGroup]:
+        """The largest first."""
+        by_cwe = {int(cwe): counts for cwe, counts in self.by_cwe.items() if cwe.isdecimal()}
+        assigned, groups = sum(counts.total for counts in by_cwe.values()), {}
+        for name in dict.fromkeys(map(group_of, by_cwe)):
+            cwes = sorted(cwe for cwe in by_cwe if group_of(cwe) == name)
+            sums = {
+                key: sum(getattr(by_cwe[cwe], key) for cwe in cwes) for key in Counts.model_fields
+            }
+            groups[name] = CweGroup(**sums, cwes=cwes, share=sums["total"] / assigned)
+        return dict(sorted(groups.items(), key=lambda group: -group[1].total))
 
 
 class Effort(Stored):
@@ -77,6 +114,14 @@ class Port(Stored):
     tests: Effort
     # Changed files in no language that cloc knows.
     not_counted: list[str]
+    # Build files; and prose and data. Early folders count both as source or as tests.
+    build: Effort | None = None
+    documents: Effort | None = None
+
+    @property
+    def parts(self) -> dict[str, Effort]:
+        named = {name: getattr(self, name) for name in PARTS}
+        return {name: effort for name, effort in named.items() if effort}
 
 
 def advisories_in(folder: Path) -> list[AdvisoryFile]:

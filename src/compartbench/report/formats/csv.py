@@ -21,7 +21,7 @@ def _flat(record: Plain) -> Iterator[tuple[str, object]]:
     for name, value in record.items():
         if name.endswith("ratio_ci"):
             yield from zip((f"{name}_low", f"{name}_high"), value or (None, None), strict=True)
-        elif isinstance(value, dict) or name in ("excluded", "estimates"):
+        elif isinstance(value, dict) or name in ("excluded", "estimates", "advisories"):
             yield name, json.dumps(value, ensure_ascii=False)
         elif isinstance(value, list):
             yield name, "; ".join(map(str, value))
