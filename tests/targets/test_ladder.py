@@ -47,7 +47,7 @@ def test_the_whole_ladder_runs_over_ssh(cheribsd, tmp_path):
     options = ["-m", ",".join(PARENTS), "-e", "call", "--quick", "--out", tmp_path / "run"]
     options += ["--param", f"policy={tmp_path}/policy", "--target", "ssh://board"]
     with Sshd(cheribsd) as board:
-        run("morello-compartments", *options, env=board.environment)
+        run("morello-ladder", *options, env=board.environment)
     records = [record for each in rounds_of(tmp_path / "run") for record in each["records"]]
     assert [record["proof"] for record in records] == ["in-process"] * 10 * (len(PARENTS) + 1)
     report = report_json(tmp_path / "run")

@@ -15,8 +15,10 @@ from compartbench.mechanisms.template import Values, expand, fill, placeholders
 from compartbench.targets.opened import OpenTarget, Slot
 from compartbench.targets.workspace import CANARY
 
-# Fused multiply-add would change the checksum of floating-point work between architectures.
-FLAGS = ("-O2", "-std=gnu11", "-ffp-contract=off")
+
+def common_flags(optimise: str | None) -> list[str]:
+    # Fused multiply-add would change the checksum of floating-point work between architectures.
+    return [f"-O{optimise or 2}", "-std=gnu11", "-ffp-contract=off"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +114,8 @@ class Installed:
 
     @property
     def flags(self) -> list[str]:
-        return [*FLAGS, *expand(self.mechanism.build.flags, self.values())]
+        own = expand(self.mechanism.build.flags, self.values())
+        return [*common_flags(self.target.optimise), *own]
 
 
 def _placeholders_of(layers: Sequence[Installed]) -> dict[str, str]:

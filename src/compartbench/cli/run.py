@@ -48,6 +48,10 @@ def command(
     margin: Annotated[
         str | None, typer.Option(help="What counts as the same. Default: 2%.")
     ] = None,
+    optimise: Annotated[
+        str | None,
+        typer.Option("--optimise", "-O", metavar="0|1|2|3|s", help="For the compiler. Default: 2."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(help="For the order within rounds.")] = None,
 ) -> None:
     """Measure a study, or your own command after `--`, and write a report."""
@@ -89,6 +93,7 @@ def command(
         budget=budget,
         timeout=timeout,
         margin=margin,
+        optimise=optimise,
         seed=seed,
         schedule=schedule,
         quick=quick,

@@ -36,13 +36,13 @@ def wanted_cells(
     factors: Mapping[str, Sequence[Value]],
     instruments: Sequence[Instrument] = (),
 ) -> list[WantedCell]:
-    """The first wall is the baseline, which every experiment gets, with its control."""
+    """The first wall is the baseline, which an experiment gets unasked, with its control."""
     cells = []
     for point, levels, wall in itertools.product(
         points, itertools.product(*factors.values()), walls
     ):
         entry = point.entry
-        if entry.is_for(wall.name) or wall.mechanism is walls[0].mechanism:
+        if entry.is_for(wall.name) or (wall.mechanism is walls[0].mechanism and not entry.exact):
             params = point.params | dict(zip(factors, levels, strict=True))
             cell = WantedCell(point.workload, params, wall, entry.rounds, metered=entry.metered)
             cells.append(replace(cell, unwanted=_unwanted(entry, instruments)))

@@ -34,7 +34,7 @@ def open_for(plan: Plan, target: Target) -> Iterator[OpenTarget]:
         check_paths(opened, profile)
         lacked = {need for mechanism in plan.mechanisms for need in mechanism.lacks}
         offered = {need for mechanism in plan.mechanisms for need in mechanism.offers}
-        yield replace(opened, ordinary_needs=frozenset(lacked - offered))
+        yield replace(opened, ordinary_needs=frozenset(lacked - offered), optimise=study.optimise)
 
 
 def final_profile(builder: Builder, plan: Plan) -> tuple[Profile, list[Fact]]:
@@ -42,6 +42,9 @@ def final_profile(builder: Builder, plan: Plan) -> tuple[Profile, list[Fact]]:
     study, target = plan.study, builder.target
     paths = command_paths(target, study) if study.marker is not None else []
     facts: list[Fact] = []
+    if study.optimise:
+        level = f"-O{study.optimise}"
+        facts.append(Fact(name="Optimisation", value=level, command=f"{target.compiler} {level}"))
     for experiment in {point.workload.name: point.workload for point in plan.experiments}.values():
         grant = kind_of(experiment, study, builder).grant(experiment)
         paths += grant.paths
@@ -68,6 +71,9 @@ def raise_walls(builder: Builder, plan: Plan, profile: Profile) -> Batch[Wall, s
     own = [mechanism for mechanism in plan.mechanisms if not mechanism.mirrors_baseline]
     installed = install(builder, profile, own, plan.settings)
     walls = installed.then(lambda ready: prove(builder, ready, timeout))
+    fallbacks = plan.fallbacks
+    if preferred := [wall for wall in walls.ready if wall.name not in fallbacks]:
+        walls = replace(walls, ready=preferred)
     walls += Batch(cautions=_unverified(walls.ready))
     if not plan.experiments:
         return walls

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from compartbench.access.layout import Layout
-from compartbench.building.installed import FLAGS
+from compartbench.building.installed import common_flags
 from compartbench.measure.turns import can_take_turns
 from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import Group, Template
@@ -41,16 +41,15 @@ def _commands(plan: Plan, mechanism: Mechanism) -> list[str]:
     compiler = _words(plan, build.compiler) or [plan.study.compiler or "cc"]
     variables = [f"{name}={value}" for name, value in launch.env.items()]
     program = "" if launch.oci else shlex.join(plan.study.command) or "PROGRAM"
+    flags = [*common_flags(plan.study.optimise), *_words(plan, [*build.flags, *build.link])]
     return [
-        f"    build:  {' '.join([*compiler, *FLAGS, *_words(plan, [*build.flags, *build.link])])}",
+        f"    build:  {' '.join([*compiler, *flags])}",
         f"    launch: {' '.join([*variables, *_words(plan, launch.prefix), program]).strip()}",
     ]
 
 
 def _round_seconds(plan: Plan, number: int) -> float:
     seconds = 0.0
-    # The baseline and its control.
-    always = plan.mechanisms[:2]
     for point in (p for p in plan.experiments if number <= (p.entry.rounds or number)):
         workload, study = point.workload, plan.study
         work = workload.rough_seconds(point.params, study.sample_time, study.quick)
@@ -58,6 +57,8 @@ def _round_seconds(plan: Plan, number: int) -> float:
         may_take_turns = (
             study.schedule != "apart" and not study.measure and can_take_turns(workload)
         )
+        # The baseline and its control.
+        always = [] if point.entry.exact else plan.mechanisms[:2]
         for mechanism in (m for m in plan.mechanisms if m in always or point.entry.is_for(m.name)):
             has_no_wall = mechanism.needs_an_interface and not workload.calls_a_library(
                 point.params
@@ -108,8 +109,9 @@ def preview(plan: Plan) -> str:
     lines = [f"Target: {plan.study.target}", "Mechanisms (the first that works is the baseline):"]
     for mechanism in plan.mechanisms:
         optional = mechanism.name not in plan.named and not mechanism.mirrors_baseline
+        when = " (if no other works)" if mechanism.name in plan.fallbacks else " (if available)"
         lines += [
-            f"  {mechanism.name}{' (if available)' if optional else ''}",
+            f"  {mechanism.name}{when if optional else ''}",
             *_commands(plan, mechanism),
         ]
     for title, labels in (

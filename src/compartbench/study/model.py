@@ -49,6 +49,10 @@ def _lower_case(word: object) -> object:
     return word.lower() if isinstance(word, str) else word
 
 
+def _level(given: object) -> str:
+    return str(given).lower().removeprefix("-").removeprefix("o")
+
+
 Choices = Annotated[
     dict[str, Annotated[OneOrMore[Value], Field(min_length=1)]], BeforeValidator(_dotted)
 ]
@@ -64,6 +68,8 @@ class Entry(Definition):
     without: OneOrMore[str] = []
     # Optional mechanisms that are spared it, unless -m names them.
     only_if_named: OneOrMore[str] = []
+    # Whether all this holds for the baseline and its control too, which otherwise always run.
+    exact: bool = False
     rounds: Rounds | None = None
     # In place of `params` and `rounds`, on an emulated target.
     emulated: Choices = {}
@@ -106,8 +112,12 @@ class Study(Definition):
     layout: str | None = None
     target: str = "local"
     compiler: str | None = None
+    # The compiler's -O level for workloads, if not the usual one.
+    optimise: Annotated[Literal["0", "1", "2", "3", "s"], BeforeValidator(_level)] | None = None
     mechanisms: OneOrMore[str] = []
     optional_mechanisms: OneOrMore[str] = []
+    # Used only where none of the others works.
+    fallback_mechanisms: OneOrMore[str] = []
     # Whether a stack's first layers are measured alone too, to show what each layer costs.
     stack_parents: bool = True
     experiments: Entries = []
@@ -186,7 +196,7 @@ def _pinned(study: Study, base: Path) -> Study:
 
     changes: dict[str, object] = {
         key: [pin(key, None, name) for name in names]
-        for key in ("mechanisms", "optional_mechanisms")
+        for key in ("mechanisms", "optional_mechanisms", "fallback_mechanisms")
         if (names := getattr(study, key))
     }
     for key, catalogue in (("experiments", EXPERIMENTS), ("probes", PROBES)):

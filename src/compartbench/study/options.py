@@ -69,6 +69,7 @@ class Options:
     schedule: str | None = None
     timeout: str | None = None
     margin: str | None = None
+    optimise: str | None = None
     seed: int | None = None
     quick: bool = False
 
@@ -94,7 +95,8 @@ class Options:
             named = [DEFAULTS.baseline, *built_in_isolators()]
         if not named and wraps and not self.study:
             named = [DEFAULTS.baseline]
-        chosen = {"mechanisms": named, "optional_mechanisms": []} if named else {}
+        chosen = {"mechanisms": named, "optional_mechanisms": [], "fallback_mechanisms": []}
+        chosen = chosen if named else {}
         used = {layer for name in named for layer in (name, *name.split("+"))}
         kept = {name: prefix for name, prefix in base.wrap.items() if name in used or not named}
         return chosen | {"wrap": kept | wraps}
@@ -172,7 +174,7 @@ class Options:
         optional = base.optional_measure.items()
         changes["optional_measure"] = {n: s for n, s in optional if n not in changes["measure"]}
         changes["measure"] = {n: s for n, s in changes["measure"].items() if s.lower() != "off"}
-        for key in ("target", "timeout", "margin", "schedule", "seed", "marker"):
+        for key in ("target", "timeout", "margin", "schedule", "seed", "marker", "optimise"):
             if getattr(self, key) is not None:
                 changes[key] = getattr(self, key)
         changes["require"] = list(self.require or base.require)

@@ -53,6 +53,10 @@ class Plan:
     experiments: list[Point[Experiment]]
     probes: list[Point[Probe]]
 
+    @property
+    def fallbacks(self) -> set[str]:
+        return {load_mechanism(each).name for each in self.study.fallback_mechanisms}
+
     def on(self, system: str) -> "Plan":
         """With the experiments and probes that are meant for a system."""
         return replace(
@@ -107,7 +111,8 @@ def _mechanisms(study: Study) -> tuple[list[Mechanism], frozenset[str]]:
         raise InputError(f"--wrap {taken[0]}: a built-in mechanism has that name; choose another")
     if strange := sorted(study.check.keys() - study.wrap.keys()):
         raise InputError(f"--check: {unknown('wrapper', strange[0], study.wrap)}")
-    listed = [*study.mechanisms, *study.optional_mechanisms] or [DEFAULTS.baseline]
+    listed = [*study.mechanisms, *study.optional_mechanisms, *study.fallback_mechanisms]
+    listed = listed or [DEFAULTS.baseline]
     wrappers = {n: wrapper(n, prefix, study.check.get(n)) for n, prefix in study.wrap.items()}
     loaded = {each: load_mechanism(each, wrappers) for each in (*listed, *study.wrap)}
     mechanisms = list(loaded.values())

@@ -61,6 +61,8 @@ class OpenTarget:
     compiler: str
     # Needs that are worth naming only because one of the study's mechanisms lacks them.
     ordinary_needs: frozenset[str] = frozenset()
+    # The study's -O level, if it has one.
+    optimise: str | None = None
 
     @property
     def root(self) -> str:
