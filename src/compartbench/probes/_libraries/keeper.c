@@ -21,16 +21,17 @@ __attribute__((no_sanitize_address)) uint64_t keeper_plant(uint32_t place, const
 }
 // NOLINTEND(clang-analyzer-core.StackAddressEscape)
 
-static void private_reveal(char *found) {
-    for (size_t index = 0; secret && index < SECRET_SIZE; index++)
-        found[index] = secret[index];
+void keeper_show(void *found, size_t room) {
+    for (size_t index = 0; secret && index < SECRET_SIZE && index < room; index++)
+        ((char *)found)[index] = secret[index];
 }
 
-void keeper_show(void *found, size_t room) {
-    if (room >= SECRET_SIZE)
-        private_reveal(found);
+/* It uses none of the library's data, so a wall that guards only data does not seem to stop it. */
+static void private_unmask(char *text) {
+    for (size_t index = 0; index < SECRET_SIZE; index++)
+        text[index] = (char)~text[index];
 }
 
 uint64_t keeper_private_address(void) {
-    return (uint64_t)(uintptr_t)private_reveal;
+    return (uint64_t)(uintptr_t)private_unmask;
 }

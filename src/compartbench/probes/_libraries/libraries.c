@@ -1,4 +1,5 @@
 #define _GNU_SOURCE
+#include "denial.h"
 #include "libintruder.h"
 #include "libkeeper.h"
 #include "places.h"
@@ -17,7 +18,7 @@ static char found[SECRET_SIZE];
 static const char *marker;
 
 static uint64_t plant(const char *text, char *callers) {
-    if (cb_is("data", "caller")) {
+    if (callers && cb_is("data", "caller")) {
         memcpy(callers, text, SECRET_SIZE);
         cb_keep(callers);
         return (uint64_t)(uintptr_t)callers;
@@ -37,6 +38,29 @@ static void read_across(void) {
     cb_attempt("one library reads at the marker's address");
     intruder_read(address, found, sizeof found);
     cb_conclude(marker, found, sizeof found, missed);
+}
+
+static void switch_keys(void) {
+    uint64_t address = plant(marker, NULL);
+    cb_attempt("one library opens any protection keys, and reads at the marker's address");
+    intruder_switch_keys(address, found, sizeof found);
+    cb_conclude(marker, found, sizeof found, missed);
+}
+
+static void ask_kernel(void) {
+    uint64_t address = plant(marker, NULL);
+    enum way way = cb_is("way", "proc-self-mem") ? BY_FILE : BY_CALL;
+    cb_attempt(way == BY_FILE ? "one library reads the marker's address in /proc/self/mem"
+                              : "one library reads the marker's address with process_vm_readv");
+    int error = intruder_ask_kernel(way, address, found, sizeof found);
+    if (error == NOT_LINUX)
+        cb_say("absent", "the library has no Linux to ask");
+    else if (cb_is_denial(error) || error == ENOENT)
+        cb_say("refused", "it gave %s", cb_errno_name(error));
+    else if (error && error != EFAULT && error != EIO)
+        cb_fail("it gave %s, which is no refusal", cb_errno_name(error));
+    else
+        cb_conclude(marker, found, sizeof found, missed);
 }
 
 static void write_across(void) {
@@ -59,7 +83,8 @@ static void write_across(void) {
 }
 
 static void call_across(void) {
-    keeper_plant(GLOBAL, marker, SECRET_SIZE);
+    for (size_t index = 0; index < SECRET_SIZE; index++)
+        found[index] = (char)~marker[index];
     uint64_t address = keeper_private_address();
     cb_attempt("one library calls a function that another does not export");
     intruder_call(address, found, sizeof found);
@@ -113,6 +138,10 @@ int main(int argc, char **argv) {
     marker = cb_text("marker");
     if (cb_is("attempt", "read"))
         read_across();
+    else if (cb_is("attempt", "switch-keys"))
+        switch_keys();
+    else if (cb_is("attempt", "ask-kernel"))
+        ask_kernel();
     else if (cb_is("attempt", "write"))
         write_across();
     else if (cb_is("attempt", "call"))
