@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from compartbench.probes.capabilities import ABSENT, NO_SUCH_CALL, capabilities, route_of
+from compartbench.probes.capabilities import ABSENT, NO_SUCH_CALL, route_of, routes_known_to
 from compartbench.results.model import Manifest, ProbeResult, params_key
 from compartbench.study.defaults import DEFAULTS
 
@@ -84,7 +84,7 @@ def _judge(
 def containment(manifest: Manifest, probes: list[ProbeResult]) -> list[Containment]:
     """Each capability that the run has a route to, under each mechanism that was probed."""
     seen: dict[tuple[str, str], dict[str, ProbeResult]] = {}
-    routes = {name: dict.fromkeys(each.routes) for name, each in capabilities().items()}
+    routes = {name: dict.fromkeys(known) for name, known in routes_known_to(manifest).items()}
     for result in probes:
         if route := route_of(manifest, result):
             routes.setdefault(route.capability, {})[route.name] = None

@@ -38,12 +38,20 @@ class Program:
     verified: bool
 
 
+def _lacks_a_library(mechanism: Mechanism, is_a_command: bool) -> str:
+    reason = "it walls off libraries, and this workload has none that is described to it"
+    if not is_a_command:
+        return reason
+    if can_isolate(mechanism):
+        return f"{reason}: name one with --isolate"
+    return f"{reason}: it needs an experiment that is built with the library, and not --isolate"
+
+
 def cannot_run(wall: Wall, workload: Workload, params: Params) -> str | None:
     mechanism, installed = wall.mechanism, wall.installed
     is_described = workload.calls_a_library(params) or (mechanism.is_drop_in and not workload.roles)
     if mechanism.needs_an_interface and not is_described:
-        hint = ": name one with --isolate" if can_isolate(mechanism) and not workload.roles else ""
-        return f"it walls off libraries, and this workload has none that is described to it{hint}"
+        return _lacks_a_library(mechanism, is_a_command=not workload.roles)
     for name, library in workload.libraries.items():
         if holds(library.used_when, params) and (reason := refusal_of(mechanism, name, library)):
             return reason

@@ -3,8 +3,10 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
+from compartbench.definitions import read_toml
 from compartbench.probes.model import PARAMETER_IN_ROUTE, PROBES, Probe, load_probe
 from compartbench.results.model import Manifest, ProbeInfo, ProbeResult, point_label
 
@@ -70,6 +72,17 @@ def capabilities() -> dict[str, Capability]:
         routes = dict.fromkeys(route for probe in probes for route in _routes(probe))
         found[name] = Capability(name, question, tuple(routes), tuple(p.name for p in probes))
     return found
+
+
+def routes_known_to(manifest: Manifest) -> dict[str, list[str]]:
+    """By capability, the built-in routes that a run could have tried when it was made."""
+    known = manifest.known_probes
+    if known is None:
+        known = read_toml(Path(__file__).with_name("first_probes.toml"))["probes"]
+    return {
+        name: [route for p in each.probes if p in known for route in _routes(_built_in()[p])]
+        for name, each in capabilities().items()
+    }
 
 
 def with_routes(references: Sequence[str]) -> list[str]:

@@ -269,6 +269,8 @@ class Manifest(Stored):
     mechanisms: list[MechanismInfo]
     experiments: dict[str, ExperimentInfo] = {}
     probes: dict[str, ProbeInfo] = {}
+    # The built-in probes that there were. A run is not blamed for lacking a later one.
+    known_probes: list[str] | None = None
     cells: list[PlannedCell] = []
     failures: list[Record] = []
     skipped: list[Skipped] = []

@@ -13,6 +13,7 @@ from compartbench.confine.wall import Wall, info_of
 from compartbench.experiments.model import Workload
 from compartbench.measure.instruments import Instrument
 from compartbench.measure.model import AnyCell, WantedCell
+from compartbench.probes.model import PROBES
 from compartbench.results.model import (
     CellKey,
     ExperimentInfo,
@@ -144,6 +145,7 @@ def describe_run(
         mechanisms=_mechanisms(plan, walls, cells.ready),
         experiments=_experiments(wanted, instruments),
         probes={name: ProbeInfo(**probe.model_dump()) for name, probe in probes.items()},
+        known_probes=sorted(PROBES.built_in()),
         cells=[cell.planned() for cell in cells.ready],
         failures=list(cells.failures),
         skipped=[
