@@ -3,12 +3,12 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Protocol
 
 from compartbench.measure.kinds import ShortLoad
 from compartbench.measure.model import AnyCell
-from compartbench.targets.trial import Mode, Step, StepResult, Trial, TrialResult
+from compartbench.targets.trial import Mode, Step, Trial, TrialResult
 
 Counts = dict[str, float]
 # The most nanoseconds of a server's shorter load, and how many times as long the other is.
@@ -63,69 +63,67 @@ class ProgramPasses(Passes):
         return {f"{name} per operation": (long[name] - short[name]) / operations for name in short}
 
 
-@dataclass(frozen=True)
-class _Served:
-    replies: float
-    counts: Counts
-
-
-def _per_request(before: _Served, after: _Served) -> Counts:
-    if (replies := after.replies - before.replies) <= before.replies / 4:
-        raise ValueError("a longer load brought hardly more replies; raise `duration`")
-    return {
-        f"{name} per request": (n - before.counts[name]) / replies
-        for name, n in after.counts.items()
-    }
-
-
-def _with_counter(counter: Counter, cell: AnyCell, short: ShortLoad) -> list[Step]:
-    """The steps that print the counts come last, when the server has ended."""
-    steps = list(short.trial.steps)
-    steps[short.server], *printing = counter.counted(cell, steps[short.server])
-    return [*steps, *printing]
-
-
 class ServerPasses(Passes):
     """A server gets a short load and a longer one. The difference leaves out its start."""
 
     def __init__(self, counter: Counter, cell: AnyCell, loads: Sequence[ShortLoad]) -> None:
         self._counter, self._loads = counter, loads
-        self.trials = [replace(x.trial, steps=_with_counter(counter, cell, x)) for x in loads]
+        self.trials = [replace(each.trial, steps=self._steps(cell, each)) for each in loads]
 
-    def _served(self, short: ShortLoad, result: TrialResult) -> _Served:
+    def _steps(self, cell: AnyCell, short: ShortLoad) -> list[Step]:
+        """Those that print the counts come last, when the server has ended."""
+        steps = list(short.trial.steps)
+        steps[short.server], *printing = self._counter.counted(cell, steps[short.server])
+        return [*steps, *printing]
+
+    def _served(self, short: ShortLoad, result: TrialResult) -> tuple[float, Counts]:
         own = [result.steps[short.server], *result.steps[len(short.trial.steps) :]]
         replies = sum(short.replies(result.steps[short.load]))
-        return _Served(replies, self._counter.counts(replace(result, steps=own)))
+        return replies, self._counter.counts(replace(result, steps=own))
+
+    def _too_alike(self, replies: float, counts: Counts) -> Counts:
+        raise ValueError("a longer load brought hardly more replies; raise `duration`")
 
     def read(self, results: Sequence[TrialResult]) -> Counts:
-        return _per_request(*map(self._served, self._loads, results))
+        (few, before), (many, after) = map(self._served, self._loads, results)
+        if many - few <= few / 4:
+            each = self._too_alike(many, after)
+        else:
+            each = {name: (count - before[name]) / (many - few) for name, count in after.items()}
+        return {f"{name} per request": count for name, count in each.items()}
 
 
-class WindowPass(Passes):
-    """A counter that can be read at any time is read as the measured load begins and ends."""
+class WindowPasses(ServerPasses):
+    """A counter that can be read at any time is read as each measured load begins and ends."""
 
     def __init__(
         self,
         counter: Counter,
         cell: AnyCell,
-        short: ShortLoad,
-        between: Callable[[str, str], Counts],
+        loads: Sequence[ShortLoad],
         script: str,
+        between: Callable[[str, str], Counts],
     ) -> None:
-        self._short, self._between = short, between
-        steps = _with_counter(counter, cell, short)[: len(short.trial.steps)]
+        self._script, self._between = script, between
+        super().__init__(counter, cell, loads)
+
+    def _steps(self, cell: AnyCell, short: ShortLoad) -> list[Step]:
+        steps = super()._steps(cell, short)[: len(short.trial.steps)]
         hooks = {
-            f"COMPARTBENCH_AT_{moment.upper()}": f"echo; echo @cb count-{moment} $({script})"
+            f"COMPARTBENCH_AT_{moment.upper()}": f"echo; echo @cb count-{moment} $({self._script})"
             for moment in ("begin", "end")
         }
         load = steps[short.load]
         steps[short.load] = replace(load, environment={**load.environment, **hooks})
-        self.trials = [replace(short.trial, steps=steps)]
+        return steps
 
-    def read(self, results: Sequence[TrialResult]) -> Counts:
-        load: StepResult = results[0].steps[self._short.load]
-        timed, _ = self._short.replies(load)
-        if not timed:
+    def _served(self, short: ShortLoad, result: TrialResult) -> tuple[float, Counts]:
+        load = result.steps[short.load]
+        timed, _ = short.replies(load)
+        return timed, self._between(load.said("count-begin")[-1], load.said("count-end")[-1])
+
+    def _too_alike(self, replies: float, counts: Counts) -> Counts:
+        """One load alone holds no more than the opening of its connections besides."""
+        if not replies:
             raise ValueError("no reply came")
-        counts = self._between(load.said("count-begin")[-1], load.said("count-end")[-1])
-        return {f"{name} per request": count / timed for name, count in counts.items()}
+        return {name: count / replies for name, count in counts.items()}

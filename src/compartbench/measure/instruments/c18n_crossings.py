@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from compartbench.measure.instruments._counting import Counting
-from compartbench.measure.instruments._passes import Counts, Passes, WindowPass
+from compartbench.measure.instruments._passes import Counts, Passes, WindowPasses
 from compartbench.measure.kinds import ShortLoad
 from compartbench.measure.model import AnyCell
 from compartbench.targets.trial import Mode, Step, TrialResult
@@ -60,7 +60,7 @@ class Crossings(Counting):
         return {"crossings": _switches(result.stdout) / 2}
 
     def server_passes(self, cell: AnyCell, loads: Sequence[ShortLoad]) -> Passes:
-        return WindowPass(self, cell, loads[0], _between, shlex.join(_printing(self.file)))
+        return WindowPasses(self, cell, loads, shlex.join(_printing(self.file)), _between)
 
 
 INSTRUMENT = Crossings
