@@ -29,13 +29,19 @@ def test_a_capability_fault_is_named_and_risks_are_not_taken(morello, tmp_path):
         '[roles.main]\nsources = ["main.c"]\nargs = ["marker={marker}"]\n'
     )
     (tmp_path / "main.c").write_text(FAULTING)
-    found = probed(tmp_path, "-m", "aarch64,purecap,benchmark", "-p", f"{tmp_path},residue-free")
-    plain, purecap, benchmark, *risky = found
+    # It ends with 128 plus the signal's number, which is 34 for SIGPROT.
+    (tmp_path / "wrapped.toml").write_text(
+        """extends = "purecap"\nlaunch.prefix = ["sh", "-c", '"$@"; exit', "sh"]\n"""
+    )
+    names = f"aarch64,purecap,benchmark,{tmp_path}/wrapped.toml"
+    found = probed(tmp_path, "-m", names, "-p", f"{tmp_path},residue-free")
+    plain, purecap, benchmark, wrapped, *risky = found
+    assert wrapped["outcome"] == "contained" and "killed by SIGPROT" in wrapped["evidence"]
     assert (plain["outcome"], purecap["outcome"]) == ("exposed", "contained")
     assert "killed by SIGPROT: outside the capability's bounds" in purecap["evidence"]
     assert benchmark["outcome"] == "not_applicable"
     assert "no claim about security" in benchmark["evidence"]
-    assert [each["outcome"] for each in risky] == ["not_applicable"] * 3
+    assert [each["outcome"] for each in risky] == ["not_applicable"] * 4
     assert "--allow-crash-risk: reading another process's memory" in risky[0]["evidence"]
 
 

@@ -10,18 +10,16 @@ from compartbench.probing.model import Attempt, Verdict
 from compartbench.targets.trial import StepResult, TrialResult
 
 # How a wall ends a program. SIGKILL is not among them: that may be the OOM killer.
-_PASSED_ON = {4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 11: "SIGSEGV", 31: "SIGSYS"}
-_FAULTS = {*_PASSED_ON.values(), "SIGPROT"}
+_FAULTS = {"SIGILL", "SIGTRAP", "SIGABRT", "SIGBUS", "SIGSEGV", "SIGSYS", "SIGPROT"}
 _BY_FILTER = "killed by SIGSYS"
 _CONCLUSIONS = (("error", "broken"), ("not_applicable", "inapplicable"), ("contained", "refused"))
 
 
 def _fault(step: StepResult) -> str | None:
-    """The fault that ended a step. Sandboxes pass a signal on as 128 plus its number."""
-    name = _PASSED_ON.get(step.code - 128) if step.end == "exit" else step.signal
-    if step.end not in ("exit", "signal") or name not in _FAULTS:
+    """The fault that ended a step. The target names it, also where a sandbox passed it on."""
+    if step.end not in ("exit", "signal") or step.signal not in _FAULTS:
         return None
-    ending = f"killed by {name}"
+    ending = f"killed by {step.signal}"
     cause = (
         next(iter(step.said("fault")), None)
         or replace(step, stdout="").complaint.partition(": ")[2]
