@@ -92,7 +92,7 @@ def emulated(mechanism: Mechanism) -> Mechanism:
     """What it becomes on a machine that lacks its hardware."""
     if not (emulation := mechanism.emulation):
         return mechanism
-    reason = "it is emulated here, and the emulator would run the launcher, not the program"
+    reason = f"{mechanism.name} is emulated here, and its emulator would run only the launcher"
     note = "This machine lacks the hardware, so it is emulated: it has probes, and no cost."
     changes = {
         "is_emulated": True,

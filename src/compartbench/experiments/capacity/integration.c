@@ -7,7 +7,7 @@
 enum { SECONDS_BETWEEN_FETCHES = 30 };
 
 #ifdef __wasi__
-static const char *fetch(void) {
+CB_CALLS_LOADED_CODE static const char *fetch(void) {
     return record_digest("", 0) ? "WASI has no sockets" : "the library failed";
 }
 #else

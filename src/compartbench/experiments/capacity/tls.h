@@ -22,7 +22,7 @@ static inline unsigned give_key(unsigned char *to, unsigned room) {
 }
 
 /* NULL if there is no OpenSSL. `method` is TLS_client_method or TLS_server_method. */
-static inline void *tls_context(const char *method) {
+CB_CALLS_LOADED_CODE static inline void *tls_context(const char *method) {
     const char *const names[] = {"libssl.so.3",   "libssl.so.30",  "libssl.so.35",
                                  "libssl.so.1.1", "libssl.so.111", "libssl.so"};
     for (size_t index = 0; !libssl && index < sizeof names / sizeof *names; index++)
@@ -31,7 +31,7 @@ static inline void *tls_context(const char *method) {
     return choose ? SSL(void *, SSL_CTX_new, void *)(choose()) : NULL;
 }
 
-static inline void *tls_on(void *context, int connection) {
+CB_CALLS_LOADED_CODE static inline void *tls_on(void *context, int connection) {
     void *session = SSL(void *, SSL_new, void *)(context);
     if (!session || !SSL(int, SSL_set_fd, void *, int)(session, connection))
         cb_fail("OpenSSL cannot start a session");

@@ -83,7 +83,7 @@ static void load(void) {
         cb_fail("error: %s", dlerror());
 }
 
-static uint32_t use(void) {
+CB_CALLS_LOADED_CODE static uint32_t use(void) {
     uint32_t (*ends)(void) = (uint32_t (*)(void))dlsym(handle, FUNCTION);
     return ends ? ends() : 0;
 }

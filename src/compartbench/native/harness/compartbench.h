@@ -74,6 +74,13 @@ static inline uint64_t cb_opaque(uint64_t value) {
     return hidden;
 }
 
+/* For a function that calls what dlsym gave it, which control-flow integrity would stop. */
+#ifdef __clang__
+#define CB_CALLS_LOADED_CODE __attribute__((no_sanitize("cfi-icall")))
+#else
+#define CB_CALLS_LOADED_CODE
+#endif
+
 /* Every argument, for parameters that may repeat. */
 extern char **cb_arguments;
 

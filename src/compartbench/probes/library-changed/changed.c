@@ -34,7 +34,7 @@ static struct cb_file read_original(void) {
     return cb_read_library("labelled_text");
 }
 
-static int run_copy(struct cb_file copy) {
+CB_CALLS_LOADED_CODE static int run_copy(struct cb_file copy) {
     cb_write_file("copy.so", copy);
     void *handle = dlopen("./copy.so", RTLD_NOW | RTLD_LOCAL);
     void *function = handle ? dlsym(handle, "labelled_text") : NULL;
