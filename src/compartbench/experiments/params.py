@@ -52,6 +52,8 @@ class Parameter(Definition):
 
     def parse(self, value: Value) -> Value:
         """Sizes become bytes, and durations nanoseconds."""
+        if self.type == "label":
+            return str(value).strip().lower()
         if self.type in _TEXTS:
             return str(value)
         if self.type == "choice":
