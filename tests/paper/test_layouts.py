@@ -187,7 +187,8 @@ def test_files_like_the_morello_studys_get_its_layout(tmp_path):
 
     text, log = pdflatex(tmp_path / "paper", "report")
     assert text and "Schuch and Molina-Jimenez" in text, log
-    [figure] = (tmp_path / "paper/report-parts").glob("figure-figure-7*.csv")
+    assert "Table 5: A loop" in text and ": Table 5" not in text
+    [figure] = (tmp_path / "paper/report-parts").glob("figure-7*.csv")
     assert figure.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
     outside, inside = csv.DictReader(figure.read_text().splitlines())
     assert (float(outside["value"]), float(inside["value"]), inside["unit"]) == (922, 1844, "ms")

@@ -45,6 +45,12 @@ _VALUE_MACROS = r"""\newcommand\cbdefine[2]{%
   \csname cb/\detokenize{#1}\endcsname
   \else\PackageError{compartbench}{No value has the key \detokenize{#1}}{See values.tex.}\fi}
 """
+# A paper's tables bring their own numbers.
+_UNNUMBERED = r"""\makeatletter
+\let\cbmakecaption\LT@makecaption
+\def\LT@makecaption#1{\cbmakecaption\@gobble}
+\makeatother
+"""
 _SECTIONS = {2: "section", 3: "subsection"}
 
 
@@ -59,6 +65,10 @@ def _definitions(values: Mapping[str, str]) -> str:
 def _slug(text: str) -> str:
     letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return "-".join(re.findall(r"[a-z0-9]+", letters.lower())[:6])[:80]
+
+
+def _stem(kind: str, caption: str) -> str:
+    return f"{kind}-{_slug(caption).removeprefix(f'{kind}-')}"
 
 
 class _Parts:
@@ -89,7 +99,7 @@ class _Parts:
 
 
 def _figure(figure: Figure, parts: _Parts) -> str:
-    stem = f"figure-{_slug(figure.caption)}"
+    stem = _stem("figure", figure.caption)
     path = parts.write(stem, "pdf", canvas.render(figure, "pdf"))
     if figure.data:
         parts.write(stem, "csv", spreadsheet(figure.data()).encode())
@@ -117,16 +127,15 @@ def _block(block: Block, parts: _Parts | None) -> str:
         case Table():
             if parts:
                 alone = _NOTICE + CHARACTER_MACRO.strip() + "%\n" + tabular(block, "tabular")
-                parts.write(f"table-{_slug(block.caption)}", "tex", alone.encode())
+                parts.write(_stem("table", block.caption), "tex", alone.encode())
             return tabular(block, "longtable")
         case Figure():
             return _figure(block, parts) if parts else "% A figure is written only with -o."
 
 
 def _latex(
-    title: str, blocks: Iterable[Block], values: Mapping[str, str], output: Path | None
+    title: str, blocks: Iterable[Block], definitions: str, output: Path | None, settings: str = ""
 ) -> str:
-    definitions = _definitions(values)
     parts = _Parts(output) if output else None
     if parts:
         parts.write("values", "tex", (_NOTICE + definitions).encode())
@@ -135,15 +144,17 @@ def _latex(
     )
     if parts:
         parts.remove_earlier()
-    return f"{_NOTICE}{_PREAMBLE}{definitions}\\begin{{document}}\n{body}\n\\end{{document}}\n"
+    preamble = _NOTICE + _PREAMBLE + settings + definitions
+    return f"{preamble}\\begin{{document}}\n{body}\n\\end{{document}}\n"
 
 
 def render(analyses: Sequence[Analysis], output: Path | None) -> str:
-    return _latex(TITLE, document(analyses), macros.values(analyses), output)
+    return _latex(TITLE, document(analyses), _definitions(macros.values(analyses)), output)
 
 
 def render_paper(report: PaperReport, output: Path | None) -> str:
-    return _latex(report.paper.layout.title, paper_blocks(report), records.macros(report), output)
+    title, definitions = report.paper.layout.title, _definitions(records.macros(report))
+    return _latex(title, paper_blocks(report), definitions, output, _UNNUMBERED)
 
 
 def render_table(table: Comparisons) -> str:
