@@ -1,11 +1,16 @@
 """Turns the text of flags into options."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
+
+import typer
 
 from compartbench.errors import InputError
 from compartbench.study.options import Options
 from compartbench.units import split_commas
+
+_FIELD_NAMES = {"param": "params", "input_": "input"}
 
 
 def parse_names(texts: Sequence[str]) -> list[str]:
@@ -50,3 +55,10 @@ def parse_options(**flags: Any) -> Options:
     given["measure"] = {name: setting for name, _, setting in instruments}
     given["params"] = parse_params(given.get("params", ()))
     return Options(**given)
+
+
+def options_of(context: typer.Context, **own: Any) -> Options:
+    """From each of a command's flags that is named as a field of `Options`, and its `--`."""
+    flags = {_FIELD_NAMES.get(name, name): value for name, value in context.params.items()}
+    known = {each.name: flags[each.name] for each in fields(Options) if each.name in flags}
+    return parse_options(**known | own, command=context.obj)

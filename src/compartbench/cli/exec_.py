@@ -44,30 +44,17 @@ def command(
 
     Its input, output, signals and exit status pass through.
     """
-    from compartbench.cli._parsing import parse_options
+    from compartbench.cli._parsing import options_of
     from compartbench.errors import InputError
     from compartbench.runner.once import run_once
+    from compartbench.terminal_text import harmless
 
     if not context.obj:
         raise InputError("give the command after --, as in: compartbench exec -m landlock -- ls")
-    options = parse_options(
-        mechanisms=[mechanism],
-        profile=profile,
-        isolate=isolate,
-        allow_read=allow_read,
-        allow_write=allow_write,
-        allow_env=allow_env,
-        allow_network=allow_network,
-        params=param,
-        wrap=wrap,
-        check=check,
-        binary=binary,
-        build=build,
-        shell=shell,
-        command=context.obj,
-    )
+    options = options_of(context, mechanisms=[mechanism])
     status = run_once(
-        options.to_study(), lambda each: print(f"compartbench: {each.message}", file=sys.stderr)
+        options.to_study(),
+        lambda each: print(harmless(f"compartbench: {each.message}"), file=sys.stderr),
     )
     if status < 0:
         _die_of(-status)

@@ -37,7 +37,7 @@ def command(
     The command runs at least twice, the first time with no sandbox.
     """
     from compartbench.cli._input import warn_of_ignored_input
-    from compartbench.cli._parsing import parse_options
+    from compartbench.cli._parsing import options_of
     from compartbench.errors import InputError, MeasurementError
     from compartbench.learning.learn import learn
     from compartbench.report.console import print_blocks
@@ -46,21 +46,7 @@ def command(
 
     if not context.obj:
         raise InputError("give the command after --, as in: compartbench learn -o ls.toml -- ls")
-    study = parse_options(
-        mechanisms=[mechanism or DEFAULTS.verifier],
-        command=context.obj,
-        input=input_,
-        prepare=prepare,
-        expect_exit=expect_exit,
-        shell=shell,
-        serve=serve,
-        params=param,
-        allow_read=allow_read,
-        allow_write=allow_write,
-        allow_env=allow_env,
-        allow_network=allow_network,
-        timeout=timeout,
-    ).to_study()
+    study = options_of(context, mechanisms=[mechanism or DEFAULTS.verifier]).to_study()
     warn_of_ignored_input(study)
     learned = learn(study, out, lambda text: print(text, file=sys.stderr, flush=True))
     print_blocks(blocks(learned, out))

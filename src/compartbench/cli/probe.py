@@ -30,27 +30,8 @@ def command(
     timeout: shared.Timeout = None,
 ) -> None:
     """Try to cross each mechanism's wall, harmlessly, and report what got through."""
-    from compartbench.cli._parsing import parse_options
+    from compartbench.cli._parsing import options_of
     from compartbench.cli._running import carry_out
 
-    options = parse_options(
-        mechanisms=mechanisms,
-        probes=probes,
-        require=require,
-        isolate=isolate,
-        wrap=wrap,
-        check=check,
-        binary=binary,
-        build=build,
-        params=param,
-        command=context.obj,
-        marker=marker,
-        profile=profile,
-        allow_read=allow_read,
-        allow_write=allow_write,
-        allow_network=allow_network,
-        allow_crash_risk=allow_crash_risk,
-        target=target,
-        timeout=timeout,
-    )
+    options = options_of(context)
     carry_out(options.to_probing_study(), out, resuming=False)

@@ -56,48 +56,13 @@ def command(
 ) -> None:
     """Measure a study, or your own command after `--`, and write a report."""
     from compartbench.cli._input import warn_of_ignored_input
-    from compartbench.cli._parsing import parse_options
+    from compartbench.cli._parsing import options_of
     from compartbench.cli._running import carry_out, resumed_study
     from compartbench.runner.preview import preview
     from compartbench.study.plan import make_plan
     from compartbench.targets.address import target_at
 
-    options = parse_options(
-        study=study,
-        mechanisms=mechanisms,
-        experiments=experiments,
-        probes=probes,
-        require=require,
-        isolate=isolate,
-        wrap=wrap,
-        check=check,
-        binary=binary,
-        build=build,
-        measure=measure,
-        params=param,
-        command=context.obj,
-        input=input_,
-        prepare=prepare,
-        expect_exit=expect_exit,
-        shell=shell,
-        serve=serve,
-        profile=profile,
-        allow_env=allow_env,
-        allow_read=allow_read,
-        allow_write=allow_write,
-        allow_network=allow_network,
-        allow_crash_risk=allow_crash_risk,
-        retry_crashed=retry_crashed,
-        target=target,
-        rounds=rounds,
-        budget=budget,
-        timeout=timeout,
-        margin=margin,
-        optimise=optimise,
-        seed=seed,
-        schedule=schedule,
-        quick=quick,
-    )
+    options = options_of(context)
     chosen = resumed_study(options, out) if resume else options.to_study()
     if dry_run:
         target_at(chosen.target)
