@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -11,7 +12,7 @@ import pytest
 from measuring import codes, measure, stored
 from support import COMPARTBENCH, cli, lacking
 
-from compartbench.errors import MeasurementError
+from compartbench.errors import InputError, MeasurementError
 from compartbench.measure.same_work import checking
 from compartbench.report.console import console_for, print_message, print_table
 from compartbench.report.document import Table
@@ -80,6 +81,17 @@ def test_a_folder_that_never_became_a_run_does_not_block_the_next_try(tmp_path, 
     monkeypatch.undo()
     assert "--resume" not in str(raised.value)
     assert not (tmp_path / "run").exists()
+
+
+def test_an_import_that_was_killed_does_not_block_the_next_try(tmp_path):
+    with RunWriter(tmp_path / "live") as writer:
+        writer.append(SAMPLES, Round(round=7, records=[]))
+        shutil.copytree(writer.folder, tmp_path / "run")
+    run = stored(tmp_path, {"native": [1]})
+    assert [each.round for each in run.rounds()] == [1]
+    (run.folder / "manifest.json").unlink()
+    with pytest.raises(InputError, match="not empty"):
+        RunWriter(run.folder)
 
 
 def test_an_ascii_terminal_gets_its_units_spelled_out(tmp_path):

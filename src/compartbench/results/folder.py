@@ -20,6 +20,8 @@ from compartbench.whole_files import write_whole
 MANIFEST = "manifest.json"
 SAMPLES = "samples.jsonl"
 PROBES = "probes.jsonl"
+# Marks lines that were written before any manifest. After a kill they are of no use.
+_UNFINISHED = ".unfinished"
 MAX_LINE_BYTES = 256 << 20
 Line = TypeVar("Line", bound=BaseModel)
 
@@ -108,6 +110,10 @@ class RunWriter:
         except BlockingIOError:
             os.close(self._lock)
             raise InputError(f"{folder} is in use by another compartbench") from None
+        if not resume and (folder / _UNFINISHED).exists() and not (folder / MANIFEST).exists():
+            for path in (*folder.glob("*.jsonl"), *folder.glob(f".{MANIFEST}.*")):
+                path.unlink()
+            (folder / _UNFINISHED).unlink()
         if not resume and any(folder.iterdir()):
             os.close(self._lock)
             raise InputError(
@@ -140,6 +146,7 @@ class RunWriter:
     def write_manifest(self, manifest: Manifest) -> None:
         try:
             write_whole(self.folder / MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
+            (self.folder / _UNFINISHED).unlink(missing_ok=True)
         except OSError as error:
             raise self._failed(error) from None
 
@@ -147,6 +154,8 @@ class RunWriter:
         line = entry.model_dump_json(exclude_defaults=True).encode() + b"\n"
         try:
             if name not in self._files:
+                if not self._resumed and not (self.folder / MANIFEST).exists():
+                    (self.folder / _UNFINISHED).touch()
                 path = self.folder / name
                 self._files[name] = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
                 _mend_last_line(path)
