@@ -99,7 +99,8 @@ def looks_like_kdump(path: Path) -> bool:
     return MARKER in start or bool(_RECORD.search(start))
 
 
-def _calls_in(path: Path) -> Iterator[tuple[str, str, str]]:
+def calls_in(path: Path) -> Iterator[tuple[str, str, str]]:
+    """The caller, callee and symbol of each."""
     stacks = _Stacks()
     with _opened(path) as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE), ""), 1):
@@ -129,7 +130,7 @@ def read_kdump(paths: Sequence[Path]) -> Trace:
     for path in paths:
         edge = None
         try:
-            for edge in _calls_in(path):
+            for edge in calls_in(path):
                 counts[edge] += 1
                 if len(counts) > MAX_FUNCTIONS:
                     raise InputError(f"{path}: more than the limit of {MAX_FUNCTIONS:,} functions")

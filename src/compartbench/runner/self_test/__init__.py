@@ -1,0 +1,1 @@
+"""`doctor --self-test`: checks on a target what compartbench assumes of it."""
