@@ -1,5 +1,5 @@
 """Crossings for each gRPC message, and the loss under `trampoline-syscall`, beside the figures of
-Jenkinson, Mazzinghi and Watson (2024). There is no target: docs/servers.md says why they differ."""
+Jenkinson, Mazzinghi and Watson (2024). There is no target: docs/web-services.md says why not."""
 
 import re
 import subprocess
