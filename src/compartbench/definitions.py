@@ -6,13 +6,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 
 from compartbench.errors import InputError, unknown
 from compartbench.units import parse_seconds, parse_share
 
 PACKAGE = Path(__file__).parent
 MAX_FILE_BYTES = 1 << 20
+_SYSTEMS = ("Linux", "FreeBSD", "NetBSD", "OpenBSD", "Darwin")
 
 
 def _as_list(value: object) -> object:
@@ -25,9 +33,14 @@ def _printable(name: object) -> object:
     return name
 
 
+def _as_uname_has_it(system: str) -> str:
+    return next((name for name in _SYSTEMS if name.lower() == system.lower()), system)
+
+
 Item = TypeVar("Item")
 OneOrMore = Annotated[list[Item], BeforeValidator(_as_list)]
 Name = Annotated[str, BeforeValidator(_printable)]
+Systems = OneOrMore[Annotated[str, AfterValidator(_as_uname_has_it)]]
 Seconds = Annotated[float, BeforeValidator(parse_seconds)]
 Share = Annotated[float, BeforeValidator(parse_share)]
 
@@ -91,7 +104,18 @@ def validate(model: type[Model], table: object, source: object) -> Model:
         raise InputError(f"{source}: {describe(error)}") from None
 
 
+def syntax_error(error: ValueError, text: str) -> str:
+    """A parser's complaint with the line that it names, whose invisible characters then show."""
+    found = re.search(r"line (\d+),? column (\d+)", str(error))
+    lines = re.split(r"\r?\n", text)[int(found[1]) - 1 :] if found else []
+    if not found or not lines or not lines[0]:
+        return str(error)
+    start = max(int(found[2]) - 40, 0)
+    return f"{error}: {lines[0][start : start + 80]!r}"
+
+
 def read_toml(path: Path) -> dict[str, Any]:
+    text = ""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_FILE_BYTES + 1)
@@ -105,7 +129,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
     except ValueError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        raise InputError(f"{path}: not valid TOML: {syntax_error(error, text)}") from None
 
 
 def merge_tables(base: dict[str, Any], change: dict[str, Any]) -> dict[str, Any]:

@@ -23,8 +23,13 @@ _SCALES = {
 }
 
 
+def _tidy(value: object) -> str:
+    """Keyboards have two signs for micro."""
+    return str(value).lower().replace("_", "").replace("\N{GREEK SMALL LETTER MU}", "µ")
+
+
 def _parse(value: object, factors: Mapping[str, float], expected: str) -> float:
-    found = _QUANTITY.fullmatch(str(value).lower().replace("_", ""))
+    found = _QUANTITY.fullmatch(_tidy(value))
     if not found or found[2] not in factors:
         raise ValueError(f"'{str(value)[:80]}' is not {expected}")
     return float(found[1]) * factors[found[2]]
@@ -50,8 +55,9 @@ def parse_count(value: object) -> int:
 
 
 def parse_seconds(value: object) -> float:
-    parts = re.findall(r"[\d.]+\s*[a-zµ]+", str(value).lower())
-    compound = len(parts) > 1 and "".join(parts).replace(" ", "") == str(value).replace(" ", "")
+    text = _tidy(value)
+    parts = re.findall(r"[\d.]+\s*[a-zµ]+", text)
+    compound = len(parts) > 1 and "".join("".join(parts).split()) == "".join(text.split())
     return sum(
         _parse(part, _SECONDS, "a duration, such as 20ms, 30s, 3m or 1h30m")
         for part in (parts if compound else [value])

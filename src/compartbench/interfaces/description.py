@@ -165,7 +165,7 @@ def resolve(file: DescriptionFile) -> Description:
     resolver = Resolver(aliases, structs, list(file.callbacks))
     _each("structs", file.structs, lambda name, _: resolver.layout(name))
     calls = _Calls(resolver, structs)
-    variables = {name: term for name, term in data.items() if term.word != "constant"}
+    variables = {name: term for name, term in data.items() if term.word.lower() != "constant"}
     _each("data", dict.fromkeys(variables, ""), lambda name, _: resolver.measure(data[name]))
     synced = {name: _variable(term) for name, term in variables.items()}
     callbacks = _each(

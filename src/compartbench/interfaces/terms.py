@@ -71,7 +71,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         if len(text) > MOST_CHARACTERS:
             raise ValueError(f"it is longer than the limit of {MOST_CHARACTERS:,} characters")
-        self._tokens = _TOKEN.findall(text.strip())[::-1]
+        self._tokens = _TOKEN.findall(text.replace("\N{NO-BREAK SPACE}", " ").strip())[::-1]
 
     def peek(self, ahead: int = 1) -> str:
         return str(self._tokens[-ahead]) if len(self._tokens) >= ahead else ""

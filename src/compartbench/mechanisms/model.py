@@ -15,6 +15,7 @@ from compartbench.definitions import (
     Name,
     OneOrMore,
     Seconds,
+    Systems,
     merge_tables,
     read_toml,
     validate,
@@ -95,7 +96,7 @@ class Mechanism(Definition):
     notes: OneOrMore[str] = []
     # What its figures leave out. It may name placeholders, and counts only if it is then not empty.
     caveat: str = ""
-    systems: OneOrMore[str] = []
+    systems: Systems = []
     # The special hardware or kernel that it is made for, which few machines have.
     platform: str | None = None
     tools: dict[str, OneOrMore[str]] = {}
@@ -183,6 +184,10 @@ def _read(path: Path, opened: list[Path]) -> dict[str, Any]:
     if "isolates" in table:
         raise InputError(f"{path}: isolates: name the libraries with --isolate")
     table.setdefault("name", MECHANISMS.name_of(path))
+    # A built-in's name means the same in any letter case.
+    parent = str(table.get("parent", ""))
+    if parent != parent.lower() and parent.lower() in MECHANISMS.built_in():
+        table["parent"] = parent.lower()
     for name, key in (("build", "sources"), ("launcher", "sources"), ("launcher", "library")):
         if isinstance(part := table.get(name), dict) and isinstance(part.get(key), list):
             part[key] = [(path.parent / str(file)).resolve() for file in part[key]]

@@ -14,6 +14,7 @@ from compartbench.definitions import (
     OneOrMore,
     Seconds,
     Share,
+    Systems,
     read_toml,
     validate,
 )
@@ -77,7 +78,7 @@ class Entry(Definition):
     # Instruments, of which one must find its sensor for this to be worth running.
     only_with: OneOrMore[str] = []
     # The only systems on which it runs, as uname names them.
-    systems: OneOrMore[str] = []
+    systems: Systems = []
     # It runs only if -e, or a parameter of its own, asks for it.
     on_request: bool = False
     # False spares it the rests and the long samples that a power meter needs.
@@ -91,8 +92,9 @@ class Entry(Definition):
         return not self.systems or system.lower() in map(str.lower, self.systems)
 
     def is_for(self, mechanism: str) -> bool:
-        is_listed = not self.mechanisms or mechanism in self.mechanisms
-        return is_listed and mechanism not in self.without
+        name = mechanism.lower()
+        is_listed = not self.mechanisms or name in map(str.lower, self.mechanisms)
+        return is_listed and name not in map(str.lower, self.without)
 
 
 Entries = OneOrMore[

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from compartbench.definitions import MAX_FILE_BYTES, validate
+from compartbench.definitions import MAX_FILE_BYTES, syntax_error, validate
 from compartbench.errors import InputError, unknown
 
 MOST_NAMES = 2000
@@ -178,11 +178,15 @@ def read_profile(path: Path) -> SeccompProfile:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{path}: larger than the limit of 1 MiB")
+        if not content.strip():
+            raise InputError(f"{path}: the file is empty")
         table = json.loads(content, object_pairs_hook=_without_repeats)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: not valid JSON: {syntax_error(error, error.doc)}") from None
     except ValueError as error:
         raise InputError(f"{path}: not valid JSON: {error}") from None
     match table:
