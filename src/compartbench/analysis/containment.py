@@ -1,7 +1,7 @@
 """Says for each mechanism which capabilities it blocks, from the probes that are their routes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from compartbench.probes.capabilities import ABSENT, NO_SUCH_CALL, route_of, routes_known_to
@@ -27,10 +27,12 @@ class Containment:
     untried_routes: list[str]
     # They fail with no protection too, or do not exist inside: no credit, and no gap.
     uncounted_routes: list[str]
+    # Contained routes that some tries got through, by chance.
+    missed_routes: list[str] = field(default_factory=list)
 
     @property
     def outcome(self) -> Outcome:
-        if self.open_routes:
+        if self.open_routes or self.missed_routes:
             return "partly" if self.contained_routes else "open"
         is_complete = self.contained_routes and not (self.error_routes or self.untried_routes)
         return "blocked" if is_complete else "untested"
@@ -78,6 +80,7 @@ def _judge(
         error_routes=having("error"),
         untried_routes=having("not_applicable"),
         uncounted_routes=having("uncounted"),
+        missed_routes=[r for r in having("contained") if seen[r].rate not in (None, 1)],
     )
 
 

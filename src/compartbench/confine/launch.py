@@ -16,6 +16,8 @@ from compartbench.mechanisms.template import expand, fill
 from compartbench.targets.opened import Slot
 from compartbench.targets.trial import Fresh, Mode, Step, Trial
 
+LISTS = ("LD_PRELOAD", "GLIBC_TUNABLES")
+
 
 @dataclass(frozen=True)
 class ConfinedStep:
@@ -76,7 +78,7 @@ def _environment(wall: Wall, step: Step, slot: Slot) -> dict[str, str]:
         for name, text in variables.items():
             name, text = fill(name, values), fill(text, values)
             # A list, to which the user and each layer may add.
-            if name == "LD_PRELOAD" and (earlier := environment.get(name, callers.get(name))):
+            if name in LISTS and (earlier := environment.get(name, callers.get(name))):
                 text = f"{text}:{earlier}"
             environment[name] = text
     return environment

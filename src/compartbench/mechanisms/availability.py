@@ -2,9 +2,11 @@
 
 import platform
 import shutil
+import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from compartbench.mechanisms.defending import EMULATED, emulated
 from compartbench.mechanisms.model import Mechanism
 
 
@@ -22,7 +24,8 @@ class Availability:
     @property
     def title(self) -> str:
         name = self.mechanism.name
-        return f"{name} (unverified)" if self.unverified else name
+        marks = [EMULATED] * self.mechanism.is_emulated + ["unverified"] * self.unverified
+        return f"{name} ({', '.join(marks)})" if marks else name
 
 
 def other_system(mechanism: Mechanism, system: str) -> str | None:
@@ -39,9 +42,12 @@ def _is_missing(candidates: Sequence[str]) -> bool:
 
 
 def at_a_glance(mechanism: Mechanism) -> Availability:
-    """Looks for its programs on this machine. Nothing is built or run."""
+    """Looks for its programs and hardware on this machine. Nothing is built or tried."""
     if needed := mechanism.platform or other_system(mechanism, platform.system()):
         return Availability(mechanism, f"it needs {needed}", needed)
+    if mechanism.emulation:
+        found = subprocess.run(["sh", "-c", mechanism.emulation.unless], capture_output=True)
+        mechanism = emulated(mechanism) if found.returncode else mechanism
     for candidates in mechanism.tools.values():
         if _is_missing(candidates):
             problem = mechanism.with_advice(f"{candidates[0]} is not installed")

@@ -39,7 +39,6 @@ class Emulation(Definition):
 
     # A shell command that succeeds where the hardware is.
     unless: str
-    install: str | None = None
     version: Template = []
     tools: dict[str, OneOrMore[str]] = {}
     compiler: Template

@@ -98,7 +98,6 @@ def emulated(mechanism: Mechanism) -> Mechanism:
         "is_emulated": True,
         "labels": [*mechanism.labels, EMULATED],
         "notes": [*mechanism.notes, note],
-        "install": emulation.install,
         "version": emulation.version,
         "tools": mechanism.tools | emulation.tools,
         "build": mechanism.build.model_copy(update={"compiler": emulation.compiler}),

@@ -234,8 +234,6 @@ def _check_references(mechanism: Mechanism, path: Path) -> None:
 def _conflict(outer: Mechanism, inner: Mechanism) -> str | None:
     if outer.name == inner.name:
         return "it is named twice"
-    if reason := clash(outer, inner):
-        return reason
     if outer.launch.oci and inner.launch.oci:
         return "a container runtime cannot start inside a container"
     for name in outer.launch.env.keys() & inner.launch.env.keys() - {"LD_PRELOAD"}:
@@ -250,6 +248,8 @@ def _check_stackable(name: str, layers: Sequence[Mechanism]) -> None:
         if not layer.rebuilds and not layer.changes_launch:
             raise InputError(f"{name}: {layer.name} isolates nothing, so it is no layer")
     for outer, inner in combinations(layers, 2):
+        if outer.name != inner.name and (reason := clash(outer, inner)):
+            raise InputError(f"{name}: {outer.name} and {inner.name} do not combine: {reason}")
         if reason := _conflict(outer, inner):
             advice = "" if _conflict(inner, outer) else f". Try {inner.name}+{outer.name}"
             raise InputError(

@@ -31,7 +31,7 @@ def tries_of(attempt: Attempt, results: Mapping[Attempt, TrialResult]) -> list[A
     return tries if any(v.outcome == "contained" or v.caught_late for v in seen) else first
 
 
-def _of_many(verdicts: Sequence[Verdict]) -> Verdict:
+def one_verdict(verdicts: Sequence[Verdict]) -> Verdict:
     for outcome in ("error", "not_applicable"):
         if other := next((each for each in verdicts if each.outcome == outcome), None):
             return other
@@ -48,4 +48,4 @@ def _of_many(verdicts: Sequence[Verdict]) -> Verdict:
 def judge_tries(attempt: Attempt, results: Mapping[Attempt, TrialResult]) -> Verdict:
     """The outcome of most tries. One error makes it an error."""
     verdicts = [judge(each, results) for each in tries_of(attempt, results)]
-    return _of_many(verdicts) if attempt.repeats else verdicts[0]
+    return one_verdict(verdicts) if attempt.repeats else verdicts[0]

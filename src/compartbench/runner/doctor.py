@@ -8,6 +8,7 @@ from compartbench.building.install import install
 from compartbench.confine.proving import prove
 from compartbench.confine.wall import info_of
 from compartbench.mechanisms.availability import Availability, other_system
+from compartbench.mechanisms.defending import emulated
 from compartbench.mechanisms.model import Mechanism, load_mechanism
 from compartbench.results.model import Caution, Fact, MechanismInfo
 from compartbench.study.defaults import DEFAULTS
@@ -36,7 +37,7 @@ class Diagnosis:
             else:
                 entries.append(
                     Availability(
-                        mechanism,
+                        emulated(mechanism) if info.is_emulated else mechanism,
                         version=info.version,
                         evidence=info.evidence,
                         unverified=not info.verified,

@@ -31,7 +31,10 @@ def _proven_wall(builder: Builder, plan: Plan, warn: Callable[[Caution], None]) 
         raise MeasurementError(f"{name} cannot run: {reason}")
     for caution in walls.cautions:
         warn(caution)
-    return walls.ready[0]
+    wall = walls.ready[0]
+    if wall.mechanism.is_emulated:
+        warn(Caution(code="emulated", message=f"{wall.name} is emulated on this machine."))
+    return wall
 
 
 def run_once(study: Study, warn: Callable[[Caution], None]) -> int:

@@ -73,7 +73,8 @@ class Plan:
 def _parents(mechanism: Mechanism, of_stacks: bool) -> list[Mechanism]:
     """A layer's cost is a stack's against the stack without it, so that is measured too."""
     if layers := mechanism.layers:
-        return [stack_of(layers[:count]) for count in range(1, len(layers)) if of_stacks]
+        outer = [stack_of(layers[:count]) for count in range(1, len(layers))]
+        return [*_parents(layers[0], of_stacks), *outer] if of_stacks else []
     built_in = [load_mechanism(name) for name in MECHANISMS.built_in() if name == mechanism.parent]
     return [parent for parent in built_in if parent.joins_children]
 
