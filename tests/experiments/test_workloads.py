@@ -63,6 +63,17 @@ def test_the_model_of_citadel_counts_each_call_and_contains_nothing(tmp_path):
     labels = {each["name"]: each["labels"] for each in report["mechanisms"]}
     assert labels[cached] == labels[uncached] == ["modelled"]
 
+    layout = ["--layout", "reference-monitor", "-o", tmp_path / "paper.html"]
+    cli("report", tmp_path / "run", *layout)
+    assert "<figcaption>Anatomy of open" in (tmp_path / "paper.html").read_text()
+    paper = report_json(tmp_path / "run", *layout[:2])["paper"]
+    table = [each for each in paper["values"] if each["item"].startswith("Call table")]
+    assert len(table) == 15 * 3 + 2
+    for place in table:
+        assert place["value"] > 0 and place["sd"] is not None and place["published"]
+        assert place["labels"] == ([] if place["column"] == "Native" else ["modelled"])
+    assert {claim["verdict"] for claim in paper["claims"]} == {"not measured here"}
+
 
 def test_the_spread_of_single_calls_is_the_sample_standard_deviation(tmp_path):
     times = [10**12 + each for each in (2, 4, 4, 4, 5, 5, 7, 90)]

@@ -101,6 +101,34 @@ def test_a_stand_in_is_labelled_and_settles_no_claim(make_run, filled, mechanism
     assert paper["claims"][0]["verdict"] == "not measured here"
 
 
+@pytest.mark.parametrize(("better", "cost"), [("lower", -20), ("higher", 20)])
+def test_a_cost_is_positive_where_things_got_worse(make_run, filled, better, cost):
+    run = make_run(
+        "run", {"native": 1, "wall": 0.8}, noise=0, info={"unit": "ns", "better": better}
+    )
+    values = by_place(filled(TABLE.replace('"overhead"', '"cost"'), run))
+    assert values["walled", "Overhead"]["value"] == pytest.approx(cost)
+
+
+def test_a_timeline_has_each_stages_own_percentile(make_run, filled):
+    run = make_run("run", {"native": 1, "wall": 2}, noise=0.5, rounds=11)
+    item = f"""
+        [[items]]
+        name = "Figure 1"
+        caption = "Stages"
+        kind = "timeline"
+        take = {{ {TAKE} }}
+        rows = [{{ title = "10th", percentile = 10 }}, {{ title = "90th", percentile = 90 }}]
+        columns = [{{ title = "A: in" }}, {{ title = "B: out", configuration = "walled" }}]
+    """
+    values = by_place(filled(item, run))
+    records = [record for each in open_run(run).rounds() for record in each.records]
+    for column, mechanism in (("A: in", "native"), ("B: out", "wall")):
+        times = sorted(each.values["launch"] for each in records if each.mechanism == mechanism)
+        found = [values[row, column]["value"] for row in ("10th", "90th")]
+        assert found == pytest.approx([times[1], times[9]])
+
+
 def test_nothing_is_guessed_among_several_sizes_or_across_machines(make_run, filled):
     swept = make_run("swept", {"native": 1, "wall": 2}, sizes=[1, 2])
     assert "several values of size" in by_place(filled(TABLE, swept))["plain", "Time"]["missing"]

@@ -218,6 +218,11 @@ class Analysis:
             for name, value in cell.params.items():
                 if first.setdefault((cell.experiment, name), value) != value:
                     varying.setdefault(cell.experiment, set()).add(name)
+        # A count of iterations that follows from the other parameters tells nothing apart.
+        points = {(cell.experiment, cell.figure[1]): cell.params for cell in self.cells}
+        alike = Counter((key[0], params_key(p | {"iterations": 0})) for key, p in points.items())
+        for experiment in varying.keys() - {key[0] for key, count in alike.items() if count > 1}:
+            varying[experiment].discard("iterations")
         return varying
 
     def show_params(self, experiment: str, params: Params, every: bool = False) -> str:

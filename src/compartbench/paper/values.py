@@ -69,6 +69,8 @@ def _statistic(selection: Selection, cell: Cell) -> Value:
     samples, deviation = cell.trials * scale, _deviation(selection, cell)
     sd = None if deviation is None else deviation * scale
     value = Value(None, take.unit or cell.unit, samples=samples, cell=cell)
+    if take.percentile is not None:
+        return replace(value, number=float(np.percentile(samples, take.percentile)))
     if take.statistic in _STATISTICS:
         is_median = take.statistic == "median"
         interval = median_interval(_by_process(cell, np.median) * scale) if is_median else None
@@ -169,10 +171,12 @@ def _compared(paper: Paper, take: Take) -> Value:
     if other.number <= 0:
         raise NotMeasured("the side to compare with is not above zero")
     ratio = one.number / other.number
+    is_rate = one.cell and one.cell.info.better == "higher"
     slope, start, unit = {
         "ratio": (1, 0, "\N{MULTIPLICATION SIGN}"),
         "overhead": (100, -100, "%"),
         "loss": (-100, 100, "%"),
+        "cost": (-100, 100, "%") if is_rate else (100, -100, "%"),
     }[take.compare]
     ends = sorted(start + slope * end for end in _ratio_interval(one, other, ratio, take) or ())
     interval = (ends[0], ends[1]) if ends else None

@@ -21,11 +21,17 @@ def _tick(cell: Cell) -> float:
     return float(10 ** (len(str(step)) - len(str(step).rstrip("0")))) if step else 0
 
 
+def _is_timed(analysis: Analysis, cell: Cell) -> bool:
+    """A side figure that was no span of its own, such as a deviation, may be small."""
+    is_import = analysis.manifest.provenance != "measured"
+    return cell.unit == "ns" and bool(cell.span or is_import or analysis.is_headline(cell))
+
+
 def check(analysis: Analysis) -> Iterator[Caution]:
     coarse = [
         f"{analysis.name(cell)} under {cell.mechanism}"
         for cell in analysis.cells
-        if cell.unit == "ns" and (cell.span or cell.median) < FEWEST_TICKS * _tick(cell)
+        if _is_timed(analysis, cell) and (cell.span or cell.median) < FEWEST_TICKS * _tick(cell)
     ]
     if coarse:
         message = (

@@ -20,6 +20,8 @@ from compartbench.report.paper import wording
 from compartbench.report.paper.tables import table_of
 from compartbench.report.plots import plain_ticks
 
+_MOST_ROWS_SIDE_BY_SIDE = 16
+
 
 class ChartOptions(Definition):
     # Of the left axis.
@@ -30,10 +32,14 @@ class ChartOptions(Definition):
 class Series:
     """A column of a grid, ready to draw."""
 
-    label: str
+    title: str
     places: Sequence[Place]
     colour: str
     marker: str
+
+    @property
+    def label(self) -> str:
+        return wording.labelled(self.title, self.places)
 
     @property
     def heights(self) -> list[float]:
@@ -68,7 +74,7 @@ def _series(grid: Grid, right: bool) -> list[Series]:
         places = grid.column(index)
         if line.right == right and any(p.published or not p.value.missing for p in places):
             look = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
-            found.append(Series(wording.labelled(line.title, places), places, *look))
+            found.append(Series(line.title, places, *look))
     return found
 
 
@@ -127,6 +133,8 @@ class Chart:
 
     def _draw(self, grids: Sequence[Grid], options: ChartOptions) -> Canvas:
         across = 2 if len(grids) == 4 else min(3, len(grids))
+        if any(len(grid.rows) > _MOST_ROWS_SIDE_BY_SIDE for grid in grids):
+            across = 1
         down = math.ceil(len(grids) / across)
         canvas = new_canvas(0.5 + 2.8 * down)
         for index, grid in enumerate(grids, 1):

@@ -3,11 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from compartbench.paper.grid import Grid, Place
-from compartbench.paper.layout import Item
+from compartbench.paper.layout import Item, Take
 from compartbench.paper.sources import Paper, Source
 from compartbench.report.document import Block, Paragraph
 
 _STATISTICS = {"mean-sd": "mean ± SD", "sd": "SD", "min": "least", "max": "greatest"}
+_COMPARISONS = {
+    "overhead": "% over",
+    "loss": "% lost against",
+    "cost": "% worse than",
+    "ratio": "times",
+}
 _MOST_REASONS = 4
 
 
@@ -26,7 +32,7 @@ def labelled(title: str, places: Iterable[Place]) -> str:
 
 def unit_of(paper: Paper, place: Place) -> str:
     take = place.take
-    unit = {"overhead": "% over", "loss": "% lost against", "ratio": "times"}.get(take.compare)
+    unit = _COMPARISONS.get(take.compare)
     if take.compare == "difference":
         unit = f"{take.unit or place.value.unit} over".strip()
     if not unit:
@@ -42,13 +48,19 @@ def shared_unit(paper: Paper, places: Iterable[Place]) -> str:
     return units.pop() if len(units) == 1 else ""
 
 
+def _statistic(take: Take) -> str:
+    if take.percentile is not None:
+        return "percentiles"
+    return _STATISTICS.get(take.statistic, take.statistic)
+
+
 def method(grids: Sequence[Grid]) -> str:
     """Such as `Mean ± SD of 100 samples.`"""
     places = [p for grid in grids for p in grid if p.value.cell and not p.take.along]
     counts = sorted({len(place.value.samples) for place in places})
     if not counts:
         return ""
-    statistics = dict.fromkeys(_STATISTICS.get(p.take.statistic, p.take.statistic) for p in places)
+    statistics = dict.fromkeys(_statistic(place.take) for place in places)
     amount = f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")
     text = f"{', '.join(statistics)} of {amount} sample{'s' * (counts[-1] > 1)}."
     return text[0].upper() + text[1:]
