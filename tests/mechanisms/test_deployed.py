@@ -1,9 +1,10 @@
 """The sandboxes that people deploy: Firejail and Podman."""
 
+import subprocess
 from pathlib import Path
 
 from measuring import measure
-from support import cli, lacking, need
+from support import COMPARTBENCH, cli, lacking, need, need_root
 
 from compartbench.results.surface import surfaces_in
 
@@ -37,3 +38,23 @@ def test_firejail_also_hides_the_folders_where_no_probe_looks(tmp_path):
     script = "find /var/lib/dpkg /run/lock /etc/shadow -type f; test -w / -o -w /etc/group"
     done = cli("exec", "-m", "firejail", "--", "sh", "-c", script, cwd=tmp_path, status=1)
     assert done.stdout == "" and "/etc/shadow" in done.stderr
+
+
+def test_firejail_starts_in_a_folder_that_is_not_granted_and_leaves_no_mount(tmp_path):
+    """In namespaces of its own, where no Firejail has run yet."""
+    need("firejail")
+    need_root()
+    for name in ("secret", ".hidden"):
+        (tmp_path / name).write_text("marker\n")
+    (tmp_path / "p.toml").write_text('programs = true\nenvironment = ["PATH", "container"]\n')
+    script = """
+        umount -q /run/firejail/dbus /run/firejail/firejail.ro.*
+        mount -t tmpfs fresh /run && container=lxc "$@"
+        grep /run/firejail/ /proc/mounts
+    """
+    inside = ["sh", "-c", "pwd; cat secret .hidden; touch new"]
+    command = [*COMPARTBENCH, "exec", "-m", "firejail", "--profile", "p.toml", "--", *inside]
+    fresh = ["unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c", script, "sh"]
+    done = subprocess.run([*fresh, *command], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == f"{tmp_path}\n", done.stderr
+    assert not (tmp_path / "new").exists()

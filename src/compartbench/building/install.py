@@ -159,6 +159,14 @@ def _build_launchers(builder: Builder, candidates: Sequence[Installed]) -> Insta
     return Batch(ready, skipped)
 
 
+def _arrange_undoing(builder: Builder, candidates: Sequence[Installed]) -> Installation:
+    scripts = {script for each in candidates if (script := each.mechanism.undo)}
+    builder.target.workspace.run_scripts(
+        [f"mkdir -p undo && (\n{script}\n) >> undo/{digest(script)}" for script in scripts]
+    )
+    return Batch(list(candidates))
+
+
 def _ask_versions(builder: Builder, candidates: Sequence[Installed]) -> Installation:
     scripts = [shlex.join(expand(each.mechanism.version, each.values())) for each in candidates]
     results = builder.target.workspace.run_scripts(scripts)
@@ -181,7 +189,14 @@ def _install_singly(
         else:
             batch += set_up_binding(installed)
     batch = batch.then(partial(_emulate_missing_hardware, builder))
-    for step in (_detect, _find_tools, _build_launchers, build_walls, _ask_versions):
+    for step in (
+        _detect,
+        _find_tools,
+        _build_launchers,
+        build_walls,
+        _arrange_undoing,
+        _ask_versions,
+    ):
         batch = batch.then(partial(step, builder))
     return batch
 

@@ -83,6 +83,7 @@ class Installed:
     def values(self, slot: Slot | None = None, **overrides: str) -> Values:
         """Everything that the mechanism's templates can name."""
         root, place = self.target.root, slot or self.target.slot
+        granted = [*self.readable(), *self.writable(place)]
         return {
             "arch": self.target.host.arch,
             "root": root,
@@ -97,7 +98,7 @@ class Installed:
             **self.profile.placeholders(),
             "read": self.readable(),
             "write": self.writable(place),
-            **by_top_folder([*self.readable(), *self.writable(place)]),
+            **by_top_folder(granted, overrides.get("directory", place.scratch)),
             **self.placeholders,
             **overrides,
         }

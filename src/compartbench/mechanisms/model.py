@@ -33,7 +33,7 @@ MAX_EXTENDS = 32
 PLACEHOLDERS = frozenset(
     {"arch", "bin", "scratch", "state", "canary", "directory", "id", "root", "launcher"}
     | {"read", "write", "network", "any_port", "ports", "programs", "deny_calls"}
-    | {"input", "output", "top_folders", "inner_paths", "tmp_paths", "variables"}
+    | {"input", "output", "top_folders", "inner_paths", "tmp_paths", "bare_folders", "variables"}
     # The fields of access/layout.py.
     | {"rule_read", "rule_write", "browse", "create_in", "run", "calls", "spills", "links"}
     | {"sealed_folders", "shared_folders", "empty_folders", "shown_files"}
@@ -102,6 +102,8 @@ class Mechanism(Definition):
     tools: dict[str, OneOrMore[str]] = {}
     # Shell commands for the target. Each one's output is a placeholder; a failure says why not.
     detect: dict[str, str] = {}
+    # A shell command for the target. It prints another, which runs when our work there ends.
+    undo: str | None = None
     # Why it supports no claim about security, and so runs no probe.
     timing_only: str | None = None
     install: str | None = None
