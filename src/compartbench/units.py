@@ -101,6 +101,12 @@ def show_size(size: float) -> str:
     return f"{size:.0f} B"
 
 
+def show_duration(nanoseconds: float) -> str:
+    """An exact duration, as a user would type it."""
+    name, factor = next((each for each in _SCALES["ns"] if nanoseconds % each[1] == 0), ("ns", 1))
+    return f"{nanoseconds / factor:.15g}{name}"
+
+
 def show_seconds(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s" if seconds >= 1 else show(seconds * 1e9, "ns")

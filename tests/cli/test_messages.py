@@ -4,8 +4,10 @@ import pytest
 from measuring import stored
 
 from compartbench.analysis.summary import analyse
+from compartbench.cli import _only_run_has
 from compartbench.definitions import validate
 from compartbench.errors import InputError
+from compartbench.experiments.kinds import load_experiment
 from compartbench.report.formats import md
 from compartbench.results.folder import RunWriter
 from compartbench.results.model import Record
@@ -55,3 +57,25 @@ def test_what_failed_is_not_shown_as_a_proof(tmp_path):
         "it failed in 1 trial. Before the run: a sign",
         "none, since this is not enough to show it: a sign",
     ]
+
+
+@pytest.mark.parametrize(
+    ("command", "message", "lacking"),
+    [
+        ("learn", "give --binary asan=PATH or --build 'asan=...'", ["--binary", "--build"]),
+        ("exec", "give --binary asan=PATH, or see gcc --help", []),
+        ("trace", "it timed out (see --timeout)", ["--timeout"]),
+        ("probe", "go on with: compartbench run --resume --out r", []),
+    ],
+)
+def test_advice_says_which_command_has_an_option(command, message, lacking):
+    assert _only_run_has(message, command) == lacking
+
+
+def test_a_duration_is_shown_as_it_is_typed(tmp_path):
+    params = {"duration": 1_500_000_000, "connections": 2000}
+    assert load_experiment("nginx").label(params) == "nginx duration=1500ms connections=2000"
+    failed = Record(experiment="work", params=params, mechanism="native", status="timeout")
+    run = stored(tmp_path, {"native": [1]}, failures=[failed])
+    run.manifest.experiments["work"].param_types = {"duration": "duration"}
+    assert analyse(run).warnings[0].message.startswith("work duration=1500ms connections=2000 ")

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from measuring import act_as, measure
 from support import cli, need, report_json
 
 from compartbench.errors import InputError
@@ -44,6 +45,20 @@ def test_exec_passes_output_and_status_through_and_names_an_idle_library(folder)
     done = cli("exec", *walls, "--", "sh", "-c", script, cwd=folder, status=3)
     assert done.stdout == TEXT
     assert done.stderr == "compartbench: libbz2 was never loaded or called.\n"
+
+
+def test_it_works_for_an_ordinary_user(open_folder, tmp_path, monkeypatch):
+    need("pigz")
+    (open_folder / "text").write_text(TEXT)
+    monkeypatch.chdir(open_folder)
+    act_as("user", monkeypatch)
+    command = ["pigz", "-c", "text"]
+    options = {"mechanisms": f"native,{WALL}", "probes": "library-read", "isolate": ["libz"]}
+    found = measure(tmp_path, command=command, **options)
+    assert found.manifest.host["User id"] != "0"
+    (walled,) = [cell for cell in found.manifest.cells if cell.mechanism == WALL]
+    assert walled.libraries[0].bytes > len(TEXT) and not found.failures
+    assert {each.mechanism: each.outcome for each in found.probes}[WALL] == "contained"
 
 
 def test_isolate_needs_a_mechanism_that_can():

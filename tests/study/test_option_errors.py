@@ -13,6 +13,8 @@ from compartbench.targets.tools import locate
     ("given", "message"),
     [
         ({"rounds": 0}, "--rounds takes a number from 1 to 10,000, not 0"),
+        ({"timeout": "0"}, "^--timeout: must be more than 0, not '0'"),
+        ({"expect_exit": 300}, "^--expect-exit: must be at most 255, not 300"),
         ({"allow_read": ["/missing"]}, "--allow-read: /missing does not exist"),
         ({"allow_write": ["/missing"]}, "--allow-write: /missing does not exist"),
     ],

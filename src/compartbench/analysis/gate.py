@@ -141,7 +141,7 @@ def _probes(analysis: Analysis) -> dict[tuple[str, ...], ProbeResult]:
 def _only_in(ours: Analysis, theirs: Analysis) -> list[str]:
     cells, probes = _overheads(theirs), _probes(theirs)
     return [
-        f"{point_label(cell.experiment, cell.params)} {cell.metric} under {cell.mechanism}"
+        f"{ours.manifest.label(cell.experiment, cell.params)} {cell.metric} under {cell.mechanism}"
         for key, cell in _overheads(ours).items()
         if key not in cells
     ] + [

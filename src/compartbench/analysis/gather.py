@@ -8,7 +8,7 @@ import numpy as np
 
 from compartbench.analysis.model import Analysis, Cell, Denial, InTurns
 from compartbench.errors import InputError
-from compartbench.results.model import Caution, CellKey, Record, point_label
+from compartbench.results.model import Caution, CellKey, Record
 
 
 @dataclass
@@ -165,7 +165,7 @@ def gather(analysis: Analysis) -> None:
             analysis.denials.append(
                 Denial(first.experiment, first.params, metric, first.mechanism, reason)
             )
-        where = f"{point_label(first.experiment, first.params)} under {first.mechanism}"
+        where = f"{manifest.label(first.experiment, first.params)} under {first.mechanism}"
         if pile.failed_turn and not pile.failures:
             text = f"{where} works alone, but failed in turns, so rounds run apart decide"
             message = f"{text}: {pile.failed_turn.detail}"

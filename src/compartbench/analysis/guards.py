@@ -43,7 +43,7 @@ def vanished(old: Analysis, new: Analysis) -> Iterator[str]:
             yield f"{name} is no longer shown to be in force"
     figures = {(*cell.figure, cell.mechanism) for cell in new.cells}
     lost = [
-        f"{point_label(cell.experiment, cell.params)} under {cell.mechanism}"
+        f"{old.manifest.label(cell.experiment, cell.params)} under {cell.mechanism}"
         for cell in old.cells
         if cell.mechanism in walls and cell.mechanism != old.baseline and old.is_headline(cell)
         if (*cell.figure, cell.mechanism) not in figures

@@ -24,6 +24,7 @@ from compartbench.mechanisms.defending import emulated, in_one_emulator
 from compartbench.mechanisms.model import Mechanism, stack_of
 from compartbench.mechanisms.template import expand, fill
 from compartbench.targets.tools import find_tools
+from compartbench.units import show_duration
 
 IN_PACKAGE = "package:"
 Installation = Batch[Installed, str]
@@ -63,7 +64,9 @@ def _with_settings(builder: Builder, installed: Installed, settings: Params) -> 
     for name, setting in settings.items():
         key, value, kind = f"{mechanism.name}.{name}", str(setting), mechanism.settings[name].type
         if value:
-            notes.append(f"({key} = {value}{' ns' if kind == 'duration' else ''})")
+            notes.append(
+                f"({key} = {show_duration(float(value)) if kind == 'duration' else value})"
+            )
         if value and kind == "file":
             value = _upload_setting(builder, key, _read_setting(key, value))
         elif value and kind == "c18n-policy":

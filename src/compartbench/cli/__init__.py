@@ -3,6 +3,7 @@
 import importlib
 import os
 import pkgutil
+import re
 import signal
 import sys
 from typing import TYPE_CHECKING
@@ -41,6 +42,19 @@ def _application() -> "typer.Typer":
     return app
 
 
+def _only_run_has(message: str, command: str) -> list[str]:
+    """Other commands share `run`'s stages, whose advice may name options that they lack."""
+    from typer.main import get_group
+
+    named = dict.fromkeys(re.findall(r"--[a-z-]+", message.partition("compartbench run ")[0]))
+    commands = get_group(_application()).commands if named else {}
+    options = {
+        name: {flag for param in each.params for flag in param.opts}
+        for name, each in commands.items()
+    }
+    return [flag for flag in named if flag in options["run"] - options[command]]
+
+
 def main() -> None:
     arguments = sys.argv[1:]
     spell_out_what_cannot_be_shown()
@@ -55,6 +69,9 @@ def main() -> None:
         _application()(arguments[:end], prog_name="compartbench", obj=arguments[end + 1 :])
     except CompartbenchError as error:
         print(harmless(f"compartbench: {error}"), file=sys.stderr)
+        if lacking := _only_run_has(str(error), arguments[0]):
+            where = f"`compartbench run` has {' and '.join(lacking)}; {arguments[0]} does not."
+            print(where, file=sys.stderr)
         sys.exit(error.exit_status)
     except OSError as error:
         subject = f"{error.filename}: " if error.filename else ""

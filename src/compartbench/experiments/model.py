@@ -18,7 +18,7 @@ from compartbench.definitions import (
 from compartbench.errors import InputError, unknown
 from compartbench.experiments.params import Parameter, Params, Value
 from compartbench.interfaces.functions import Function, parse_function
-from compartbench.results.model import TopicInfo
+from compartbench.results.model import TopicInfo, point_label
 
 EXPERIMENTS = Catalogue("experiment", PACKAGE / "experiments", "experiment.toml")
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -122,6 +122,13 @@ class Workload(Definition):
     @property
     def parameters(self) -> dict[str, Parameter]:
         return self.params
+
+    @property
+    def param_types(self) -> dict[str, str]:
+        return {name: each.type for name, each in self.parameters.items()}
+
+    def label(self, params: Params) -> str:
+        return point_label(self.name, params, self.param_types)
 
     @property
     def topics(self) -> dict[str, TopicInfo]:

@@ -14,7 +14,6 @@ from compartbench.results.model import (
     PlannedCell,
     Record,
     params_key,
-    point_label,
 )
 
 State = TypeVar("State")
@@ -41,7 +40,7 @@ class WantedCell:
 
     @property
     def label(self) -> str:
-        return f"{point_label(self.experiment.name, self.params)} under {self.wall.name}"
+        return f"{self.experiment.label(self.params)} under {self.wall.name}"
 
     def record(self, **fields: Any) -> Record:
         return Record(

@@ -12,7 +12,7 @@ from compartbench.experiments.model import holds
 from compartbench.probing.chances import judge_tries, tries_of
 from compartbench.probing.model import Attempt
 from compartbench.probing.together import SharedLaunch, launches, parts, route_arguments, shared_by
-from compartbench.results.model import ProbeResult, params_key, point_label
+from compartbench.results.model import ProbeResult, params_key
 from compartbench.study.model import Study
 from compartbench.targets.opened import OpenTarget, Slot
 from compartbench.targets.trial import KEEP_TAIL, Fresh, Mode, Step, Trial, TrialResult
@@ -61,7 +61,7 @@ def _trial(target: OpenTarget, study: Study, launch: SharedLaunch, slot: Slot) -
         steps.insert(0, confine(wall, step, replace(slot, step=len(steps))))
     else:
         fresh.append(Fresh(f"{slot.scratch}/marker", attempt.marker, user))
-    name = f"the probe {point_label(probe.name, attempt.params)} under {attempt.mechanism}"
+    name = f"the probe {probe.label(attempt.params)} under {attempt.mechanism}"
     return compose(steps, slot, name, min(TIMEOUT, study.timeout), fresh=fresh)
 
 

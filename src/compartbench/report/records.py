@@ -12,7 +12,6 @@ from compartbench.report.decision_records import (
 from compartbench.report.sections.library_walls import wall_records
 from compartbench.results.assessments import advisories_in, ports_in
 from compartbench.results.crossings import has_trace, read_trace
-from compartbench.results.model import point_label
 
 Plain = dict[str, Any]
 
@@ -60,7 +59,7 @@ def lists_of(analysis: Analysis) -> dict[str, list[Plain]]:
     manifest, described = analysis.manifest, analysis.manifest.probes
     denied = [
         {
-            "what": f"{point_label(each.experiment, each.params)} {each.metric} "
+            "what": f"{manifest.label(each.experiment, each.params)} {each.metric} "
             f"under {each.mechanism}",
             "reason": f"denied: {each.reason}",
         }

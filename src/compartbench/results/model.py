@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from compartbench.results.isolation import LibraryUse
+from compartbench.units import show_duration
 
 FORMAT = 1
 # The nanoseconds between a record's readings, where they have no gap.
@@ -23,8 +24,16 @@ def params_key(params: Mapping[str, object]) -> str:
     return json.dumps(params, sort_keys=True)
 
 
-def point_label(name: str, params: Mapping[str, object]) -> str:
-    return " ".join([name, *(f"{key}={value}" for key, value in params.items())])
+def point_label(
+    name: str, params: Mapping[str, object], types: Mapping[str, str] | None = None
+) -> str:
+    """`types` tell which parameters are durations, and so are stored as nanoseconds."""
+    words = [name]
+    for key, value in params.items():
+        if types and types.get(key) == "duration" and isinstance(value, int | float):
+            value = show_duration(value)
+        words.append(f"{key}={value}")
+    return " ".join(words)
 
 
 class CellKey(NamedTuple):
@@ -281,3 +290,7 @@ class Manifest(Stored):
     stopped: str | None = None
     # How many lines each file had when the run ended.
     lines: dict[str, int] = {}
+
+    def label(self, experiment: str, params: Params) -> str:
+        info = self.experiments.get(experiment)
+        return point_label(experiment, params, info.param_types if info else None)

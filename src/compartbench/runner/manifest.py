@@ -23,7 +23,6 @@ from compartbench.results.model import (
     MetricInfo,
     ProbeInfo,
     Skipped,
-    point_label,
 )
 from compartbench.runner.reach import secrets_caution
 from compartbench.study.plan import Plan
@@ -64,7 +63,7 @@ def _experiments(
     return {
         experiment.name: ExperimentInfo(
             description=experiment.description,
-            param_types={name: each.type for name, each in experiment.parameters.items()},
+            param_types=experiment.param_types,
             metrics={n: MetricInfo(**m.model_dump()) for n, m in experiment.metrics.items()}
             | added,
             shows=experiment.topics,
@@ -93,7 +92,7 @@ def _skipped_cells(
     for (experiment, mechanism), group in groups.items():
         whole = len({reasons.get(cell.key) for cell in group}) == 1
         for cell in group[:1] if whole else group:
-            what = experiment if whole else point_label(experiment, cell.params)
+            what = experiment if whole else cell.experiment.label(cell.params)
             if cell.key in reasons:
                 yield Skipped(what=f"{what} under {mechanism}", reason=reasons[cell.key])
 

@@ -10,7 +10,6 @@ from compartbench.building.installed import common_flags
 from compartbench.measure.turns import can_take_turns
 from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import Group, Template
-from compartbench.results.model import point_label
 from compartbench.study.model import FEWEST_ROUNDS
 from compartbench.study.plan import Plan, Point
 from compartbench.units import show_seconds
@@ -102,7 +101,7 @@ def _estimates(plan: Plan) -> list[str]:
 
 def _label(point: Point[Any]) -> str:
     where = f" (on {' or '.join(point.entry.systems)})" if point.entry.systems else ""
-    return point_label(point.workload.name, point.params) + where
+    return point.workload.label(point.params) + where
 
 
 def preview(plan: Plan) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from compartbench.access.model import Access
 from compartbench.definitions import (
@@ -15,6 +15,7 @@ from compartbench.definitions import (
     Seconds,
     Share,
     Systems,
+    describe,
     read_toml,
     validate,
 )
@@ -167,7 +168,13 @@ class Study(Definition):
     retry_crashed: bool = False
 
     def changed(self, **changes: Any) -> "Study":
-        study = validate(Study, dict(self) | changes, "the options")
+        try:
+            study = Study.model_validate(dict(self) | changes)
+        except ValidationError as error:
+            key, _, cause = describe(error).partition(": ")
+            is_flag = key in Study.model_fields
+            place = f"--{key.replace('_', '-')}" if is_flag else f"the options: {key}"
+            raise InputError(f"{place}: {cause}") from None
         try:
             study.model_dump_json()
         except ValueError:

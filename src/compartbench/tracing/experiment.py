@@ -16,7 +16,7 @@ from compartbench.measure.kinds import failure, kind_of
 from compartbench.measure.model import AnyCell
 from compartbench.mechanisms.model import Launch, Launcher, Mechanism
 from compartbench.results.crossings import Trace
-from compartbench.results.model import Caution, CellKey, Fact, point_label
+from compartbench.results.model import Caution, CellKey, Fact
 from compartbench.runner.preparing import final_profile, open_for
 from compartbench.study.defaults import DEFAULTS
 from compartbench.study.options import Options
@@ -115,7 +115,7 @@ def trace_experiment(
         scripts = (read, "true") if load is None else ("cat state/end", "cat state/begin")
         entries, before = (tally.parse_tally(shell(script)) for script in scripts)
         architecture = None if link.is_remote else target.host.arch
-        subject = point_label(cell.experiment.name, cell.params)
+        subject = cell.experiment.label(cell.params)
         trace = tally.assemble(entries, before, shell, architecture, subject)
         trace.system_call_pairs = list(map(float, shell(f"{TALLY} cost").split()))
 

@@ -6,13 +6,13 @@ from compartbench.analysis.checks import some_of
 from compartbench.analysis.model import Analysis
 from compartbench.analysis.statistics import FEWEST_FOR_VERDICT
 from compartbench.results.folder import PROBES, SAMPLES
-from compartbench.results.model import Caution, point_label
+from compartbench.results.model import Caution
 
 
 def check(analysis: Analysis) -> Iterator[Caution]:
     manifest = analysis.manifest
     for record, count in analysis.failures:
-        where = f"{point_label(record.experiment, record.params)} under {record.mechanism}"
+        where = f"{manifest.label(record.experiment, record.params)} under {record.mechanism}"
         times = "once" if count == 1 else f"{count} times"
         yield Caution(
             code=record.status, message=f"{where} gave no sample {times}: {record.detail}"
