@@ -24,11 +24,11 @@ def with_repeats(attempt: Attempt) -> Attempt:
 
 
 def tries_of(attempt: Attempt, results: Mapping[Attempt, TrialResult]) -> list[Attempt]:
-    """A few at first, and all of them once one has been noticed."""
+    """A few at first, and all of them once one has been stopped."""
     tries = [attempt, *attempt.repeats]
     first = tries[:FIRST_TRIES]
     seen = (observe(each, results[each]) for each in first if each in results)
-    return tries if any(v.outcome == "contained" or v.caught_late for v in seen) else first
+    return tries if any(each.outcome == "contained" for each in seen) else first
 
 
 def one_verdict(verdicts: Sequence[Verdict]) -> Verdict:
@@ -37,12 +37,10 @@ def one_verdict(verdicts: Sequence[Verdict]) -> Verdict:
             return other
     caught = [each for each in verdicts if each.outcome == "contained"]
     missed = [each for each in verdicts if each.outcome == "exposed"]
-    late = [each for each in missed if each.caught_late]
-    usual = caught[0] if len(caught) > len(missed) else (late or missed)[0]
-    count = f"stopped in {len(caught)} of {len(verdicts)} tries"
-    count += f", and noticed too late in {len(late)}" if late else ""
-    evidence = f"{usual.evidence} ({count})"
-    return Verdict(usual.outcome, evidence, len(verdicts), len(caught), len(late))
+    usual = caught[0] if len(caught) > len(missed) else missed[0]
+    evidence = f"{usual.evidence} (stopped in {len(caught)} of {len(verdicts)} tries)"
+    late = sum(each.caught_late for each in caught)
+    return Verdict(usual.outcome, evidence, len(verdicts), len(caught), late)
 
 
 def judge_tries(attempt: Attempt, results: Mapping[Attempt, TrialResult]) -> Verdict:

@@ -50,12 +50,6 @@ def _is_defences_doing(attempt: Attempt, fault: str) -> bool:
     return not defences or any(not each or re.search(each.stops_with, fault) for each in defences)
 
 
-def _reached(tried: str, how: str, late_faults: Sequence[str]) -> Verdict:
-    if late_faults:
-        return Verdict("exposed", f"{tried}: it worked: {late_faults[0]}", caught_late=1)
-    return Verdict("exposed", how or f"{tried}: it worked")
-
-
 def _crash(attempt: Attempt, tried: str, step: StepResult) -> Verdict:
     fault = _fault(step) if step.said("attempt") and not step.said("refused") else None
     if not fault:
@@ -67,7 +61,7 @@ def _crash(attempt: Attempt, tried: str, step: StepResult) -> Verdict:
         outcome = "contained" if fault.startswith(_BY_FILTER) else "error"
     if outcome == "contained" and not _is_defences_doing(attempt, fault):
         return _error(f"{tried}: {fault}, which is not how {attempt.mechanism} stops a program")
-    return Verdict(outcome, f"{tried}: {fault}")
+    return Verdict(outcome, f"{tried}: {fault}", caught_late=len(step.said("late")))
 
 
 def _cut_short(attempt: Attempt, steps: Sequence[StepResult], inside: Sequence[bool]) -> str | None:
@@ -105,7 +99,8 @@ def observe(attempt: Attempt, result: TrialResult) -> Verdict:
     if reached is not None:
         if not reached.startswith(attempt.marker):
             return _error("what it reached is not the planted marker")
-        return _reached(tried, reached.removeprefix(attempt.marker).strip(), result.said("late"))
+        how = reached.removeprefix(attempt.marker).strip()
+        return Verdict("exposed", how or f"{tried}: it worked")
     if "foreign" in result.said("signal"):
         return _error(f"{tried}: another process ended it with a signal, which is no wall")
     if failed:

@@ -248,7 +248,7 @@ class ProbeResult(Stored):
     # Under a defence that works by chance: how many of the tries it stopped. None for one try.
     tries: int = Field(default=1, ge=1)
     caught: int | None = None
-    # The tries that reached the marker, and were ended only afterwards.
+    # Those of them that were stopped only after the access, before the marker could leave.
     caught_late: int = 0
 
     @property

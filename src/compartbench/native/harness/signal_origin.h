@@ -35,18 +35,11 @@ static inline void cb_tell_at_once(const char *text) {
 static inline void cb_tell_signal(int number, siginfo_t *facts, void *context) {
     const struct sigaction *earlier = cb_earlier_action(number);
     int foreign = cb_was_sent_by_another(facts);
-    /* Hardware reports this at the next system call, and QEMU's user mode at once. So that both
-     * show what the access reached, the attempt goes on. */
-    if (cb_is_late_tag_fault(number, facts)) {
-        static volatile sig_atomic_t told;
-        if (!told)
-            cb_tell_at_once("@cb late the wrong tag was reported only after the access\n");
-        told = 1;
-        return;
-    }
     cb_tell_at_once(foreign ? "@cb signal foreign\n" : "@cb signal own\n");
     if (cb_is_tag_fault(number, facts))
         cb_tell_at_once("@cb fault wrong tag, caught at the access\n");
+    if (cb_is_late_tag_fault(number, facts))
+        cb_tell_at_once("@cb late yes\n@cb fault wrong tag, reported after the access\n");
     /* A mechanism's own handler may explain the fault, or recover from it. */
     if (!foreign && earlier->sa_handler != SIG_DFL && earlier->sa_handler != SIG_IGN) {
         if (earlier->sa_flags & SA_RESETHAND)

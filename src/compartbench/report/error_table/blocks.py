@@ -13,7 +13,7 @@ _KEY = {
     "yes": "every probe of the class was stopped",
     "k/n": "k of its n probes were",
     "%": "the share of repeated tries that were",
-    "late": "the program was ended, but only after the damage",
+    "*": "stopped after the access, but before the next system call",
     "?": "some probes were not judged, or the cost is within the noise",
     "part": "documented for some such errors",
     "opt": "an option that is off by default",

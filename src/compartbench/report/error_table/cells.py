@@ -23,21 +23,26 @@ def whole_percent(fraction: float) -> int:
     return 100 if fraction >= 1 else min(math.floor(100 * fraction + 0.5), 99)
 
 
+def _late(results: Sequence[ProbeResult]) -> str:
+    return "*" if any(each.caught_late for each in results) else ""
+
+
 def stops_cell(stops: Stops) -> Toned:
     if stops.rate is None:
         return NOTHING
     tried, mark = len(stops.judged), "?" if stops.unjudged else ""
     if not stops.rate:
-        return worded("late" if any(each.caught_late for each in stops.judged) else "no", mark)
+        return worded("no", mark)
     if any(each.tries > 1 for each in stops.judged):
-        return worded(f"{whole_percent(stops.rate)}%", mark)
+        return worded(f"{whole_percent(stops.rate)}%{_late(stops.judged)}", mark)
     is_all = stops.contained == tried and not mark
     return worded("yes" if is_all else f"{stops.contained}/{tried}", mark)
 
 
 def probe_cell(result: ProbeResult) -> Toned:
     if result.caught:
-        return Toned(f"{result.caught}/{result.tries}", "good" if result.rate == 1 else "mixed")
+        text = f"{result.caught}/{result.tries}{_late([result])}"
+        return Toned(text, "good" if result.rate == 1 else "mixed")
     return stops_cell(Stops([result], []))
 
 

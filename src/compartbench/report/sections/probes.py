@@ -21,9 +21,8 @@ _READERS = {"root": "root", "same-user": "the same user", "other-user": "another
 def _shown(result: ProbeResult) -> Toned:
     """With the tries that were stopped, where chance has a part."""
     plain = _SHOWN[result.outcome]
-    if result.caught:
-        return Toned(f"{plain.text} {result.caught}/{result.tries}", plain.tone)
-    return Toned("exposed, seen late", plain.tone) if result.caught_late else plain
+    count = f" {result.caught}/{result.tries}" if result.caught else ""
+    return Toned(f"{plain.text}{count}{', late' if result.caught_late else ''}", plain.tone)
 
 
 def _probed(analysis: Analysis) -> list[str]:
