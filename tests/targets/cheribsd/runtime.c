@@ -1,5 +1,6 @@
 /* Linked into each capability program: what CheriBSD's linker and allocator do at its start. */
 #define _GNU_SOURCE
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdbool.h>
@@ -18,7 +19,8 @@ __attribute__((section(".note.cheri"), used, aligned(4))) static const struct {
 } note = {6, 4, 0x80000000, "CHERI", BENCHMARK};
 
 static const char *prefix;
-static bool overhead, counting;
+static bool overhead, counting, is_grouped;
+static FILE *utrace;
 static uint64_t unmapped[7], *statistics = unmapped;
 
 static bool is(const char *variable, const char *value) {
@@ -54,7 +56,8 @@ __attribute__((constructor)) static void start(void) {
             (name != *variable + strlen(prefix) || strncmp(*variable, prefix, strlen(prefix))))
             fatal("this linker does not read", *variable);
     }
-    if (old ? !separate : !option("ENABLE") || option("DISABLE") || is("STANDIN_BROKEN", "c18n"))
+    bool is_asked = option("ENABLE") || is("STANDIN_PROCCTL", "cheric18n");
+    if (old ? !separate : !is_asked || option("DISABLE") || is("STANDIN_BROKEN", "c18n"))
         return;
     if (!old && option("STATS")) {
         int file = open(option("STATS"), O_RDWR | O_CREAT | O_TRUNC, 0666);
@@ -65,17 +68,28 @@ __attribute__((constructor)) static void start(void) {
     statistics[0] = 1;
     statistics[1] = 4;
     if (option("POLICY")) {
-        char line[16];
+        char line[128], own[128];
         FILE *policy = fopen(option("POLICY"), "re");
         if (!policy)
             fatal("c18n: Cannot open policy file", "");
         if (!fgets(line, sizeof line, policy) || strcmp(line, "Version 1\n"))
             fatal("c18n: Policy error at line 1, character 1", "");
+        /* A policy that puts the program beside its library leaves no trampoline between them. */
+        snprintf(own, sizeof own, "\t/%s\n", program_invocation_short_name);
+        for (int members = 0; fgets(line, sizeof line, policy); is_grouped |= members == 2)
+            members = *line != '\t' ? 0 : members + !(strcmp(line, own) && strcmp(line, "\tlibcallee.so\n"));
         fclose(policy);
     }
     overhead = option("OVERHEAD") && !is("STANDIN_BROKEN", "overhead");
     counting = option("SWITCH_COUNT");
+    char variable[64];
+    snprintf(variable, sizeof variable, "%sUTRACE_COMPARTMENT", prefix);
+    if (getenv(variable) && getenv("STANDIN_UTRACE"))
+        utrace = fopen(getenv("STANDIN_UTRACE"), "we");
 }
+
+/* No sweep runs here, but the allocator's file names the variable. */
+const char standin_sweeps[] = "_RUNTIME_REVOCATION_SYNC_REVOKE";
 
 bool malloc_revoke_enabled(void) {
     return !getenv("_RUNTIME_REVOCATION_DISABLE") && !is("STANDIN_KERNEL", "NOCAPREVOKE") &&
@@ -95,7 +109,12 @@ static void cross(void) {
 __attribute__((weak)) uint32_t __real_callee_empty(uint32_t value);
 
 uint32_t __wrap_callee_empty(uint32_t value) {
-    cross();
+    const char *program = program_invocation_short_name;
+    for (int back = 0; utrace && back < 2; back++)
+        fprintf(utrace, " 4242 %s USER  RTLD: c18n: /%s %s libcallee.so at [1] callee_empty (00)\n",
+                program, program, back ? "<-" : "->");
+    if (!is_grouped)
+        cross();
     return __real_callee_empty(value);
 }
 
