@@ -5,7 +5,7 @@ import pytest
 from measuring import codes, stored
 from scipy import stats
 
-from compartbench.analysis.statistics import holm, paired, unpaired
+from compartbench.analysis.statistics import holm, median_interval, paired, unpaired
 from compartbench.analysis.summary import analyse
 from compartbench.measure.precision import Goal, Spread
 from compartbench.measure.stopping import limit_reached
@@ -159,3 +159,9 @@ def test_intervals_cover_the_truth_under_the_stopping_rule(noise, spread):
         covered += low <= truth <= high
     print(f"coverage: {covered / tries:.1%}")
     assert math.floor(100 * covered / tries) >= 93
+
+
+def test_a_medians_interval_takes_the_ranks_of_the_sign_test():
+    assert median_interval(np.arange(1.0, 101)) == (40, 61)
+    assert median_interval(np.arange(1.0, 7)) == (1, 6)
+    assert median_interval(np.arange(1.0, 6)) == (0, np.inf)

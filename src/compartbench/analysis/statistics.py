@@ -142,12 +142,12 @@ def ratio_of_means(values: Samples, base: Samples, is_paired: bool) -> Compariso
     return (_paired_means if is_paired else _unpaired_means)(values, base, "")
 
 
-def median_interval(values: Samples) -> tuple[float, float] | None:
-    """From the ranks alone. With under six samples it is their range, which is too narrow."""
-    if len(values) < 2:
-        return None
+def median_interval(values: Samples) -> tuple[float, float]:
+    """From the ranks alone. Even the whole range of five samples misses it one time in 16."""
+    if len(values) < 6:
+        return 0, math.inf
     ranked, n = np.sort(values), len(values)
-    outside = max(int(np.searchsorted(bdtr(np.arange(n), n, 0.5), ALPHA / 2)) - 1, 0)
+    outside = int(np.searchsorted(bdtr(np.arange(n), n, 0.5), ALPHA / 2)) - 1
     return float(ranked[outside]), float(ranked[-1 - outside])
 
 
