@@ -1,15 +1,13 @@
 """A real server under the mechanism, loaded from outside it by a real client on another core."""
 
-import math
-import signal
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import cast
 
 from compartbench.access.grants import program_paths
 from compartbench.batch import Batch
 from compartbench.building.installed import Installed
-from compartbench.confine.launch import ConfinedStep, compose, confine
+from compartbench.confine.launch import ConfinedStep, compose
 from compartbench.confine.wall import Wall
 from compartbench.experiments.model import Experiment
 from compartbench.experiments.params import Params
@@ -18,58 +16,26 @@ from compartbench.measure.kinds import Grant, Kind, ShortLoad, failure
 from compartbench.measure.kinds import _server_reading as reading
 from compartbench.measure.kinds import _server_setup as setup
 from compartbench.measure.kinds._server_program import given_binary, with_server
-from compartbench.measure.kinds._server_proof import judge_workers, looking
-from compartbench.measure.model import ReadyCell, WantedCell
-from compartbench.mechanisms.template import expand, fill
+from compartbench.measure.kinds._server_proof import judge_workers
+from compartbench.measure.kinds._server_steps import (
+    PHASES,
+    Prepared,
+    ServerCell,
+    experiment_of,
+    lasting,
+    short_load,
+    steps_of,
+)
+from compartbench.measure.model import WantedCell
+from compartbench.mechanisms.template import fill
 from compartbench.results.model import Caution, CellKey, Record
 from compartbench.targets.opened import OpenTarget, Slot
-from compartbench.targets.trial import ANY_END, Fresh, Mode, Step, StepResult, Trial, TrialResult
-
-KEEP_OUTPUT = 1 << 18
-READY_SECONDS = 60
-# The steps of a trial in their order, each with when it is, and what its own failure means.
-PHASES = {
-    "prepare": ("", "its `prepare` script failed"),
-    "expect": ("", "the server cannot start"),
-    "server": ("", ""),
-    "await": ("before it was ready", "the server did not become ready"),
-    "check": ("at the first request", "the check of a reply failed"),
-    "warm-up": ("during the warm-up", "the client failed in the warm-up"),
-    "load": ("under load", "the client failed"),
-    "look": ("after the load", "its processes could not be looked at"),
-    "check again": ("after the load", "the check of a reply failed after the load"),
-    "stop": ("after the load", "the server could not be stopped"),
-}
-
-
-@dataclass(frozen=True)
-class Prepared:
-    control: str
-    program: str
-    values: dict[str, str]
-    server_cores: list[int]
-    client_cores: list[int]
-
-
-ServerCell = ReadyCell[Prepared]
-
-
-def _experiment(cell: WantedCell) -> ServerExperiment:
-    return cast(ServerExperiment, cell.experiment)
+from compartbench.targets.trial import Step, Trial, TrialResult
 
 
 def wanted_port(cell: WantedCell) -> int | None:
     """The parameter's, or else the access profile's first."""
     return int(cell.params.get("port", 0)) or next(iter(cell.wall.installed.profile.ports), None)
-
-
-def lasting(nanoseconds: int, burst: bool = False) -> dict[str, str]:
-    seconds = math.ceil(nanoseconds / SECOND)
-    return {
-        "duration": str(nanoseconds),
-        "seconds": str(seconds),
-        "burst": "yes" if burst else "no",
-    }
 
 
 def _cores(target: OpenTarget, params: Params) -> tuple[list[int], list[int]]:
@@ -82,52 +48,6 @@ def _cores(target: OpenTarget, params: Params) -> tuple[list[int], list[int]]:
 def _variables_of(wall: Wall) -> list[str]:
     """The names of the variables that the mechanism sets."""
     return [fill(name, each.values()) for each in wall.layers for name in each.mechanism.launch.env]
-
-
-def steps_of(cell: ServerCell, slot: Slot, timeout: float) -> dict[str, ConfinedStep]:
-    experiment, prepared = _experiment(cell), cell.state
-    server, client, values = experiment.server, experiment.client, prepared.values
-    user, folder = setup.server_user(cell.wall.installed.target, experiment), slot.folder("client")
-    warm_up, shared = int(values["warm_up"]), experiment.variables_for(cell.params)
-
-    def control(*words: str, fresh: Sequence[Fresh] = ()) -> ConfinedStep:
-        # Clients must print their numbers in one way, whatever the user's language.
-        argv, environment = [prepared.control, *words], {"LC_ALL": "C", **shared}
-        step = Step(argv, folder, environment, prepared.client_cores, keep=KEEP_OUTPUT)
-        return ConfinedStep(step, fresh)
-
-    def written(place: str, files: dict[str, str], owner: int) -> list[Fresh]:
-        return [Fresh(f"{place}/{name}", fill(text, values), owner) for name, text in files.items()]
-
-    argv = [prepared.program, *expand(server.command[1:], values)]
-    environment = shared | {name: fill(text, values) for name, text in server.env.items()}
-    inside = Step(argv, ".", environment, prepared.server_cores, Mode.START, user, KEEP_OUTPUT)
-    request = setup.shell(client.check, values)
-    check = control("load", *request)
-    warming = client.load if client.warm_up is None else client.warm_up
-    ready = setup.shell(server.ready, values) if server.ready else []
-    # These four have the same numbers on every system that we run on.
-    stop = signal.Signals[f"SIG{server.stop}"].value if server.stop else 0
-    patience = math.ceil(min(READY_SECONDS, timeout / 2))
-    return {
-        "prepare": ConfinedStep(
-            Step(setup.shell(server.prepare, values), slot.scratch, user=user),
-            written(slot.scratch, server.files, user),
-        ),
-        "expect": control(
-            "expect", values["port"], fresh=[Fresh(folder), *written(folder, client.files, -1)]
-        ),
-        "server": confine(cell.wall, inside, slot),
-        "await": control("await", values["port"], str(patience), *ready),
-        "check": check,
-        "warm-up": control(
-            "load", *setup.shell(warming if warm_up else "", values | lasting(warm_up))
-        ),
-        "load": control("load", *setup.shell(client.load, values)),
-        "look": control(*looking(prepared.program, cell.wall, request[-1])),
-        "check again": check,
-        "stop": control("stop", prepared.program, str(stop)),
-    }
 
 
 class ServerKind(Kind[Prepared]):
@@ -150,7 +70,7 @@ class ServerKind(Kind[Prepared]):
     def _prepare_cell(
         self, cell: WantedCell, baseline: Installed, control: str, tools: dict[str, str], port: int
     ) -> Batch[ServerCell, CellKey]:
-        experiment = _experiment(cell)
+        experiment = experiment_of(cell)
         warm_up, duration = load_times(cell.params, self.study.quick)
         server_cores, client_cores = _cores(self.target, cell.params)
         given = {
@@ -176,7 +96,7 @@ class ServerKind(Kind[Prepared]):
 
     def prepare(self, cells: Sequence[WantedCell]) -> Batch[ServerCell, CellKey]:
         control = setup.build_control(self.builder, cells[0].wall)
-        experiments = {cell.experiment.name: _experiment(cell) for cell in cells}
+        experiments = {cell.experiment.name: experiment_of(cell) for cell in cells}
         tools = {name: setup.tools_of(self.target, each) for name, each in experiments.items()}
         wanted = {cell: wanted_port(cell) for cell in cells}
         ports = {each: setup.claim_port(self.target, control, each) for each in {*wanted.values()}}
@@ -224,29 +144,10 @@ class ServerKind(Kind[Prepared]):
         timeout = self.study.timeout + sum(load_times(cell.params, self.study.quick)) / SECOND
         return compose(list(steps.values()), slot, cell.label, timeout)
 
-    def _short_load(self, cell: ServerCell, nanoseconds: int) -> ShortLoad:
-        slot, client, prepared = self.target.slot, _experiment(cell).client, cell.state
-        values = prepared.values | lasting(nanoseconds) | {"warm_up": "0"}
-        steps = steps_of(
-            replace(cell, state=replace(prepared, values=values)), slot, self.study.timeout
-        )
-        server, stop = steps["server"], steps["stop"].step
-        steps["server"] = replace(server, step=replace(server.step, expect_exit=ANY_END))
-        steps["look"] = steps["check again"] = ConfinedStep(Step(["true"]))
-        if not _experiment(cell).server.stop:
-            argv = [*stop.argv[:-1], str(signal.SIGTERM.value)]
-            steps["stop"] = ConfinedStep(replace(stop, argv=argv))
-
-        def replies(load: StepResult) -> tuple[float, float]:
-            readings = reading.read_client(client, load.stdout)
-            return readings["replies"], readings.get("untimed", 0)
-
-        trial = compose(list(steps.values()), slot, cell.label, self.study.timeout)
-        return ShortLoad(trial, list(PHASES).index("server"), self.load_step(), replies)
-
     def short_loads(self, cell: ServerCell, most: int, longer: int) -> list[ShortLoad]:
         length = min(most, load_times(cell.params, self.study.quick)[1])
-        return [self._short_load(cell, each) for each in (length, longer * length)]
+        slot, timeout = self.target.slot, self.study.timeout
+        return [short_load(cell, slot, timeout, each) for each in (length, longer * length)]
 
     def load_step(self) -> int:
         return list(PHASES).index("load")
@@ -265,7 +166,7 @@ class ServerKind(Kind[Prepared]):
 
     def judge(self, cell: ServerCell, result: TrialResult) -> Record:
         steps = dict(zip(PHASES, result.steps, strict=True))
-        client, prepared = _experiment(cell).client, cell.state
+        client, prepared = experiment_of(cell).client, cell.state
         seen_inside, doubt = judge_workers(cell.wall, steps["look"])
         if doubt:
             detail = f"the mechanism is not in force in a process of the server: {doubt}"

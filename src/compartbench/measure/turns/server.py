@@ -10,7 +10,8 @@ from typing import cast
 from compartbench.confine.launch import compose
 from compartbench.experiments.server import ServerExperiment, load_times
 from compartbench.measure.kinds import _server_setup as setup
-from compartbench.measure.kinds.server import PHASES, lasting, steps_of, wanted_port
+from compartbench.measure.kinds._server_steps import PHASES, lasting, steps_of
+from compartbench.measure.kinds.server import wanted_port
 from compartbench.measure.model import AnyCell
 from compartbench.measure.turns import Slices, Turns
 from compartbench.results.model import Record
