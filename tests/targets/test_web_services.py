@@ -1,12 +1,13 @@
 """The web-services study, on the stand-in board."""
 
+import json
 import os
 import tempfile
 from pathlib import Path
 
 import pytest
 from measure.runs import one_round, variant
-from support import need
+from support import cli, need
 from targets import standin
 
 FIVE = ["hybrid", "benchmark", "benchmark-c18n", "benchmark-c18n-policy", "benchmark-c18n-syscall"]
@@ -47,6 +48,16 @@ def test_the_workers_themselves_show_compartments_and_are_counted(study):
         assert record.proof == ("in-process" if "c18n" in record.mechanism else "witness")
     for cell in outcome.manifest.cells:
         assert ("crossings per request" in cell.counts) == ("c18n" in cell.mechanism)
+
+
+def test_the_layout_is_filled_by_the_real_configurations(study):
+    folder, outcome = study
+    paper = json.loads(cli("report", folder, "--paper", "--format", "json").stdout)["paper"]
+    names = ("unsafe", "safe", "default", "custom", "syscall")
+    assert [paper["configurations"][name][0]["mechanism"] for name in names] == FIVE
+    lost = [v for v in paper["values"] if (v["item"], v["column"]) == ("gRPC figure", "Cost")]
+    rates = [outcome.of(name, "grpc").values["throughput"] for name in FIVE]
+    assert [v["value"] for v in lost] == pytest.approx([100 - 100 * r / rates[0] for r in rates])
 
 
 def test_a_worker_that_loses_the_overhead_gives_no_sample(board, tmp_path):

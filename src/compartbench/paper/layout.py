@@ -18,6 +18,20 @@ Positive = Annotated[Number, Field(ge=1e-30, le=1e30)]
 _LOWER_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 
 
+class Assessed(Definition):
+    """A count from an assessment's folder. A file or a repository has the word in its name."""
+
+    advisories: str = ""
+    # Groups of CWEs: only these, or all but these.
+    weaknesses: OneOrMore[str] = []
+    without: OneOrMore[str] = []
+    ports: OneOrMore[str] = []
+    parts: OneOrMore[Literal["source", "tests", "build", "documents"]] = ["source", "tests"]
+    count: str = ""
+    # Another count, of which the value is then a percentage.
+    of: str = ""
+
+
 class Take(Definition):
     """Which value fills a place. An item's, its row's and its column's are laid over each other."""
 
@@ -44,6 +58,9 @@ class Take(Definition):
     # The metric is then a key of a record's series, and this the key that runs along it.
     along: str = ""
     at: Number | Literal["any", "last", "peak"] = "any"
+    # In place of a metric: one of the cell's counts, such as "crossings per request".
+    count: str = ""
+    assessed: Assessed | None = None
     probe: str = ""
     # One of the probe's own questions, answered `yes` or `no`, in place of its outcome.
     answer: str = ""

@@ -9,9 +9,9 @@ from compartbench.experiments.params import Parameter, Value
 from compartbench.paper.finding import imported_kinds
 from compartbench.paper.layout import Take
 from compartbench.paper.sources import Paper, Source
-from compartbench.results.model import Params, ProbeResult, Record
+from compartbench.results.model import Params, PlannedCell, ProbeResult, Record
 
-Found = TypeVar("Found", Cell, Record, ProbeResult)
+Found = TypeVar("Found", Cell, PlannedCell, Record, ProbeResult)
 _PARSED: tuple[Literal["size", "duration", "share", "count"], ...] = (
     "size",
     "duration",
@@ -46,6 +46,15 @@ class Selection:
             cell
             for cell in self.analysis.cells
             if (cell.experiment, cell.metric, cell.mechanism) == wanted and self._fits(cell.params)
+        ]
+
+    def counted(self) -> list[PlannedCell]:
+        return [
+            cell
+            for cell in self.analysis.manifest.cells
+            if (cell.experiment, cell.mechanism) == (self.take.experiment, self.source.mechanism)
+            and self.take.count in cell.counts
+            and self._fits(cell.params)
         ]
 
     def series(self) -> list[Record]:
@@ -139,6 +148,6 @@ def not_measured(paper: Paper, take: Take) -> NotMeasured:
         return NotMeasured(f"the run has {what} only with other parameters")
     ran = {(c.experiment, c.mechanism) for each in found for c in each.analysis.cells}
     if any((take.experiment, each.source.mechanism) in ran for each in found):
-        return NotMeasured(f"{what} has no figure '{take.metric}'")
+        return NotMeasured(f"{what} has no figure '{take.count or take.metric}'")
     is_elsewhere = any(take.experiment == experiment for experiment, _ in ran)
     return NotMeasured(f"{what} was not run" + f" for '{paper.title(name)}'" * is_elsewhere)

@@ -9,6 +9,7 @@ import numpy as np
 from compartbench.analysis.comparing import pairs
 from compartbench.analysis.model import Cell
 from compartbench.analysis.statistics import Samples, mean_interval, median_interval, ratio_of_means
+from compartbench.paper.assessed import assessed
 from compartbench.paper.layout import Take
 from compartbench.paper.selecting import NotMeasured, Selection, not_measured, only, selections
 from compartbench.paper.sources import Paper, Source
@@ -110,6 +111,10 @@ def _from(selection: Selection) -> Value | None:
             raise NotMeasured(f"{take.probe} did not record '{take.answer}'")
         word = result.outcome if not take.answer else "yes" if result.answers[take.answer] else "no"
         return Value(text=take.words.get(word, word))
+    if take.count:
+        if not (counted := selection.counted()):
+            return None
+        return Value(only(counted).counts[take.count] * take.times, take.unit)
     if take.along and take.along != SAMPLE:
         if not (records := selection.series()):
             return None
@@ -185,9 +190,12 @@ def _compared(paper: Paper, take: Take) -> Value:
 
 def value_of(paper: Paper, take: Take) -> Value:
     """Raises ValueError for a fault of the layout."""
-    if not (take.probe or (take.experiment and take.metric) or take.needs):
+    is_figure = take.experiment and (take.metric or take.count)
+    if not (is_figure or take.probe or take.assessed or take.needs):
         raise ValueError("it names no experiment and metric, no probe, and nothing that it needs")
     try:
+        if take.assessed:
+            return Value(assessed(paper, take.assessed), "%" if take.assessed.of else take.unit)
         return _compared(paper, take) if take.compare else _plain(paper, take)
     except NotMeasured as reason:
         return Value(missing=str(reason))
