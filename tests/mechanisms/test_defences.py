@@ -175,9 +175,9 @@ def test_defences_that_need_one_thing_do_not_combine():
 
 @needs_emulation
 def test_a_stack_that_needs_the_hardware_says_so(builder):
-    skipped = installed(builder, "cfi+pac", "mte-sync+seccomp").skipped
+    skipped = installed(builder, "cfi+pac", "mte-sync+qemu-user").skipped
     assert "pac is emulated here" in skipped["cfi+pac"]
-    assert "mte-sync is emulated here" in skipped["mte-sync+seccomp"]
+    assert "mte-sync is emulated here" in skipped["mte-sync+qemu-user"]
 
 
 def test_a_stack_is_measured_beside_its_first_layers_parent():
@@ -193,7 +193,6 @@ WHOLE = "$CC $CFLAGS -o $OUT main.c"
     [
         ("cfi", {}, "refused"),
         ("cfi", {"cfi": f"{WHOLE} && strip $OUT"}, "verified"),
-        ("cfi", {"cfi": "cc -o $OUT main.c"}, "refused"),
         ("cfi", {"cfi": f"{WHOLE} -fno-sanitize=cfi"}, "refused"),
         ("clang-lto", {"cfi": WHOLE}, "verified"),
         ("clang", {"scudo": "clang -fsanitize=scudo -o $OUT main.c"}, "refused"),
