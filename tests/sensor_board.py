@@ -73,3 +73,21 @@ def powered(root, busy):
     finally:
         ended.set()
         thread.join()
+
+
+def outside_log(path, heading, records, period, reading):
+    """A logger's CSV over the whole of each record. `reading(record, seconds)` gives its value, at
+    a time since the record's start."""
+    rows = [f"time,{heading}"]
+    for record in sorted(records, key=lambda each: each.markers["rest"]):
+        markers = record.markers
+        ahead = markers.get("clock_ahead", markers.get("thermometer_ahead"))
+        for moment in range(markers["rest"], markers["launch"] + record.wall, round(period * 1e9)):
+            value = reading(record, (moment - markers["start"]) / 1e9)
+            rows.append(f"{(moment - ahead) / 1e9:.6f},{value}")
+    path.write_text("\n".join(rows), encoding="utf-8")
+    return path
+
+
+def is_loaded(record, seconds):
+    return 0 < seconds <= (record.markers["stop"] - record.markers["start"]) / 1e9

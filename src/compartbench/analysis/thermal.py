@@ -9,7 +9,6 @@ from statistics import median
 from compartbench.analysis.model import Analysis
 from compartbench.results.model import READING_INTERVAL, Record
 from compartbench.sensors.power import GAP_PERIODS
-from compartbench.sensors.thermometer import OUTSIDE
 
 GAP = 2.5 * READING_INTERVAL
 # Recovered means that this share of the rise is left.
@@ -38,8 +37,8 @@ def span_of(record: Record) -> int:
 def with_gaps(series: Sequence[Point], quantity: str = "temperature") -> list[Point]:
     """Puts a NaN into each gap, where a line then breaks."""
     gap = GAP
-    if quantity == OUTSIDE and len(series) > 1:
-        # A logger keeps a pace of its own.
+    if quantity not in ("temperature", "frequency") and len(series) > 1:
+        # A meter or an outside thermometer keeps a pace of its own.
         gap = GAP_PERIODS * median(b[0] - a[0] for a, b in pairwise(series))
     broken: list[Point] = []
     for point in series:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from compartbench.experiments.params import Value as Param
 from compartbench.paper.layout import MOST_LINES, Item, Line, Take
@@ -90,6 +91,16 @@ def _place(paper: Paper, take: Take, published: Published | None) -> Place:
     return Place(take, value_of(paper, take), None if is_moved else published)
 
 
+def _without_left_out(paper: Paper, grid: Grid) -> Grid:
+    rows, columns = (
+        [not paper.leaves_out(line.configuration) for line in lines]
+        for lines in (grid.rows, grid.columns)
+    )
+    places = [list(compress(row, columns)) for row in compress(grid.places, rows)]
+    kept = list(compress(grid.rows, rows)), list(compress(grid.columns, columns))
+    return Grid(grid.title, *kept, places)
+
+
 def grids(paper: Paper, item: Item) -> list[Grid]:
     """One for each panel. A published row runs through the columns of all panels."""
     panels = expand(paper, item.take, item.panels)
@@ -114,5 +125,5 @@ def grids(paper: Paper, item: Item) -> list[Grid]:
             ]
             for row in own_rows
         ]
-        made.append(Grid(panel.title, own_rows, own_columns, places))
+        made.append(_without_left_out(paper, Grid(panel.title, own_rows, own_columns, places)))
     return made

@@ -36,6 +36,8 @@ class Take(Definition):
     """Which value fills a place. An item's, its row's and its column's are laid over each other."""
 
     configuration: str = ""
+    # In place of the configuration's own, from the same run.
+    mechanism: str = ""
     experiment: str = ""
     metric: str = ""
     params: dict[str, Value] = {}
@@ -57,7 +59,7 @@ class Take(Definition):
     against: "Take | None" = None
     # The metric is then a key of a record's series, and this the key that runs along it.
     along: str = ""
-    at: Number | Literal["any", "last", "peak"] = "any"
+    at: Number | Literal["any", "last", "peak", "recovery"] = "any"
     # In place of a metric: one of the cell's counts, such as "crossings per request".
     count: str = ""
     assessed: Assessed | None = None
@@ -117,6 +119,8 @@ class Configuration(Definition):
     emulated: bool | None = None
     # Words that mark it in the label of an import, or else in the names of its files.
     import_words: OneOrMore[str] = []
+    # Not the paper's own: it is left out unless a run has cells with its parameters.
+    optional: bool = False
     needs: str = ""
 
 

@@ -1,7 +1,7 @@
 """Finds the samples, the series or the probe's outcome that a layout asks for."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from compartbench.analysis.model import Analysis, Cell
@@ -114,7 +114,8 @@ def selections(paper: Paper, take: Take) -> Iterator[Selection]:
     name = take.configuration or paper.baseline
     own: Mapping[str, Value] = paper.layout.configurations[name].params
     take = take.model_copy(update={"params": {**own, **take.params}})
-    for source in paper.sources[name]:
+    for filler in paper.sources[name]:
+        source = replace(filler, mechanism=take.mechanism or filler.mechanism)
         kinds = imported_kinds(source.analysis.manifest, source.mechanism)
         if not take.imported or source.analysis.manifest.provenance != "imported":
             yield Selection(source, take)
@@ -134,7 +135,7 @@ def only(found: Sequence[Found]) -> Found:
 def not_measured(paper: Paper, take: Take) -> NotMeasured:
     name = take.configuration or paper.baseline
     if not paper.sources[name]:
-        return NotMeasured(paper.lack(name))
+        return NotMeasured(", and ".join(filter(None, (paper.lack(name), take.needs))))
     found = list(selections(paper, take))
     if excuse := next((text for each in found for text in each.excuses()), None):
         return NotMeasured(excuse)

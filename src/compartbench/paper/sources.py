@@ -38,6 +38,10 @@ class Paper:
     def has_own_baseline(self) -> bool:
         return self.baseline == next(iter(self.layout.configurations))
 
+    def leaves_out(self, configuration: str) -> bool:
+        known = self.layout.configurations.get(configuration)
+        return bool(known and known.optional and not self.sources[configuration])
+
     def title(self, configuration: str) -> str:
         known = self.layout.configurations.get(configuration)
         return (known and known.title) or configuration
@@ -70,6 +74,11 @@ def _sources(analysis: Analysis, name: str, layout: Layout) -> Iterator[Source]:
     if imported_kinds(analysis.manifest) & {*layout.imports}:
         labels = (m for m in analysis.mechanisms if _imported_as(analysis, m, layout) == name)
         yield from (Source(analysis, label) for label in labels)
+        return
+    if wanted.optional and not any(
+        all(cell.params.get(key, "") == value for key, value in wanted.params.items())
+        for cell in analysis.cells
+    ):
         return
     # A mechanism that could not run is listed only for the sake of its probes' errors.
     ran = {cell.mechanism for cell in analysis.cells}

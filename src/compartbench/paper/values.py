@@ -9,6 +9,7 @@ import numpy as np
 from compartbench.analysis.comparing import pairs
 from compartbench.analysis.model import Cell
 from compartbench.analysis.statistics import Samples, mean_interval, median_interval, ratio_of_means
+from compartbench.paper import readings
 from compartbench.paper.assessed import assessed
 from compartbench.paper.layout import Take
 from compartbench.paper.selecting import NotMeasured, Selection, not_measured, only, selections
@@ -17,6 +18,8 @@ from compartbench.paper.units import factor, stored_unit
 
 # For `along`: the samples of a cell, in their order.
 SAMPLE = "sample"
+# For `along`: the readings of a meter or a thermometer, by their time.
+READING = "reading"
 Interval = tuple[float, float]
 Curve = Sequence[tuple[float, float]]
 _STATISTICS: dict[str, Callable[[Samples], np.floating]] = {
@@ -87,9 +90,11 @@ def _statistic(selection: Selection, cell: Cell) -> Value:
 
 def _on_curve(take: Take, curve: Curve, unit: str) -> Value:
     if take.at == "any":
-        heights = np.array([y for _, y in curve])
+        heights = np.array([y for _, y in curve if not math.isnan(y)])
         number = _STATISTICS.get(take.statistic, np.mean)(heights)
         return Value(float(number), unit, samples=heights, curve=curve)
+    if take.at == "recovery":
+        raise ValueError(f"a recovery needs along = '{READING}'")
     if take.at == "peak":
         return Value(max(curve, key=lambda point: point[1])[0])
     last = max(x for x, _ in curve)
@@ -97,6 +102,17 @@ def _on_curve(take: Take, curve: Curve, unit: str) -> Value:
     if height is None:
         raise NotMeasured(f"the series has no point at {take.along} {take.at:,.0f}")
     return Value(height, unit)
+
+
+def _from_readings(selection: Selection) -> Value | None:
+    take = selection.take
+    if not (record := readings.record_of(selection)):
+        return None
+    if take.at == "recovery":
+        scale = _scale(selection, "ns", record.params)
+        return Value(readings.recovery_of(record, take.metric) * scale, take.unit or "ns")
+    scale = _scale(selection, stored_unit(take.unit), record.params)
+    return _on_curve(take, readings.curve_of(record, take.metric, scale), take.unit)
 
 
 def _from(selection: Selection) -> Value | None:
@@ -115,6 +131,8 @@ def _from(selection: Selection) -> Value | None:
         if not (counted := selection.counted()):
             return None
         return Value(only(counted).counts[take.count] * take.times, take.unit)
+    if take.along == READING:
+        return _from_readings(selection)
     if take.along and take.along != SAMPLE:
         if not (records := selection.series()):
             return None

@@ -65,7 +65,9 @@ def _chosen(table: CsvTable, wanted: str | None) -> Column:
 
 def _celsius(table: CsvTable, column: Column) -> list[float | None]:
     """A cell's own unit comes before the heading's."""
-    texts = [re.fullmatch(r"(.*[\d.])\s*(\D*)", text[:80]) for text in table.texts(column)]
+    texts = [
+        re.fullmatch(r"(.*[\d.])\s*([a-zA-Z°º℃℉ ]*)", text[:80]) for text in table.texts(column)
+    ]
     bare = [[found[1] if found else table.cell(row, column)] for row, found in enumerate(texts)]
     # With the other cells, which may show what the decimal mark is.
     rows = [[*cell, *row] for cell, row in zip(bare, table.rows, strict=True)]

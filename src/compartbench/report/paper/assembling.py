@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from compartbench.errors import InputError
 from compartbench.paper.claims import NOT_MEASURED, Judgement, judge
@@ -81,7 +82,7 @@ def _configurations(paper: Paper) -> Table:
     names = short_names([each.run for each in paper.analyses])
     folders = dict(zip(paper.analyses, names, strict=True))
     rows: list[list[str | Toned]] = []
-    for name in paper.layout.configurations:
+    for name in filterfalse(paper.leaves_out, paper.layout.configurations):
         filling = [
             " ".join([each.mechanism, *(f"({label})" for label in each.labels)])
             + (f" in {folders[each.analysis]}" if len(folders) > 1 else "")
