@@ -21,10 +21,6 @@ from compartbench.targets.ssh import COMPILER_OPTIONS, USER_NAME
 
 _OPTIONS = ("emulator", "kernel", "bios", "options", "user", "key", "cores", "memory", "boot")
 _COMPRESSED = (".xz", ".gz", ".zst", ".bz2", ".zip")
-# A call that is made before the guest has its network is lost, so a new one follows it.
-_SECONDS_BETWEEN_CALLS = 1
-# sshd turns callers away once ten wait.
-_MOST_CALLS = 8
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ BOARDS = {
     "riscv64cheri": Board("-machine virt", "device", "bbl-riscv64cheri-virt-fw_jump.bin", True),
     "riscv64": Board("-machine virt", "device", "default", True),
     # Some boot loaders give up without a screen.
-    "x86_64": Board("-machine q35 -cpu max -vga std"),
+    "x86_64": Board("-machine q35 -cpu max,la57=off -vga std"),
 }
 
 
@@ -80,7 +76,7 @@ def _firmware(board: Board, given: Mapping[str, str]) -> list[str]:
 def command_for(image: Path, given: Mapping[str, str]) -> list[str]:
     board = _board_for(given.get("emulator", ""))
     emulator = given["emulator"]
-    found = shutil.which(_file("emulator", emulator) if "/" in emulator else emulator)
+    found = shutil.which(str(_file("emulator", emulator)) if "/" in emulator else emulator)
     if not found:
         raise InputError(f"--target: the emulator {emulator[:200]} is not installed as a program")
     try:
@@ -103,7 +99,7 @@ class OwnMachine(Machine):
         self.title, self.boot_seconds = image.name, boot
         self._command, self._key = command, key
         self._calls: list[socket.socket] = []
-        self._next_call = 0.0
+        self._last_call = time.monotonic()
 
     @property
     def _working_folder(self) -> Path:
@@ -113,17 +109,16 @@ class OwnMachine(Machine):
     def _prepare(self) -> list[str]:
         return [*self._command, *self._network]
 
-    def _call(self) -> None:
-        self._next_call = time.monotonic() + _SECONDS_BETWEEN_CALLS
-        with suppress(OSError):
-            self._calls.append(socket.create_connection(("127.0.0.1", self.port), timeout=1))
-        if len(self._calls) > _MOST_CALLS:
-            self._calls.pop(0).close()
-
     def _is_ready(self) -> bool:
-        """QEMU takes a call at once, so only the greeting of the guest's sshd tells."""
-        if time.monotonic() > self._next_call:
-            self._call()
+        """QEMU takes a call at once, so only the greeting of the guest's sshd tells.
+
+        A call that came before the guest had its network may wait a minute, so others follow it.
+        They come ever more seldom, since each costs a slow guest seconds, and could swamp it.
+        """
+        if time.monotonic() > self._last_call + 2 ** len(self._calls):
+            self._last_call = time.monotonic()
+            with suppress(OSError):
+                self._calls.append(socket.create_connection(("127.0.0.1", self.port), timeout=1))
         for call in select.select(self._calls, [], [], 0)[0]:
             self._calls.remove(call)
             with call, suppress(OSError):
