@@ -1,6 +1,7 @@
 """Real OP-TEE under QEMU. The tests share one cache, which starts empty, and run in this order."""
 
 import http.server
+import json
 import os
 import re
 import shutil
@@ -79,7 +80,9 @@ def test_a_broken_download_names_its_cause(cache, tmp_path, suffix, cause):
 @pytest.fixture(scope="module")
 def study(cache, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    cli("run", "trustzone", *IN_GUEST, "--quick", "--rounds", 1, "--out", folder)
+    # Each switch of worlds stops all of QEMU's cores, so one core is the quickest.
+    guest = ("--target", "optee-qemu?cores=1")
+    cli("run", "trustzone", *guest, "--quick", "--rounds", 1, "--out", folder)
     assert not processes_naming(cache)
     return folder
 
@@ -113,6 +116,17 @@ def test_each_marked_step_lies_within_its_operation(study, operation):
     assert len(steps) == {"create": 7, "write": 6}[operation]
     assert min(steps[f"{operation}_{step}"] for step in ("data", "sync")) > 0
     assert sum(steps.values()) < values[operation]
+
+
+def test_the_paper_has_the_emulator_and_names_the_hardware_for_the_rest(study):
+    report = json.loads(cli("report", study, "--paper", "--format", "json").stdout)
+    values = report["paper"]["values"]
+    filled = [each for each in values if not each["missing"]]
+    assert {each["item"] for each in filled} >= {"Figure 7", "Figure 8, left", "Section 5"}
+    assert all("emulated" in each["labels"] for each in filled)
+    metered = [each for each in values if each["unit"] == "W" or "Wh" in each["unit"]]
+    assert metered
+    assert all("an Arm board, and a power meter" in each["missing"] for each in metered)
 
 
 def test_the_ta_contains_what_a_normal_process_exposes(study):

@@ -4,6 +4,7 @@ import pytest
 from support import cli, report_json
 
 from compartbench.results.run import open_run
+from compartbench.targets.optee.target import hardware_of
 
 
 def test_the_workloads_run_natively(tmp_path):
@@ -24,6 +25,11 @@ def test_the_workloads_run_natively(tmp_path):
 def test_a_machine_without_optee_is_pointed_to_the_guest(tmp_path):
     cli("run", "-m", "native,optee", "-e", "call", "--rounds", 1, "--out", tmp_path, status=1)
     assert "--target optee-qemu" in report_json(tmp_path)["skipped"][0]["reason"]
+
+
+def test_the_guest_has_four_cores_unless_it_counts_instructions():
+    assert hardware_of("optee-qemu").cores == 4
+    assert hardware_of("optee-qemu?clock=instructions").cores == 1
 
 
 @pytest.mark.parametrize(
