@@ -53,12 +53,14 @@ def test_it_works_for_an_ordinary_user(open_folder, tmp_path, monkeypatch):
     monkeypatch.chdir(open_folder)
     act_as("user", monkeypatch)
     command = ["pigz", "-c", "text"]
-    options = {"mechanisms": f"native,{WALL}", "probes": "library-read", "isolate": ["libz"]}
+    # With no study, --isolate would also run its probes.
+    (open_folder / "s.toml").write_text(f'mechanisms = ["native", "{WALL}"]')
+    options = {"study": "s.toml", "isolate": ["libz"]}
     found = measure(tmp_path, command=command, **options)
     assert found.manifest.host["User id"] != "0"
     (walled,) = [cell for cell in found.manifest.cells if cell.mechanism == WALL]
     assert walled.libraries[0].bytes > len(TEXT) and not found.failures
-    assert {each.mechanism: each.outcome for each in found.probes}[WALL] == "contained"
+    assert found.mechanisms[WALL].verified
 
 
 def test_isolate_needs_a_mechanism_that_can():

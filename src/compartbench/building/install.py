@@ -64,9 +64,8 @@ def _with_settings(builder: Builder, installed: Installed, settings: Params) -> 
     for name, setting in settings.items():
         key, value, kind = f"{mechanism.name}.{name}", str(setting), mechanism.settings[name].type
         if value:
-            notes.append(
-                f"({key} = {show_duration(float(value)) if kind == 'duration' else value})"
-            )
+            shown = show_duration(float(value)) if kind == "duration" else value
+            notes.append(f"({key} = {shown})")
         if value and kind == "file":
             value = _upload_setting(builder, key, _read_setting(key, value))
         elif value and kind == "c18n-policy":
