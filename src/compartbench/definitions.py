@@ -4,7 +4,7 @@ import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -45,6 +45,15 @@ Seconds = Annotated[float, BeforeValidator(parse_seconds)]
 Share = Annotated[float, BeforeValidator(parse_share)]
 
 
+def _as_keyword(value: object, kind: object) -> object:
+    """Where a key takes one of a few words, they match in any letter case."""
+    if not isinstance(value, str):
+        return value
+    literals = [each for each in (kind, *get_args(kind)) if get_origin(each) is Literal]
+    words = [word for each in literals for word in get_args(each)]
+    return value.lower() if value not in words and value.lower() in words else value
+
+
 class Definition(BaseModel):
     """A table in a user's file. Keys match in any letter case, and unknown ones are refused."""
 
@@ -62,7 +71,7 @@ class Definition(BaseModel):
                 raise ValueError(unknown("key", key, cls.model_fields))
             if field in cleaned:
                 raise ValueError(f"the key '{field}' is given twice")
-            cleaned[field] = value
+            cleaned[field] = _as_keyword(value, cls.model_fields[field].annotation)
         return cleaned
 
 

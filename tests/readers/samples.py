@@ -17,6 +17,7 @@ from compartbench.results.importers.assemble import import_files
 from compartbench.results.importers.files import sources_of
 from compartbench.results.kdump import read_kdump
 from compartbench.sensors.meter import read_meter_log
+from compartbench.sensors.thermometer import read_thermometer_log
 from compartbench.study.model import load_study
 
 
@@ -43,9 +44,12 @@ def _advisories(path):
     return counted, [each.id for each in excluded]
 
 
-def _meter(path):
+def _log(read, heading):
     began = datetime(2025, 3, 24, 10).timestamp()
-    return vars(read_meter_log(path, (began, began + 2)))
+    rows = "".join(f"2025-03-24 10:00:0{second},{second}.25\n" for second in range(3))
+    return Sample(
+        "csv", lambda path: repr(read(path, (began, began + 2))), f"time,{heading}\n{rows}"
+    )
 
 
 def _morello(text):
@@ -152,11 +156,8 @@ SAMPLES = {
         _advisories,
         "id,threat,cwe,memory_safety\nA-1,rce,787 122,mitigated\nA-2,dos,,none\nA-3,dos,,\n",
     ),
-    "meter": Sample(
-        "csv",
-        _meter,
-        "time,Power (W)\n" + "".join(f"2025-03-24 10:00:0{s},{s}.25\n" for s in range(3)),
-    ),
+    "meter": _log(read_meter_log, "Power (W)"),
+    "thermometer": _log(read_thermometer_log, "Chip (°C)"),
     "morello-cpu": _morello("TrialNum,Operation,CPU Time (ms)\n1,math,40.5\n2,math,41.25\n"),
     "morello-memory": _morello(
         "Block Size (MB),Trial Num,Allocation Time (ms),Write Time (ms)\n"

@@ -81,6 +81,7 @@ def test_a_damaged_file_is_read_or_refused_by_name(folder, name, data):
         ("study", "1m30s", "1M 30S"),
         ("mechanism", '"Linux"', '"linux"\nparent = "Native"'),
         ("mechanism", "2ms", "2000\N{GREEK SMALL LETTER MU}s"),
+        ("experiment", '"higher"', '"Higher"'),
         ("description", "a: u32", "a:\xa0u32"),
         ("description", "constant", "CONSTANT"),
     ],

@@ -1,21 +1,22 @@
 """For each mechanism: the classes of error that it stops, its cost, and its share of advisories."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
+from compartbench.analysis.comparing import compare
 from compartbench.analysis.containment import statuses
-from compartbench.analysis.costs import Cost, Ratios, costs, relative
-from compartbench.analysis.model import Analysis
+from compartbench.analysis.costs import Figure, combined
+from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import Comparison
 from compartbench.definitions import validate
+from compartbench.mechanisms.defending import EMULATED
 from compartbench.probes.model import PROBES, load_probe
 from compartbench.results.model import ProbeResult
 from compartbench.results.run import short_names
 from compartbench.study.defaults import DEFAULTS
 from compartbench.study.error_table import AdvisoryList, ErrorClass, ErrorTable
 
-EMULATED = "emulated"
 Cwes = Mapping[str, Sequence[int]]
 
 
@@ -133,32 +134,38 @@ def _reference(analysis: Analysis, name: str, plain_builds: Sequence[str]) -> st
     return next(nearest, analysis.baseline)
 
 
-def _price(analysis: Analysis, name: str, against: str, all_: Mapping[str, Cost]) -> Price | None:
+def _ratio(analysis: Analysis, cell: Cell, against: str) -> Comparison | None:
+    """Turned so that above 1 is dearer."""
+    if cell.mechanism == against:
+        return Comparison(against, cell.n, 1, error=0, degrees=max(1, cell.n - 1))
+    known = {each.against: each for each in (cell.versus_baseline, cell.versus_parent) if each}
+    # Of a copy, since comparing may note on the cell why it was judged apart.
+    each = known.get(against) or compare(analysis, replace(cell), against)
+    return each if not each or cell.info.better == "lower" else replace(each, ratio=1 / each.ratio)
+
+
+def _price(analysis: Analysis, name: str, against: str) -> Price | None:
     if EMULATED in analysis.labels(name):
         return None
-    own = [
-        cell for cell in analysis.cells if cell.mechanism == name and cell.same_work is not False
-    ]
-    ours, theirs = ({**all_[each].main, **all_[each].memory} for each in (name, against))
-
-    def ratios(of_memory: bool) -> Ratios:
-        figures = (cell.figure for cell in own if (cell.unit == "B") == of_memory)
-        return {figure: ours[figure] for figure in figures if figure in ours and figure in theirs}
-
-    time, memory = ratios(of_memory=False), ratios(of_memory=True)
-    workloads = list(dict.fromkeys(figure[0] for figure in (*time, *memory)))
-    price = Price(against, workloads, relative(time, theirs), relative(memory, theirs))
+    time: dict[Figure, Comparison] = {}
+    memory: dict[Figure, Comparison] = {}
+    for cell in filter(analysis.is_headline, analysis.cells):
+        counts = cell.mechanism == name and cell.same_work is not False
+        if counts and (ratio := _ratio(analysis, cell, against)):
+            (memory if cell.unit == "B" else time)[cell.figure] = ratio
+    workloads = list(dict.fromkeys(experiment for experiment, _, _ in (*time, *memory)))
+    price = Price(against, workloads, combined(time, time), combined(memory, memory))
     return price if workloads else None
 
 
 def _rows(layout: ErrorTable, analysis: Analysis, run: str, cwes: Cwes) -> Iterator[Row]:
-    results, all_costs = _worst_results(analysis), costs(analysis)
+    results = _worst_results(analysis)
     for name, info in analysis.mechanisms.items():
         if info.is_control or name in layout.plain_builds:
             continue
         stops = {each.name: _stops(each, name, results) for each in layout.classes}
         shares = {each.name: _share(each, [*stops.values()], cwes) for each in layout.advisories}
-        price = _price(analysis, name, _reference(analysis, name, layout.plain_builds), all_costs)
+        price = _price(analysis, name, _reference(analysis, name, layout.plain_builds))
         if price or any(each.judged for each in stops.values()):
             yield Row(analysis, run, name, stops, shares, price)
 

@@ -105,7 +105,8 @@ def _dense_lines(console: Console, table: Table, widths: Sequence[int]) -> Itera
     """A name that is too long for its column gets a line of its own."""
     to_right = [column in table.numeric for column in range(len(widths))]
     headings = [Text(harmless(each), "bold") for each in table.columns]
-    headings[0].truncate(widths[0])
+    if headings[0].cell_len > widths[0]:
+        headings[0] = Text()
     yield from _row_lines(console, headings, widths, to_right, " ")
     yield _rule(console, _total(widths, " "))
     for row in table.rows:

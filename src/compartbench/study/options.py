@@ -114,6 +114,9 @@ class Options:
             experiments.append(self._own_experiment(base))
         if not experiments and not probes:
             return {}
+        if base.error_table and not probes:
+            # Other work changes the table's costs, and not its classes of error.
+            probes = [entry.name for entry in base.probes]
         return {
             "experiments": _entries(
                 experiments, EXPERIMENTS, base.experiments if self.study else []

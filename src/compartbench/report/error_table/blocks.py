@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from compartbench.analysis.error_table import EMULATED, Comparisons, Row
+from compartbench.analysis.error_table import Comparisons, Row
+from compartbench.mechanisms.defending import EMULATED
 from compartbench.report import phrases
 from compartbench.report.document import Block, Bullets, Paragraph, Table, Toned
 from compartbench.report.error_table import cells
@@ -99,7 +100,7 @@ def _cost_note(table: Comparisons) -> str:
     if any(EMULATED in row.labels for row in table.rows):
         sentences.append("What is emulated has no cost.")
     if any(not row.price and EMULATED not in row.labels for row in table.rows):
-        sentences.append("A mechanism under which no workload ran has no cost.")
+        sentences.append("A cost is missing where no workload ran, or did the same work.")
     return " ".join(sentences)
 
 
