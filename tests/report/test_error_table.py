@@ -49,7 +49,8 @@ LINUX = {
         {
             "over": {"outcome": "contained", "tries": 30, "caught": 30},
             "under": {"outcome": "contained", "tries": 30, "caught": 27},
-            "stale": {"outcome": "exposed", "tries": 30, "caught": 0, "caught_late": 30},
+            "stale": {"outcome": "contained", "tries": 30, "caught": 30, "caught_late": 30},
+            "twice": "contained",
         },
     ),
 }
@@ -118,8 +119,8 @@ def test_each_cell(linux):
         "checks+more": "yes yes 2.50x 1.0x 50%",
         # A probe that broke is never taken for one that was stopped.
         "broken": "1/1? no 1.00x 1.0x 20%?",
-        "tags (emulated)": "95% late - - 38%",
-        "=X_1 (published, not measured)": "yes - - - 5-9%",
+        "tags (emulated)": "95% 100%* - - 48%",
+        "=X_1 (published, not measured)": "yes - - - 5\N{EN DASH}9%",
     }
 
 
@@ -142,7 +143,7 @@ def test_a_users_advisories_replace_the_studys(linux, tmp_path):
     text = cli("table", linux, "--advisories", own, "--format", "json").stdout
     shares = {row["mechanism"]: row["advisories"] for row in json.loads(text)["error_table"]}
     assert shares["checks+more"] == {"mine": {"share": pytest.approx(2 / 3), "complete": True}}
-    assert shares["tags"]["mine"]["share"] == pytest.approx(0.9 / 3)
+    assert shares["tags"]["mine"]["share"] == pytest.approx((0.9 + 1) / 3)
     assert shares["=X_1"] == {}
 
 
@@ -176,7 +177,7 @@ def widest(tmp_path_factory):
     names = dict.fromkeys(["native", *study.optional_mechanisms])
     mechanisms = {name: ({}, (1 + index, 1 + index), {}) for index, name in enumerate(names)}
     store(folder, mechanisms, study=study.model_dump(mode="json", exclude_defaults=True))
-    seen = {"params": {}, "outcome": "contained", "evidence": "", "tries": 9, "caught": 9}
+    seen = {"params": {}, "outcome": "contained", "evidence": "", "tries": 9, "caught": 8}
     with RunWriter(folder, resume=True) as writer:
         for probe in study.error_table.probes:
             writer.append(PROBES, ProbeResult(probe=probe, mechanism="mte-sync", **seen))

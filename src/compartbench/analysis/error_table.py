@@ -68,6 +68,12 @@ class Row:
     def labels(self) -> list[str]:
         return self.analysis.labels(self.mechanism)
 
+    @property
+    def is_by_chance(self) -> bool:
+        """Whether some probe was stopped in some of its tries only."""
+        results = (result for each in self.stops.values() for result in each.judged)
+        return any(0 < stop_rate(result) < 1 for result in results)
+
 
 @dataclass(frozen=True)
 class Comparisons:

@@ -37,7 +37,8 @@ def _measured(table: Comparisons, row: Row, is_narrow: bool) -> Line:
     if is_narrow and row.labels == [EMULATED] and not _is_joined(table):
         name, time = row.mechanism, Toned("emul.", "muted")
     shares = [cells.share_cell(each, "" if is_narrow else "%") for each in row.shares.values()]
-    return [name, *map(cells.stops_cell, row.stops.values()), time, memory, *shares]
+    stops = [cells.stops_cell(each, row.is_by_chance) for each in row.stops.values()]
+    return [name, *stops, time, memory, *shares]
 
 
 def _published(layout: ErrorTable, row: PublishedRow, is_narrow: bool) -> Line:

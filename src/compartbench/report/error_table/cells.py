@@ -27,16 +27,16 @@ def _late(results: Sequence[ProbeResult]) -> str:
     return "*" if any(each.caught_late for each in results) else ""
 
 
-def stops_cell(stops: Stops) -> Toned:
+def stops_cell(stops: Stops, by_chance: bool = False) -> Toned:
     if stops.rate is None:
         return NOTHING
     tried, mark = len(stops.judged), "?" if stops.unjudged else ""
     if not stops.rate:
         return worded("no", mark)
-    if any(each.tries > 1 for each in stops.judged):
+    if by_chance:
         return worded(f"{whole_percent(stops.rate)}%{_late(stops.judged)}", mark)
     is_all = stops.contained == tried and not mark
-    return worded("yes" if is_all else f"{stops.contained}/{tried}", mark)
+    return worded(("yes" if is_all else f"{stops.contained}/{tried}") + _late(stops.judged), mark)
 
 
 def probe_cell(result: ProbeResult) -> Toned:
@@ -71,4 +71,5 @@ def share_cell(share: Share | None, unit: str) -> Toned:
 
 
 def published_share(ends: Sequence[int], unit: str) -> Toned:
-    return Toned("-".join(map(str, ends)) + unit, "") if ends else NOTHING
+    dash = "\N{EN DASH}" if unit else "-"
+    return Toned(dash.join(map(str, ends)) + unit, "") if ends else NOTHING

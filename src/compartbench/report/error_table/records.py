@@ -11,9 +11,9 @@ from compartbench.study.error_table import PublishedRow
 Plain = dict[str, Any]
 
 
-def _stops(stops: Stops) -> Plain:
+def _stops(stops: Stops, by_chance: bool) -> Plain:
     return {
-        "shown": cells.stops_cell(stops).text,
+        "shown": cells.stops_cell(stops, by_chance).text,
         "rate": stops.rate,
         "contained": [each.probe for each in stops.judged if each.outcome == "contained"],
         "exposed": [each.probe for each in stops.judged if each.outcome == "exposed"],
@@ -35,7 +35,7 @@ def _measured(row: Row) -> Plain:
         "run": str(row.analysis.run.folder),
         "labels": row.labels,
         "source": None,
-        "classes": {name: _stops(each) for name, each in row.stops.items()},
+        "classes": {name: _stops(each, row.is_by_chance) for name, each in row.stops.items()},
         "against": price.against if price else None,
         "workloads": list(price.workloads) if price else [],
         "time": _cost(price.time, margin) if price else None,
