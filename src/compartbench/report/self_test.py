@@ -1,6 +1,7 @@
 """The findings of `doctor --self-test`, for the terminal and as the file to pass on."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 
 from compartbench.report.document import Block, Bullets, Paragraph, Table, Toned
@@ -10,8 +11,11 @@ from compartbench.version import __version__
 
 
 def _tally(test: SelfTest) -> str:
-    holding, failing, untried = map(len, map(test.that, ("holds", "fails", "not tried")))
-    return f"Assumptions that hold: {holding}. That fail: {failing}. Not tried: {untried}."
+    count = Counter(each.outcome for each in test.findings)
+    return (
+        f"Assumptions that hold: {count['holds']}. That fail: {count['fails']}. "
+        f"Not tried: {count['not tried']}."
+    )
 
 
 def _untried(test: SelfTest) -> list[str]:
