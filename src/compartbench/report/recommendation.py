@@ -23,7 +23,7 @@ def gaps(each: Containment, most: int | None = None) -> str:
     """What keeps a capability from being blocked."""
     kinds = {
         "open by": each.open_routes,
-        "open by chance by": each.missed_routes,
+        "sometimes open by": each.missed_routes,
         "an error by": each.error_routes,
         "not tried by": each.untried_routes,
     }
