@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
-COMPILERS = ("cc", "clang", "aarch64-linux-gnu-gcc")
+COMPILERS = ("cc", "clang", "aarch64-linux-gnu-gcc", "x86_64-linux-gnu-gcc")
 _PREFIX = "/tmp/compilers-"
 
 

@@ -14,7 +14,7 @@ from compartbench.results.folder import PROBES, SAMPLES, RunWriter
 from compartbench.results.model import Manifest, ProbeResult, Record, Round
 
 # A file runs on one worker. These start first, so that no worker is left with one at the end.
-LONGEST = {"test_guest.py", "test_docs.py", "test_servers.py", "test_outcomes.py"}
+LONGEST = {"test_guest.py", "test_guests.py", "test_docs.py", "test_servers.py", "test_outcomes.py"}
 
 
 def pytest_collection_modifyitems(items):

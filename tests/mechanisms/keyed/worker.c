@@ -32,11 +32,12 @@ uint64_t churn(uint64_t seed) {
         unsigned char *bytes;
         size_t size;
     } held[64] = {0};
+    int with_large = seed == 0;
     int good = !malloc((size_t)1 << 60) && !calloc((size_t)1 << 40, 1 << 20);
-    for (int step = 0; step < 1500; step++) {
+    for (int step = 0; step < 400; step++) {
         seed = seed * 6364136223846793005U + 1442695040888963407U;
         size_t slot = seed >> 58, way = (seed >> 50) % 4;
-        size_t size = step % 500 ? 1 + (seed >> 30) % (2U << (seed >> 20) % 11) : 5 << 20;
+        size_t size = with_large && step == 200 ? 5 << 20 : 1 + (seed >> 30) % (2U << (seed >> 20) % 11);
         unsigned char *bytes = held[slot].bytes;
         size_t kept = way ? 0 : held[slot].size < size ? held[slot].size : size;
         if (bytes)

@@ -1,0 +1,163 @@
+"""Debian's kernel under QEMU, as a stock guest and as a user's own disk image."""
+
+import hashlib
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from guests import HAS_KEYS, shared_cache
+from support import COMPARTBENCH, cli, need, need_root, processes_naming, report_json, wait_until
+
+from compartbench.definitions import PACKAGE
+from compartbench.targets.qemu import image, stock
+
+SEEDED = random.Random(16)
+# Holds a guest, without the time that the command line takes to start.
+HOLD = """
+import sys
+from compartbench.errors import MeasurementError
+from compartbench.targets.address import target_at
+try:
+    target_at(sys.argv[1]).connect()
+except MeasurementError as error:
+    sys.exit(str(error))
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+FIRST_PROCESS = """#!/busybox sh
+/busybox mount -t devtmpfs devtmpfs /dev
+/busybox insmod /disk.ko
+/busybox mount -t ext4 /dev/vda /disk
+exec /busybox switch_root /disk /init
+"""
+
+
+def leftovers(folder):
+    return [
+        *processes_naming(folder),
+        *folder.rglob("compartbench-*"),
+        *folder.rglob("*.building*"),
+    ]
+
+
+@pytest.fixture(scope="module")
+def x86_cache(tmp_path_factory):
+    """The variable that names a cache which holds the x86-64 guest, and that guest's folder."""
+    variable = shared_cache(tmp_path_factory, "x86_64")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(*next(iter(variable.items())))
+        return variable, stock.cached_image(stock.ARCHITECTURES["x86_64"]).folder
+
+
+# Without keys here, tests/mechanisms/test_keys.py runs its probes in the x86-64 guest.
+@pytest.mark.parametrize(
+    ("architecture", "mechanism", "probe"),
+    [("aarch64", "mte-sync+pac+bti", "heap-overflow")]
+    + [("x86_64", "library-mpk", "library-read")] * HAS_KEYS,
+)
+def test_an_ordinary_user_builds_boots_and_probes(
+    tmp_path_factory, tmp_path, architecture, mechanism, probe
+):
+    need("unshare")
+    ordinary = ["unshare", "--user", "--map-user=65534", "--map-group=65534"] * (os.geteuid() == 0)
+    options = ["-m", mechanism, "-p", probe, "--target", f"qemu://{architecture}"]
+    options += ["--param=tries=4"] * (architecture == "aarch64")
+    done = subprocess.run(
+        [*ordinary, *COMPARTBENCH, "probe", *options, "--out", tmp_path / "run"],
+        env=os.environ | shared_cache(tmp_path_factory, architecture) | {"TMPDIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "emulated" in done.stdout
+    assert {p["outcome"] for p in report_json(tmp_path / "run")["probes"]} == {"contained"}
+    assert '"User id":"1000"' in (tmp_path / "run/manifest.json").read_text().replace('": "', '":"')
+    assert not leftovers(tmp_path)
+
+
+def make_disk(folder, guest):
+    """An ext4 disk that trusts `key`, and an `initrd` that switches to it."""
+    root, first = folder / "root", folder / "first"
+    for made in (root / "keys", first / "dev", first / "disk"):
+        made.mkdir(parents=True)
+    subprocess.run(["cpio", "--quiet", "-id", "-F", guest / "root.cpio"], cwd=root, check=True)
+    for key in (folder / "key", root / "keys/host"):
+        subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key], check=True)
+    shutil.copy(folder / "key.pub", root / "keys/user.pub")
+    shutil.copy(root / "bin/busybox", first)
+    next(root.glob("modules/*virtio_blk.ko")).rename(first / "disk.ko")
+    (root / "services").touch()
+    (root / "init").write_text((PACKAGE / "targets/qemu/init.sh").read_text())
+    (first / "init").write_text(FIRST_PROCESS)
+    for script in (root / "init", first / "init"):
+        script.chmod(0o755)
+    image.pack(first, folder / "initrd")
+    program = shutil.which("mke2fs", path="/usr/sbin:/sbin")
+    subprocess.run([program, "-qt", "ext4", "-d", root, folder / "my, disk", "96M"], check=True)
+    return folder / "my, disk"
+
+
+def test_an_own_image_boots_and_is_not_changed(x86_cache, tmp_path):
+    need("mke2fs")
+    disk = make_disk(tmp_path, x86_cache[1])
+    before = hashlib.sha256(disk.read_bytes()).digest()
+    target = (
+        f"qemu://{disk.name}?emulator=qemu-system-x86_64&kernel={x86_cache[1]}/kernel&key=key"
+        "&cc=x86_64-linux-gnu-gcc&options=-initrd initrd -append 'console=ttyS0 quiet'"
+    )
+    options = ("-m", "native", "-p", "heap-overflow", "--target", target, "--out", "run")
+    said = cli("probe", *options, cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)}).stdout
+    assert "native (emulated)" in said
+    assert [p["outcome"] for p in report_json(tmp_path / "run")["probes"]] == ["exposed"]
+    assert hashlib.sha256(disk.read_bytes()).digest() == before
+    assert not leftovers(tmp_path)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    "sign", ["*/*.building*/apt/state/lists/*Release", "*-guest-*", "*-guest-*/console.log"]
+)
+def test_nothing_outlives_an_interruption(x86_cache, tmp_path, sign, ending):
+    is_building = "building" in sign
+    variables = {"XDG_CACHE_HOME": str(tmp_path)} if is_building else x86_cache[0]
+    environment = os.environ | variables | {"TMPDIR": str(tmp_path)}
+    command = [sys.executable, "-c", HOLD, "qemu://x86_64"]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as process:
+        wait_until(lambda: list(tmp_path.glob(sign)), process)
+        time.sleep(SEEDED.uniform(0, 0.1))
+        process.send_signal(ending)
+        assert b"Traceback" not in process.communicate()[1]
+    wait_until(lambda: not leftovers(tmp_path), seconds=60)
+    assert [each.suffix for each in tmp_path.glob("compartbench/*")] == [".lock"] * is_building
+
+
+@pytest.mark.parametrize("variable", ["XDG_CACHE_HOME", "TMPDIR"])
+def test_a_full_disk_is_named_and_nothing_stays_on_it(x86_cache, tmp_path, variable):
+    need_root()
+    script = 'mount -t tmpfs -o size=1m full "$0" && { "$@"; find "$0" -type f -size +0; }'
+    done = subprocess.run(
+        [
+            "unshare",
+            "--mount",
+            "sh",
+            "-c",
+            script,
+            tmp_path,
+            sys.executable,
+            "-c",
+            HOLD,
+            "qemu://amd64",
+        ],
+        env=os.environ | x86_cache[0] | {variable: str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert "No space left on device" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not done.stdout
+    assert not processes_naming(tmp_path)
