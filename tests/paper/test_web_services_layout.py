@@ -82,7 +82,7 @@ def test_assessments_and_a_trace_fill_their_places(tmp_path):
     bars = {name: (lines, share) for name, lines, _, share in chart.data()}
     assert (bars["nginx"], bars["mine x"], bars["nginx, published"][0]) == ((59, 5.9), (5, 10), 118)
     weaknesses = blocks["CWE figure"][0]
-    assert list(weaknesses.data())[1] == ("buffer overflow", 2, 40, 0, 0, 0, 0)
+    assert list(weaknesses.data())[1] == ["buffer overflow", 2, 40, 0, 0, 0, 0]
     for figure in (chart, weaknesses):
         assert isinstance(figure, Figure) and render(figure, "pdf").startswith(b"%PDF")
     listed = next(block for block in blocks["Appendix B"] if isinstance(block, Table))

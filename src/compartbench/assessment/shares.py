@@ -88,7 +88,8 @@ def probed_in(run: Run, labels: Callable[[str], Sequence[str]]) -> list[Probed]:
 
 
 def _listed(row: Advisory) -> Listed:
-    return Listed(**vars(row) | {"threats": sorted(row.threats), "cwes": sorted(row.cwes)})
+    in_order = {"threats": sorted(row.threats), "cwes": sorted(row.cwes)}
+    return Listed.model_validate(vars(row) | in_order)
 
 
 def assess(path: Path, probes: Sequence[Probed] = ()) -> AdvisoryFile:

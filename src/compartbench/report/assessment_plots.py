@@ -52,7 +52,8 @@ def _draw_mitigated(bars: Bars, axis: str) -> Canvas:
 def _mitigated(caption: str, bars: Bars, axis: str) -> Figure:
     def data() -> Iterator[Sequence[Datum]]:
         yield "name", "count", *(f"{label}, %" for _, label, _ in _LAYERS)
-        yield from ((name, each[0].total, *_layers(*each)) for name, each in bars.items())
+        for name, (counts, whole) in bars.items():
+            yield [name, counts.total, *_layers(counts, whole)]
 
     return Figure(caption, partial(_draw_mitigated, bars, axis), data)
 

@@ -101,7 +101,7 @@ def _estimates(plan: Plan) -> list[str]:
 
 def _label(point: Point[Any]) -> str:
     where = f" (on {' or '.join(point.entry.systems)})" if point.entry.systems else ""
-    return point.workload.label(point.params) + where
+    return f"{point.workload.label(point.params)}{where}"
 
 
 def preview(plan: Plan) -> str:

@@ -65,7 +65,9 @@ def points(axes: Axes, series: Sequence[Series]) -> None:
     for each in series:
         at = range(len(each.places))
         axes.plot(at, each.heights, f":{each.marker}", color="black", label=each.label)
-        mark_published(axes, at, each.published, "black")
+        if not all(map(math.isnan, each.published)):
+            # Unlike the left axis's diamonds, among which they stand.
+            axes.plot(at, each.published, "+", color="black", label="published, right axis")
 
 
 def _series(grid: Grid, right: bool) -> list[Series]:
