@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 from compartbench.errors import CompartbenchError
+from compartbench.scratch import scratch_folder
 from compartbench.targets.optee.core import CROSS_PREFIX, PARTS, PLATFORM, build_core, make
 from compartbench.targets.qemu import image
 from compartbench.targets.qemu.archive import SUITE, Archive
 from compartbench.targets.qemu.cache import Cached, cached
 from compartbench.targets.qemu.debian import TO_BOOT
-from compartbench.targets.qemu.tools import kept_folder, require, run, temporary_prefix
+from compartbench.targets.qemu.tools import require, run
 
 # Part of the cache folder's name: raise it when an image of the old recipe would no longer do.
 RECIPE = 2
@@ -78,7 +79,7 @@ def _build(work: Path, into: Path) -> list[Path]:
     made = Image(into)
     (system.parts / "usr/lib/optee-os-dev" / PLATFORM).rename(made.dev_kit)
     # Not in the cache, whose path may hold a space, which make cannot take.
-    with kept_folder(temporary_prefix("firmware")) as folder:
+    with scratch_folder(prefix="compartbench-firmware-") as folder:
         core, core_source = _core(system, made.dev_kit, folder)
         shutil.copy(_build_firmware(source, core, system.parts, folder), into / "firmware.bin")
     (made.client / "lib").mkdir(parents=True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compartbench.errors import MeasurementError
-from compartbench.targets.qemu.tools import kept_folder
+from compartbench.scratch import scratch_folder
 
 _RECORD = "image.json"
 
@@ -71,7 +71,7 @@ def cached(
             # Only a machine that went down leaves a build behind.
             for stale in (entry.folder, *cache.glob(f"{name}.building*")):
                 shutil.rmtree(stale, ignore_errors=True)
-            with kept_folder(cache / f"{name}.building-") as work:
+            with scratch_folder(cache, f"{name}.building-") as work:
                 made = Cached(work / "made")
                 made.folder.mkdir()
                 made.seal(build(work, made.folder))

@@ -9,7 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from compartbench.errors import MeasurementError
-from compartbench.targets.qemu.tools import kept_folder, kept_program, temporary_prefix
+from compartbench.scratch import scratch_folder
+from compartbench.targets.qemu.tools import kept_program
 
 
 def _free_port() -> int:
@@ -64,7 +65,7 @@ class Machine(ABC):
 
     def boot(self) -> None:
         try:
-            self.folder = self._held.enter_context(kept_folder(temporary_prefix("guest")))
+            self.folder = self._held.enter_context(scratch_folder(prefix="compartbench-guest-"))
             self.port = _free_port()
             emulator, *options = self._prepare()
             plain = ("-nodefaults", "-no-reboot", "-display", "none")

@@ -1,18 +1,17 @@
-"""Runs programs on this machine so that neither they nor their files outlive us."""
+"""Runs programs on this machine so that they do not outlive us."""
 
 import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from compartbench.errors import MeasurementError
 
-# These shells outlive a killed controller: the end of their input is their signal to clean up.
+# This shell outlives a killed controller: the end of its input is its signal to kill.
 # A background job gets no standard input, so the job that waits for that end reads a copy.
 _PROGRAM_KEEPER = """
 exec 3<&0 </dev/null
@@ -25,14 +24,6 @@ status=$?
 kill $!
 exit $status
 """
-# A program that is being killed at the same moment may add a file, and fail the first removal.
-_FOLDER_KEEPER = """
-trap '' HUP INT PIPE
-folder=$(mktemp -d "$1XXXXXXXX") || exit
-echo "$folder"; exec >/dev/null 2>&1
-read -r _
-for _ in 1 2 3; do rm -rf "$folder" && break; sleep 1; done
-"""
 
 
 def require(needer: str, programs: Mapping[str, str]) -> None:
@@ -43,27 +34,6 @@ def require(needer: str, programs: Mapping[str, str]) -> None:
             f"{needer} needs {', '.join(missing)}. On Debian or Ubuntu: "
             f"apt install {' '.join(programs[program] for program in missing)}"
         )
-
-
-@contextmanager
-def kept_folder(prefix: Path) -> Iterator[Path]:
-    """A new private folder whose path starts with `prefix`. It is removed however we end."""
-    pipe = subprocess.PIPE
-    command = ["/bin/sh", "-c", _FOLDER_KEEPER, "sh", str(prefix.absolute())]
-    with subprocess.Popen(
-        command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-    ) as keeper:
-        try:
-            if not (made := cast(IO[bytes], keeper.stdout).readline()):
-                cause = cast(IO[bytes], keeper.stderr).read().decode(errors="replace")
-                raise MeasurementError(cause.strip())
-            yield Path(os.fsdecode(made.removesuffix(b"\n")))
-        finally:
-            keeper.communicate()
-
-
-def temporary_prefix(name: str) -> Path:
-    return Path(tempfile.gettempdir(), f"compartbench-{name}-")
 
 
 @contextmanager
