@@ -17,7 +17,7 @@ from compartbench.targets.sdk import sdk_compiler
 NOT_FOR_FREEBSD = (
     *("native/compartment/*.c", "native/hardening/*.c", "native/wasm2c/*.c", "native/optee/*.c"),
     *("native/launchers/landlock.c", "native/launchers/seccomp.c", "native/tracer/*.c"),
-    *("native/monitor/*.c", "native/citadel/*.c", "probes/information-flow/*.c"),
+    *("native/monitor/*.c", "native/citadel*/*.c", "probes/information-flow/*.c"),
     *("native/dropin/*.c", "probing/surface/*.c"),
 )
 
