@@ -104,6 +104,7 @@ def test_the_next_try_gives_the_whole_report(study):
     assert 500e3 < inside["library-load", "file_size"]["median"] < 530e3
     # Of the 15 MiB of secure memory, OP-TEE itself takes less than a third.
     assert 10 << 20 < inside["library-load", "largest_heap"]["median"] < 15 << 20
+    assert "never shrinks" not in (study / "samples.jsonl").read_text()
     assert "optee (emulated)" in (study / "report.html").read_text()
 
 
@@ -270,13 +271,17 @@ class TestAsADevice:
             "printf 'Raspberry Pi 3 Model B Rev 1.2' >/model;"
             " mount --bind /model /proc/device-tree/model"
         )
-        experiments = f"{Path(__file__).with_name('shapes')},primes,memory-access,cpu"
+        experiments = f"{Path(__file__).with_name('shapes')},primes,memory-access,cpu,storage"
         params = ["instances=1,16", "count=100", "size=2MB", "order=sequential", "memory=own"]
+        params += ["storage.size=1", "objects=1", f"optee.wipe_folder={STORED}"]
         options = [f"--param={each}" for each in (*params, "kind=math", "iterations=1")]
+        board.sh(f"touch {STORED}/ff {STORED}/notes.txt")
         board.run(tmp_path, "-e", experiments, *options, status=1)
         report = report_json(tmp_path)
         ran = {c["experiment"] for c in report["cells"] if c["mechanism"] == "optee"}
-        assert ran == {"shapes", "primes"}
+        assert ran == {"shapes", "primes", "storage"}
+        # Only what OP-TEE names as its own is wiped.
+        assert {"ff", "notes.txt"} & set(board.files().split()) == {"notes.txt"}
         records = next(open_run(tmp_path).rounds()).records
         failed = {r.experiment: r.detail for r in records if r.status != "ok"}
         assert "the secure world is out of memory" in failed.pop("primes")
@@ -293,6 +298,7 @@ class TestAsADevice:
         assert "optee.key must be the key" in " ".join((done.stdout + done.stderr).split())
 
     def test_a_killed_run_leaves_no_ta_and_no_object(self, board, tmp_path):
+        board.sh(f"touch {STORED}/ff")
         before = board.files()
         storage = [
             "-e",

@@ -22,6 +22,11 @@ static void erase(void) {
 }
 
 static void prepare(void) {
+    /* Loading a TA writes to secure storage, so there is always something to wipe. */
+    cb_ta_require(&cb_ta_store, cb_ta_load(&cb_ta_store));
+    if (!cb_ta_wipe_storage(&cb_ta_store))
+        cb_say("note", "OP-TEE's directory of objects never shrinks, so these times are those of the "
+                       "most objects that the device has ever held. See optee.wipe_folder.");
     buffer = cb_ta_shared(&cb_ta_store, size);
     /* A sample that was killed may have left objects behind. */
     erase();

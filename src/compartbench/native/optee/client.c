@@ -2,6 +2,7 @@
 #include "client.h"
 #include "compartbench.h"
 
+#include <dirent.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -103,6 +104,20 @@ void cb_ta_unload(struct cb_ta *ta) {
 void cb_ta_erase(struct cb_ta *ta) {
     cb_ta_require(ta, cb_ta_load(ta));
     cb_ta_require(ta, TEEC_InvokeCommand(&ta->state.session, CB_TA_ERASE, NULL, NULL));
+}
+
+int cb_ta_wipe_storage(const struct cb_ta *ta) {
+    if (!*ta->wiped)
+        return 0;
+    DIR *folder = opendir(ta->wiped);
+    cb_require(folder != NULL, "opening optee.wipe_folder");
+    /* A folder without OP-TEE's directory is empty, or is not the one that was meant. */
+    int is_storage = unlinkat(dirfd(folder), "dirf.db", 0) == 0;
+    for (const struct dirent *entry; is_storage && (entry = readdir(folder));)
+        if (!entry->d_name[strspn(entry->d_name, "0123456789abcdef")])
+            cb_require(unlinkat(dirfd(folder), entry->d_name, 0) == 0, "wiping secure storage");
+    closedir(folder);
+    return is_storage;
 }
 
 uint64_t cb_ta_largest_heap(struct cb_ta *ta) {

@@ -8,7 +8,7 @@
 #include <tee_client_api.h>
 
 struct cb_ta {
-    const char *name, *file, *storage;
+    const char *name, *file, *storage, *wiped;
     TEEC_UUID uuid;
     const struct cb_ta_function *functions;
     struct cb_ta_state {

@@ -24,6 +24,10 @@ void *cb_ta_shared(struct cb_ta *ta, size_t size);
 /* Deletes all that the TA has stored. This is also done when a run ends, however it ends. */
 void cb_ta_erase(struct cb_ta *ta);
 
+/* Destroys the secure storage of all TAs, if the setting wipe_folder allows that. Returns whether
+ * it did. No object may be open. */
+int cb_ta_wipe_storage(const struct cb_ta *ta);
+
 /* The bytes of the TA's heap, and of the largest block that it can get besides, right now. */
 uint64_t cb_ta_largest_heap(struct cb_ta *ta);
 

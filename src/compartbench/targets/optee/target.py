@@ -11,6 +11,7 @@ from compartbench.targets.qemu.tools import require
 
 # As a Raspberry Pi 3. OP-TEE is built for no more.
 MOST_CORES = 4
+STORAGE_FOLDER = "/var/lib/optee-client/data/tee"
 CLOCKS = ("host", "instructions")
 
 
@@ -41,7 +42,13 @@ class OpteeGuest(Guest):
     def _new_machine(self) -> OpteeMachine:
         require(OpteeMachine.title, TO_RUN)
         image = cached_image()
-        self.settings = {"optee": {"dev_kit": str(image.dev_kit), "client": str(image.client)}}
+        self.settings = {
+            "optee": {
+                "dev_kit": str(image.dev_kit),
+                "client": str(image.client),
+                "wipe_folder": STORAGE_FOLDER,
+            }
+        }
         clock = "instruction count" if self.hardware.icount else "the host's"
         packages = ", ".join(
             f"{name} {image.versions[name]}" for name in ("optee-os", "arm-trusted-firmware")

@@ -123,10 +123,11 @@ def bind(job: Job) -> Bound:
     key = f"the TA {uuid}"
     if not job.builder.has_tried(key):
         job.builder.note(key, _make(job, uuid, file))
-    stubs, storage = job.path("{}_calls.c"), job.installed.placeholders["storage_folder"]
+    stubs, own = job.path("{}_calls.c"), job.installed.placeholders
+    folders = own["storage_folder"], own["wipe_folder"]
     if problem := job.builder.problem(key):
         return Bound(problem=problem)
     return Bound(
-        files={stubs: normal_side(job.name, job.library.interface, uuid, file, storage)},
+        files={stubs: normal_side(job.name, job.library.interface, uuid, file, *folders)},
         link=[stubs],
     )

@@ -30,7 +30,7 @@ def _entry(function: Function, run: str) -> str:
 
 
 def normal_side(
-    library: str, functions: Sequence[Function], uuid: UUID, file: str, storage: str
+    library: str, functions: Sequence[Function], uuid: UUID, file: str, storage: str, wiped: str
 ) -> str:
     """Defines the library's functions in the program, each as a call into the TA."""
     lines = [
@@ -40,7 +40,7 @@ def normal_side(
         *(_entry(function, "NULL") for function in functions),
         "};",
         f'struct cb_ta cb_ta_{library} = {{.name = "{library}", .file = {_c_string(file)},',
-        f"    .storage = {_c_string(storage)},",
+        f"    .storage = {_c_string(storage)}, .wiped = {_c_string(wiped)},",
         f"    .uuid = {c_uuid(uuid)}, .functions = cb_functions}};",
         "__attribute__((constructor)) static void cb_register(void) {",
         f"    cb_ta_register(&cb_ta_{library});",
