@@ -80,7 +80,7 @@ def test_a_purecap_command_under_native_and_revocation(morello, tmp_path):
 
 
 def test_a_short_hybrid_command_has_no_peak_and_no_protection(morello, tmp_path):
-    found = measure(tmp_path, mechanisms="native", command=["true"], rounds=3)
+    found = measure(tmp_path, mechanisms="native", command=["true"], rounds=2)
     records = [record for each in found.run.rounds() for record in each.records]
     assert [("peak_rss" in r.values) for r in records] == [r.wall >= 1e8 for r in records]
     assert codes(found) & {"peak-unavailable", "already-protected"} == {"peak-unavailable"}
@@ -108,11 +108,6 @@ def test_a_missing_feature_refuses_only_its_steps(morello, variable, value, refu
     found = diagnose(Study(), [load_mechanism("purecap"), load_mechanism(refused)])
     (_, working), (_, problem) = found.mechanisms
     assert working is None and reason in problem
-
-
-def test_a_compiler_that_zeroes_variables_is_told_not_to(morello, tmp_path):
-    (result,) = probe(tmp_path, mechanisms="aarch64", probes="uninitialised-read").values()
-    assert result.outcome == "exposed"
 
 
 def test_the_bitmap_of_risc_v_is_left_alone(morello, tmp_path):

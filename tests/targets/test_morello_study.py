@@ -28,6 +28,11 @@ def test_a_board_gets_the_papers_protocol():
     assert params["capacity", True]["hold"] > 3600e9
 
 
+def test_a_policy_can_be_added():
+    plan = make_plan(Options(study=STUDY, params={"policy": ["mine"]}).to_study())
+    assert plan.settings["purecap-c18n-policy"] == {"policy": "mine"}
+
+
 def test_the_level_of_optimisation_is_checked():
     assert Options(study=STUDY, optimise="-O3").to_study().optimise == "3"
     with pytest.raises(InputError, match="optimise"):
