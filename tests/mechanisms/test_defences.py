@@ -44,6 +44,8 @@ OUTCOMES = {
     "wrong-type-call": {"cfi": "contained", "safe-stack": "exposed"},
     "right-type-call": {"cfi": "exposed"},
     "method-table": {"cfi": "contained"},
+    # Its subject calls OpenSSL through dlsym.
+    "memory-visibility": {"cfi": "exposed"},
 }
 # It dies under the defence and not without it, but not by the defence's hand.
 STUMBLES = """
@@ -77,7 +79,7 @@ def report(tmp_path_factory):
             for name, under in probes.items()
         )
     )
-    measure(folder, study=str(study), params="tries=7")
+    measure(folder, study=str(study), params="tries=7,subject=integration,reader=same-user")
     manifest = json.loads((folder / "run/manifest.json").read_text())
     return report_json(folder / "run") | {"manifest": manifest}
 

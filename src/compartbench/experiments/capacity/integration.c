@@ -7,7 +7,7 @@
 enum { SECONDS_BETWEEN_FETCHES = 30 };
 
 #ifdef __wasi__
-CB_CALLS_LOADED_CODE static const char *fetch(void) {
+static const char *fetch(void) {
     return record_digest("", 0) ? "WASI has no sockets" : "the library failed";
 }
 #else
@@ -42,7 +42,7 @@ static unsigned client_key(void *session, const char *hint, char *identity, unsi
 }
 
 /* Returns NULL, or what went wrong. */
-static const char *fetch(void) {
+CB_CALLS_LOADED_CODE static const char *fetch(void) {
     static void *context;
     static char port[16];
     if (!context) {
