@@ -61,10 +61,9 @@ def test_the_layout_is_filled_by_the_real_configurations(study):
 
 
 def test_a_worker_that_loses_the_overhead_gives_no_sample(board, tmp_path):
-    forgetful = '[server]\nprepare = \'echo "listen 127.0.0.1:{port} ssl;" > listen.conf; '
-    forgetful += (
-        "touch variables.conf'\n[client]\nload = 'echo 1'\nread = '(?P<replies>(?P<rate>1))'"
-    )
+    # Without the list of variables, nginx takes them from its worker.
+    forgetful = """server.prepare = 'echo "listen 127.0.0.1:{port} ssl;" > listen.conf'
+    client = { load = 'echo 1', read = '(?P<replies>(?P<rate>1))' }"""
     experiment = variant(tmp_path, "nginx", forgetful)
     arguments = ["-m", "benchmark-c18n-syscall,purecap", "-e", experiment]
     outcome = one_round(tmp_path, *arguments, env=board, status=1)
