@@ -33,6 +33,13 @@ def test_a_board_gets_the_papers_loads_and_linux_shorter_ones():
     assert durations(alike, "Linux") == durations(alike, "FreeBSD")
 
 
+def test_only_cheris_steps_keep_the_model_from_running():
+    plan = planned()
+    preferred = [m for m in plan.mechanisms if m.name not in {*plan.fallbacks, "control"}]
+    assert {system for each in preferred for system in each.systems or ["any"]} == {"FreeBSD"}
+    assert "preload" in plan.fallbacks
+
+
 def test_our_own_loads_run_on_request():
     assert durations(planned(experiments=["redis"]), "Linux") == {"redis": 10}
     assert "postgres" in durations(planned(params={"script": ["tpcb-like"]}), "Linux")

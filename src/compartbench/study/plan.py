@@ -55,7 +55,12 @@ class Plan:
 
     @property
     def fallbacks(self) -> set[str]:
-        return {load_mechanism(each).name for each in self.study.fallback_mechanisms}
+        """With the parents that are there only for their sake."""
+        study = self.study
+        own = list(map(load_mechanism, study.fallback_mechanisms))
+        parents = {parent.name for each in own for parent in _parents(each)}
+        listed = {*study.mechanisms, *study.optional_mechanisms}
+        return {each.name for each in own} | (parents - listed)
 
     def on(self, system: str) -> "Plan":
         """With the experiments and probes that are meant for a system."""
