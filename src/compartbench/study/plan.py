@@ -58,7 +58,7 @@ class Plan:
         """With the parents that are there only for their sake."""
         study = self.study
         own = list(map(load_mechanism, study.fallback_mechanisms))
-        parents = {parent.name for each in own for parent in _parents(each)}
+        parents = {parent.name for each in own for parent in _parents(each, of_stacks=True)}
         listed = {*study.mechanisms, *study.optional_mechanisms}
         return {each.name for each in own} | (parents - listed)
 
