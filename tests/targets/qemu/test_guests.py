@@ -7,13 +7,16 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 
 import pytest
 from guests import HAS_KEYS, shared_cache
-from support import COMPARTBENCH, cli, need, need_root, processes_naming, report_json, wait_until
+from support import COMPARTBENCH, need, need_root, processes_naming, wait_until
 
 from compartbench.definitions import PACKAGE
+from compartbench.results.run import open_run
+from compartbench.targets.address import target_at
 from compartbench.targets.qemu import image, stock
 
 SEEDED = random.Random(16)
@@ -75,8 +78,9 @@ def test_an_ordinary_user_builds_boots_and_probes(
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "emulated" in done.stdout
-    assert {p["outcome"] for p in report_json(tmp_path / "run")["probes"]} == {"contained"}
-    assert '"User id":"1000"' in (tmp_path / "run/manifest.json").read_text().replace('": "', '":"')
+    run = open_run(tmp_path / "run")
+    assert {each.outcome for each in run.probes()} == {"contained"}
+    assert (run.manifest.labels, run.manifest.host["User id"]) == (["emulated"], "1000")
     assert not leftovers(tmp_path)
 
 
@@ -102,18 +106,21 @@ def make_disk(folder, guest):
     return folder / "my, disk"
 
 
-def test_an_own_image_boots_and_is_not_changed(x86_cache, tmp_path):
+def test_an_own_image_boots_and_is_not_changed(x86_cache, tmp_path, monkeypatch):
     need("mke2fs")
     disk = make_disk(tmp_path, x86_cache[1])
     before = hashlib.sha256(disk.read_bytes()).digest()
     target = (
         f"qemu://{disk.name}?emulator=qemu-system-x86_64&kernel={x86_cache[1]}/kernel&key=key"
-        "&cc=x86_64-linux-gnu-gcc&options=-initrd initrd -append 'console=ttyS0 quiet'"
+        "&options=-initrd initrd -append 'console=ttyS0 quiet'"
     )
-    options = ("-m", "native", "-p", "heap-overflow", "--target", target, "--out", "run")
-    said = cli("probe", *options, cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)}).stdout
-    assert "native (emulated)" in said
-    assert [p["outcome"] for p in report_json(tmp_path / "run")["probes"]] == ["exposed"]
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with target_at(target) as guest, guest.spawn("tee /written && sync && mount") as session:
+        said = session.communicate(b"kept")[0]
+    assert said.startswith(b"kept") and b"/dev/vda on / type ext4 (rw" in said
+    assert guest.labels == ("emulated",)
+    monkeypatch.undo()
     assert hashlib.sha256(disk.read_bytes()).digest() == before
     assert not leftovers(tmp_path)
 

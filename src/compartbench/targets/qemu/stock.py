@@ -54,7 +54,13 @@ ARCHITECTURES = {
         name="aarch64",
         port="arm64",
         # QEMU's own way to sign pointers is far quicker to emulate than the architecture's.
-        board=("-machine", "virt,mte=on,gic-version=3", "-cpu", "max,pauth-impdef=on,sve=off"),
+        # With lpa2, addresses have 52 bits, which leaves a signature 3 bits and not the usual 7.
+        board=(
+            "-machine",
+            "virt,mte=on,gic-version=3",
+            "-cpu",
+            "max,pauth-impdef=on,sve=off,lpa2=off",
+        ),
         console="ttyAMA0",
         emulator_package="qemu-system-arm",
         compiler_packages="gcc-aarch64-linux-gnu libc6-dev-arm64-cross",
