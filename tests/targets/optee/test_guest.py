@@ -273,7 +273,7 @@ class TestAsADevice:
         )
         experiments = f"{Path(__file__).with_name('shapes')},primes,memory-access,cpu,storage"
         params = ["instances=1,16", "count=100", "size=2MB", "order=sequential", "memory=own"]
-        params += ["storage.size=1", "objects=1", f"optee.wipe_folder={STORED}"]
+        params += ["storage.size=1,2", "objects=1", f"optee.wipe_folder={STORED}"]
         options = [f"--param={each}" for each in (*params, "kind=math", "iterations=1")]
         board.sh(f"touch {STORED}/ff {STORED}/notes.txt")
         board.run(tmp_path, "-e", experiments, *options, status=1)

@@ -22,8 +22,9 @@ static void erase(void) {
 }
 
 static void prepare(void) {
-    /* Loading a TA writes to secure storage, so there is always something to wipe. */
-    cb_ta_require(&cb_ta_store, cb_ta_load(&cb_ta_store));
+    /* OP-TEE may hold its directory open, and would go on with the wiped file. A failure to open an
+     * object makes it let go. */
+    store_open(UINT32_MAX);
     if (!cb_ta_wipe_storage(&cb_ta_store))
         cb_say("note", "OP-TEE's directory of objects never shrinks, so these times are those of the "
                        "most objects that the device has ever held. See optee.wipe_folder.");

@@ -59,12 +59,15 @@ static void set_up(void) {
     while (!cb_is("operation", loop->operation))
         loop++;
     store_others();
-    if (!loop->needs_an_object)
-        return;
     checked("create", store_create(CREATED));
     checked("write", store_write(buffer, size, chunk));
-    if (loop->once == iterate)
-        checked("close", store_close());
+    checked("close", store_close());
+    /* From its first whole listing on, OP-TEE keeps its directory open. So all samples have one. */
+    iterate();
+    if (loop->once != iterate)
+        checked("open", store_open(CREATED));
+    if (!loop->needs_an_object)
+        checked("delete", store_delete());
 }
 
 static uint64_t run(uint64_t iterations) {

@@ -25,7 +25,7 @@ void *cb_ta_shared(struct cb_ta *ta, size_t size);
 void cb_ta_erase(struct cb_ta *ta);
 
 /* Destroys the secure storage of all TAs, if the setting wipe_folder allows that. Returns whether
- * it did. No object may be open. */
+ * it did. OP-TEE must have closed its directory. */
 int cb_ta_wipe_storage(const struct cb_ta *ta);
 
 /* The bytes of the TA's heap, and of the largest block that it can get besides, right now. */
