@@ -41,9 +41,7 @@ class Take(Definition):
     experiment: str = ""
     metric: str = ""
     params: dict[str, Value] = {}
-    statistic: Annotated[Literal["mean-sd", "mean", "sd", "median", "min", "max"], _LOWER_CASE] = (
-        "mean-sd"
-    )
+    statistic: Literal["mean-sd", "mean", "sd", "median", "min", "max"] = "mean-sd"
     # In place of the statistic.
     percentile: Annotated[Number, Field(ge=0, le=100)] | None = None
     # A metric that holds the deviation within each sample, which is then part of the SD.
@@ -52,9 +50,7 @@ class Take(Definition):
     times: Positive = 1
     # A parameter to divide by.
     per: str = ""
-    compare: Annotated[
-        Literal["", "overhead", "loss", "cost", "ratio", "difference"], _LOWER_CASE
-    ] = ""
+    compare: Literal["", "overhead", "loss", "cost", "ratio", "difference"] = ""
     # What differs on the other side. If nothing does, that side is the baseline.
     against: "Take | None" = None
     # The metric is then a key of a record's series, and this the key that runs along it.

@@ -47,10 +47,6 @@ def _dotted(table: object) -> object:
     return flat
 
 
-def _lower_case(word: object) -> object:
-    return word.lower() if isinstance(word, str) else word
-
-
 def _level(given: object) -> str:
     return str(given).lower().removeprefix("-").removeprefix("o")
 
@@ -157,7 +153,7 @@ class Study(Definition):
     marker: Annotated[str, Field(min_length=4, max_length=1000)] | None = None
     rounds: Rounds | None = None
     budget: Duration | None = None
-    schedule: Annotated[Literal["auto", "turns", "apart"], BeforeValidator(_lower_case)] = "auto"
+    schedule: Literal["auto", "turns", "apart"] = "auto"
     precision: Share = 0.01
     margin: Annotated[Share, Field(lt=1)] = 0.02
     sample_time: Duration = 0.015

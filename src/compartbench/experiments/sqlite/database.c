@@ -11,16 +11,17 @@ static const char FILL[] =
     "        FROM digit a, digit b, digit c, digit e);"
     "CREATE INDEX by_owner ON item(owner);";
 
-/* It is rolled back, so that each one does the same work. */
+/* It is rolled back, so that each one does the same work. It is short, so that a sample has
+ * enough of them to be cut into turns. */
 static const char TRANSACTION[] =
     "BEGIN;"
-    "INSERT INTO item SELECT id + 10000, price, owner, upper(name) FROM item WHERE id < 200;"
-    "UPDATE item SET price = price + 1 WHERE owner BETWEEN 100 AND 119;"
-    "DELETE FROM item WHERE owner BETWEEN 500 AND 509;"
-    "SELECT count(*), sum(b.price) FROM item a JOIN item b ON b.owner = a.price WHERE a.id < 100;"
-    "SELECT price % 10, count(*), max(name) FROM item WHERE id >= 9700 GROUP BY 1 ORDER BY 1;"
-    "SELECT id, name FROM item WHERE id < 1000 AND name LIKE '%a%' ORDER BY name, id LIMIT 20;"
-    "SELECT count(*), sum(price) FROM item WHERE owner BETWEEN 90 AND 129;"
+    "INSERT INTO item SELECT id + 10000, price, owner, upper(name) FROM item WHERE id < 30;"
+    "UPDATE item SET price = price + 1 WHERE owner BETWEEN 100 AND 102;"
+    "DELETE FROM item WHERE owner BETWEEN 500 AND 501;"
+    "SELECT count(*), sum(b.price) FROM item a JOIN item b ON b.owner = a.price WHERE a.id < 15;"
+    "SELECT price % 10, count(*), max(name) FROM item WHERE id >= 9960 GROUP BY 1 ORDER BY 1;"
+    "SELECT id, name FROM item WHERE id < 120 AND name LIKE '%a%' ORDER BY name, id LIMIT 10;"
+    "SELECT count(*), sum(price) FROM item WHERE owner BETWEEN 99 AND 103;"
     "ROLLBACK;";
 
 static sqlite3 *database;

@@ -3,7 +3,8 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { TEXT_SIZE = 64 << 10, WORDS = 2000, LONGEST_WORD = 9, LEVEL = 6 };
+/* Little text, so that a sample has enough iterations to be cut into turns. */
+enum { TEXT_SIZE = 16 << 10, WORDS = 1000, LONGEST_WORD = 9, LEVEL = 6 };
 
 static unsigned char text[TEXT_SIZE];
 static unsigned char packed[TEXT_SIZE];

@@ -101,7 +101,7 @@ def _cost_note(table: Comparisons) -> str:
     if any(EMULATED in row.labels for row in table.rows):
         sentences.append("What is emulated has no cost.")
     if any(not row.price and EMULATED not in row.labels for row in table.rows):
-        sentences.append("A cost is missing where no workload ran, or did the same work.")
+        sentences.append("There is no cost where no workload ran, or where its work differed.")
     return " ".join(sentences)
 
 

@@ -48,6 +48,8 @@ def probe_cell(result: ProbeResult) -> Toned:
 
 def is_decided(cost: Comparison, margin: float) -> bool:
     """Whether it is known to differ from 1, or is known to within the margin."""
+    if cost.ratio == 1 and cost.error == 0:
+        return True
     if not cost.interval or not cost.has_enough_samples:
         return False
     low, high = cost.interval

@@ -75,5 +75,7 @@ def run(
     if process.returncode:
         lines = (errors.strip() or output.strip()).splitlines()
         telling = [line for line in lines if re.match(r"[EW]: |.*(\berror\b|No space left)", line)]
+        # apt prints its warnings before the error that is the cause.
+        telling.sort(key=lambda line: line.startswith("W: "))
         raise MeasurementError("\n".join([f"cannot {purpose}:", *(telling[:4] or lines[-4:])]))
     return output
