@@ -3,6 +3,14 @@
 set -e
 /bin/busybox --install -s /bin
 export PATH=/bin:/sbin
+# Sandboxes use pivot_root, which refuses to leave the kernel's first file system.
+if [ "$1" != moved ]; then
+  mkdir /moved
+  mount -o bind / /moved
+  cd /moved
+  mount -o move . /
+  exec chroot . /init moved
+fi
 mkdir -p /proc /sys /dev /tmp /run/sshd /var/tmp /root /home/user
 chown 1000:1000 /home/user
 chmod 755 / /keys
