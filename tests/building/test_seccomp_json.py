@@ -79,7 +79,7 @@ def test_two_conditions_on_one_argument_are_alternatives(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "not valid JSON"),
+        (b"", "the file is empty"),
         (b"[]", "must be an object"),
         (b"[" * 100_000, "nested too deeply"),
         (b" " * (2 << 20), "limit of 1 MiB"),

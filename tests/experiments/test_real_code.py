@@ -64,7 +64,7 @@ def test_without_a_mirror_it_is_skipped_with_the_way_out(tmp_path):
     work = ("-m", "native", "-e", "zlib,startup", "--rounds", 1)
     done = cli("run", *work, "--out", tmp_path / "run", env=offline(tmp_path))
     assert "skipped zlib" in done.stderr
-    assert "cannot read the index" in done.stderr and "E: Failed to fetch" in done.stderr
+    assert "cannot read the index" in done.stderr and "no-mirror: E: " in done.stderr
     assert "--param zlib.source=FOLDER" in done.stderr
     assert not list((tmp_path / "compartbench").glob("source-*/"))
 

@@ -66,7 +66,8 @@ def _runnable(cells: Sequence[WantedCell]) -> Batch[WantedCell, CellKey]:
 
 
 def _fetch(cells: Sequence[WantedCell]) -> Batch[WantedCell, CellKey]:
-    ready, skipped = [], {}
+    ready: list[WantedCell] = []
+    skipped: dict[CellKey, str] = {}
     for group in by_point(cells):
         try:
             experiment = with_packages(group[0].experiment, group[0].params)
