@@ -15,9 +15,8 @@ LATER_ROUTES = ["proc-self-mem", "process-vm-readv", "switch-keys"]
     ids=["earlier", "today"],
 )
 def test_a_run_is_judged_by_the_routes_of_its_day(known, outcome, untried):
-    manifest = Manifest(
-        created="2026-01-01", mechanisms=[MechanismInfo(name="wall")], known_probes=known
-    )
+    mechanisms = [MechanismInfo(name=name) for name in ("native", "wall")]
+    manifest = Manifest(created="2026-01-01", mechanisms=mechanisms, known_probes=known)
     results = [
         ProbeResult(
             probe=probe, params={"data": data}, mechanism="wall", outcome="contained", evidence="-"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from compartbench.building.bindings import Bound, Job, shared
 from compartbench.building.bindings._stubs import redirection, stub_definition
 from compartbench.building.sources import digest
+from compartbench.experiments.model import Library
 from compartbench.interfaces.copying import argument_list, copy_plan
 from compartbench.interfaces.functions import BUFFERS, Function
 
@@ -57,6 +58,10 @@ def _stub(function: Function) -> str:
     body += [f"{keep}{gate.name}({arguments});", *copies_out]
     body += ["return result;"] * function.returns_value
     return f"{gate.prototype};\n{stub_definition(function, body)}"
+
+
+def refusal(name: str, library: Library) -> str | None:
+    return None if library.functions else f"no function of lib{name} is described"
 
 
 def bind(job: Job) -> Bound:
