@@ -90,6 +90,15 @@ def test_a_claim_is_judged_on_its_whole_interval(make_run, filled, bounds, verdi
     assert judged["verdict"] == verdict, judged
 
 
+@pytest.mark.parametrize("compare", ["overhead", "difference", ""])
+@pytest.mark.parametrize("bounds", ["at_least = 0", "at_most = 0"])
+def test_one_sample_settles_no_claim(make_run, filled, compare, bounds):
+    run = make_run("run", {"native": 1, "wall": 1.5}, rounds=1)
+    [judged] = filled(claim(bounds).replace("overhead", compare), run)["claims"]
+    assert judged["verdict"] == "not measured here"
+    assert judged["reason"].startswith("Too few samples")
+
+
 @pytest.mark.parametrize(
     ("mechanism", "labels", "label"),
     [("model", [], "modelled"), ("wall", ["emulated"], "emulated")],

@@ -169,6 +169,7 @@ def test_idle_and_burn_leave_out_the_warm_up(paper):
     watts = [v for v in paper["values"] if (v["item"], v["unit"]) == ("Table 2", "W")]
     assert [each["difference"] for each in watts] == ["equal"] * 6
     assert {each["n"] for each in paper["values"] if each["item"] == "Figure 6"} == {60, 540}
+    assert [c["verdict"] for c in paper["claims"] if "burn draws" in c["claim"]] == ["agrees"]
 
 
 def test_heat_and_recovery_are_the_known_ones(paper):

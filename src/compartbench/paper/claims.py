@@ -39,6 +39,8 @@ def _seen(value: Value) -> str:
         return f"'{value.text}'"
     text = _with_unit(value.number, value.unit)
     ends = [three_digits(end) if math.isfinite(end) else "any" for end in value.interval or ()]
+    if ends == ["any", "any"]:
+        return f"{text} (with no interval)"
     return f"{text} ({' to '.join(ends)})" if len(set(ends)) > 1 else text
 
 

@@ -21,6 +21,8 @@ SAMPLE = "sample"
 # For `along`: the readings of a meter or a thermometer, by their time.
 READING = "reading"
 Interval = tuple[float, float]
+# Of a mean that has too few samples for an interval, so that it settles no claim.
+_UNBOUNDED = (-math.inf, math.inf)
 Curve = Sequence[tuple[float, float]]
 _STATISTICS: dict[str, Callable[[Samples], np.floating]] = {
     "median": np.median,
@@ -84,7 +86,7 @@ def _statistic(selection: Selection, cell: Cell) -> Value:
             raise NotMeasured("one sample has no deviation")
         return replace(value, number=sd)
     shown = sd if take.statistic == "mean-sd" else None
-    interval = mean_interval(cell.values * scale)
+    interval = mean_interval(cell.values * scale) or _UNBOUNDED
     return replace(value, number=float(samples.mean()), sd=shown, interval=interval)
 
 
@@ -174,7 +176,8 @@ def _ratio_interval(one: Value, other: Value, ratio: float, take: Take) -> Inter
     is_paired &= np.array_equal(one.cell.rounds, other.cell.rounds)
     sides = pairs(one.cell, other.cell) if is_paired else (one.cell.values, other.cell.values)
     comparison = ratio_of_means(*sides, is_paired=is_paired)
-    return replace(comparison, ratio=ratio).interval if comparison else None
+    interval = replace(comparison, ratio=ratio).interval if comparison else None
+    return interval or _UNBOUNDED
 
 
 def _compared(paper: Paper, take: Take) -> Value:
