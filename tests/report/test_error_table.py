@@ -233,3 +233,11 @@ def test_the_study_runs(tmp_path):
     assert shown[0] == "What each mechanism stops, and what it costs"
     (row,) = (line.split() for line in shown if line.startswith("asan "))
     assert row[1:4] == ["1/1?", "-", "no"]
+
+
+def test_the_studys_advisories_give_the_published_shares():
+    table = Options(study="memory-safety").to_study().error_table
+    [published] = table.published
+    for each in table.advisories:
+        within_reach = sum(group.count for group in each.within_reach)
+        assert round(100 * within_reach / each.total) == published.shares[each.name][-1]
