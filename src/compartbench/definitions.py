@@ -165,7 +165,9 @@ class Catalogue:
         return dict(sorted((name, path) for name, path in named if "." not in name))
 
     def name_of(self, file: Path) -> str:
-        return file.parent.name if self.file_in_folder else file.name.removesuffix(self.ending)
+        if self.file_in_folder:
+            return file.parent.name
+        return file.name.removesuffix(self.ending) if file.name.endswith(self.ending) else file.stem
 
     def find(self, reference: str, base: Path = Path()) -> Path:
         built_in = self.built_in()
