@@ -26,6 +26,7 @@ from compartbench.results.model import (
 )
 from compartbench.runner.reach import secrets_caution
 from compartbench.study.plan import Plan
+from compartbench.study.unknown_names import unknown_names
 from compartbench.version import __version__
 
 
@@ -153,6 +154,7 @@ def describe_run(
             *_unavailable(plan, walls.ready),
         ],
         warnings=[
+            *unknown_names(plan),
             *host.concerns(),
             *walls.cautions,
             *secrets_caution(study, profile, walls.ready),

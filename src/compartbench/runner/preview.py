@@ -12,6 +12,7 @@ from compartbench.mechanisms.model import Mechanism
 from compartbench.mechanisms.template import Group, Template
 from compartbench.study.model import FEWEST_ROUNDS
 from compartbench.study.plan import Plan, Point
+from compartbench.study.unknown_names import unknown_names
 from compartbench.units import show_seconds
 
 
@@ -121,4 +122,5 @@ def preview(plan: Plan) -> str:
     rules = plan.profile.model_dump(include={"network", "programs"})
     rules = plan.profile.model_dump(exclude_defaults=True) | rules
     access = ", ".join(f"{key}={value}" for key, value in rules.items())
-    return "\n".join([*lines, f"Access profile: {access}", *_estimates(plan)])
+    warnings = [f"Warning: {each.message}" for each in unknown_names(plan)]
+    return "\n".join([*lines, f"Access profile: {access}", *_estimates(plan), *warnings])

@@ -238,7 +238,7 @@ def _requested(study: Study, experiments: Mapping[str, Experiment]) -> list[Entr
 
 
 def _sparing(entry: Entry, named: frozenset[str]) -> Entry:
-    spared = [name for name in entry.only_if_named if name not in named]
+    spared = [name for name in entry.only_if_named if name.lower() not in map(str.lower, named)]
     return entry.model_copy(update={"without": [*entry.without, *spared]})
 
 
