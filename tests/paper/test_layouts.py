@@ -101,7 +101,11 @@ def test_one_sample_settles_no_claim(make_run, filled, compare, bounds):
 
 @pytest.mark.parametrize(
     ("mechanism", "labels", "label"),
-    [("model", [], "modelled"), ("wall", ["emulated"], "emulated")],
+    [
+        ("model", [], "modelled"),
+        ("wall", ["emulated"], "emulated"),
+        ("wall", ["unverified"], "unverified"),
+    ],
 )
 def test_a_stand_in_is_labelled_and_settles_no_claim(make_run, filled, mechanism, labels, label):
     run = make_run("run", {"native": 1, mechanism: 1.5}, labels=labels)
