@@ -3,6 +3,7 @@
 import csv
 import json
 import statistics
+from collections import Counter
 
 import pytest
 from hypothesis import given, settings
@@ -242,3 +243,11 @@ def test_files_like_the_morello_studys_get_its_layout(tmp_path):
 def test_a_run_with_no_layout_is_told_which_there_are(make_run):
     done = cli("report", make_run("run", {"native": 1}, rounds=1), "--paper", status=2)
     assert "--layout" in done.stderr and "morello-compartments" in done.stderr
+
+
+@pytest.mark.parametrize("name", LAYOUTS.built_in())
+def test_each_place_of_a_built_in_layout_has_a_key_of_its_own(make_run, name):
+    analyses = [analyse(open_run(make_run("run", {"native": 1}, rounds=2)))]
+    values = records.values(assemble(open_paper(LAYOUTS.find(name), analyses)))
+    keys = Counter((each["item"], each["panel"], each["row"], each["column"]) for each in values)
+    assert keys and not [key for key, count in keys.items() if count > 1]
