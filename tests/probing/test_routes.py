@@ -23,10 +23,14 @@ OF_A_PROCESS = [
 OF_A_LIBRARY = ["library-memory", "library-faults", "control-flow"]
 # No wall here can stop these: it takes CHERI's pointers, with bounds on a structure's fields.
 NEED_CHERI = {"struct-overflow", "struct-overread", "forged-pointer"}
+# Nothing stops a call to a function that the program may call.
+UNSTOPPABLE = {"right-type-call"}
+# Arm's defences stop these, by chance: see test_defences.py.
+NEED_ARM = {"overflow-past-guard", "use-after-reuse", "return-address"}
 NEED_ROOT = {f"{who}-reads-{s}" for who in ("root", "other-user") for s in ("integration", "pipe")}
 HARDENED = """
 build.flags = ["-fsanitize=address", "-ftrivial-auto-var-init=zero"]
-launch.env.ASAN_OPTIONS = "detect_leaks=0:symbolize=0:abort_on_error=1"
+launch.env.ASAN_OPTIONS = "detect_leaks=0:symbolize=0:abort_on_error=1:detect_stack_use_after_return=1"
 """
 _WALLS = ["bubblewrap", "seccomp", "landlock", "obvious", "library-process"]
 KILLED_FOR = ["network", "local-ipc", "programs", "other-processes"]
@@ -35,6 +39,7 @@ TRIED_UNDER = {
     **{name: ["obvious", "library-process"] for name in ["resources", *OF_A_LIBRARY]},
     "spatial-safety": ["hardened"],
     "temporal-safety": ["hardened"],
+    "code-pointers": ["hardened", "cfi"],
     "outside-reader": ["no-dump", "secret-memory"],
 }
 
@@ -58,7 +63,7 @@ class Seen:
 
 @pytest.fixture(scope="module", params=["root", "ordinary"])
 def seen(request, tmp_path_factory):
-    need("bwrap")
+    need("bwrap", "clang", "ld.lld")
     folder = tmp_path_factory.mktemp(request.param)
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory(dir="/tmp") as shared:
         act_as(request.param, patch)
@@ -68,7 +73,7 @@ def seen(request, tmp_path_factory):
         entries = [f'{{ name = "{c}", mechanisms = {m} }}' for c, m in TRIED_UNDER.items()]
         (folder / "study.toml").write_text(
             'mechanisms = ["native", "bubblewrap", "seccomp", "landlock", "library-process", '
-            '"no-dump", "secret-memory", "hardened.toml"]\n'
+            '"no-dump", "secret-memory", "cfi", "hardened.toml"]\n'
             f"probes = [{', '.join(entries)}]\n"
             f'wrap = {{ obvious = "{obvious}", kills = "OBVIOUS_KILLS=1 {obvious}" }}\n'
         )
@@ -90,7 +95,7 @@ def test_each_route_is_seen_exposed_and_contained(seen):
         assert len(seen.works_here(name)) > len(routes) / 2
         cells = [cell for cell in seen.cells.values() if cell.capability == name]
         contained = {route for cell in cells for route in cell.contained_routes}
-        assert contained == seen.works_here(name) - NEED_CHERI
+        assert contained == seen.works_here(name) - NEED_CHERI - NEED_ARM - UNSTOPPABLE
 
 
 @pytest.mark.parametrize(
@@ -119,7 +124,8 @@ def test_shutting_the_obvious_route_is_only_partly(seen, capability, mechanism, 
 
 def test_a_sanitizer_leaves_a_structures_fields_open(seen):
     cell = seen.cells["hardened", "spatial-safety"]
-    assert (cell.outcome, set(cell.open_routes)) == ("partly", NEED_CHERI)
+    assert cell.outcome == "partly"
+    assert set(cell.open_routes) == NEED_CHERI | {"overflow-past-guard"}
 
 
 def test_hiding_from_the_same_user_leaves_root(seen):
