@@ -30,7 +30,8 @@ NEED_ARM = {"overflow-past-guard", "use-after-reuse", "return-address"}
 NEED_ROOT = {f"{who}-reads-{s}" for who in ("root", "other-user") for s in ("integration", "pipe")}
 HARDENED = """
 build.flags = ["-fsanitize=address", "-ftrivial-auto-var-init=zero"]
-launch.env.ASAN_OPTIONS = "detect_leaks=0:symbolize=0:abort_on_error=1:detect_stack_use_after_return=1"
+launch.env.ASAN_OPTIONS = "detect_leaks=0:symbolize=0:abort_on_error=1:\
+detect_stack_use_after_return=1"
 """
 _WALLS = ["bubblewrap", "seccomp", "landlock", "obvious", "library-process"]
 KILLED_FOR = ["network", "local-ipc", "programs", "other-processes"]

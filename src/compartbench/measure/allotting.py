@@ -1,7 +1,8 @@
 """Spends the budget where it decides: which cells a round holds, and under which schedule."""
 
 import math
-from collections.abc import Iterator
+import statistics
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -108,6 +109,11 @@ class Allotment:
     def _share(self, apart: set[CellKey], in_turns: set[CellKey]) -> Share:
         both = self._with_partners(apart), self._with_partners(in_turns) & self._in_turns
         return Share(*both, sum(self._seconds.get(key, 0) for keys in both for key in keys))
+
+    def mean_by_time(self, amounts: Mapping[CellKey, int]) -> float:
+        """Each cell counts by the time that it takes."""
+        weights = [max(self._seconds.get(key, 0), CHEAPEST) for key in amounts]
+        return statistics.fmean(amounts.values(), weights) if amounts else 0
 
     def share(self, number: int, open_cells: frozenset[CellKey]) -> Share | None:
         """Round `number`'s part of the cells that may still run. None if all are precise."""

@@ -81,8 +81,8 @@ class Ledger:
         self._lately = (self._lately + charged) / 2 if self.done else charged
         self.done += 1
         self._manifest.measuring_seconds += charged
-        rounds_left = (self.study.rounds or MOST_ROUNDS) - self.done
-        seconds_left = rounds_left * self.round_seconds
+        rounds_left = self._schedule.rounds_left(self.done, self.study.rounds or MOST_ROUNDS)
+        seconds_left = max(self._allotment.mean_by_time(rounds_left), 0) * self._lately
         if budget := self.study.budget:
             needed = (FEWEST_ROUNDS - self.done) * self.round_seconds
             seconds_left = min(seconds_left, max(budget - self._spent, needed, 0))

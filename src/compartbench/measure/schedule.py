@@ -81,6 +81,14 @@ class Schedule:
             if cell not in self.retired and number <= (cell.most_rounds or number)
         )
 
+    def rounds_left(self, done: int, total: int) -> dict[CellKey, int]:
+        """For each cell that ran in the last round. Some have fewer rounds than the study."""
+        return {
+            cell.key: min(cell.most_rounds or total, total) - done
+            for cell in self._trials
+            if done <= (cell.most_rounds or total)
+        }
+
     def order(self, number: int, share: Share) -> Order:
         """The mechanisms of one experiment run back to back, in an order that the seed fixes."""
         shuffler, open_cells = random.Random(f"{self._seed}/{number}"), self.open_cells(number)
