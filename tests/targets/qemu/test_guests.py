@@ -67,7 +67,8 @@ def test_an_ordinary_user_builds_boots_and_probes(
     tmp_path_factory, tmp_path, architecture, mechanism, probe
 ):
     need("unshare")
-    ordinary = ["unshare", "--user", "--map-user=65534", "--map-group=65534"] * (os.geteuid() == 0)
+    # Not as nobody, whose part of the compiler's cache belongs to the real one.
+    ordinary = ["unshare", "--user", "--map-user=1", "--map-group=1"] * (os.geteuid() == 0)
     options = ["-m", mechanism, "-p", probe, "--target", f"qemu://{architecture}"]
     options += ["--param=tries=4"] * (architecture == "aarch64")
     done = subprocess.run(
