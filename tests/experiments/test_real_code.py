@@ -43,10 +43,10 @@ def test_a_users_source_needs_no_network_and_other_work_is_refused(built, tmp_pa
     cache, _, env = built
     own = shutil.copytree(next(cache.glob("source-zlib-*/")), tmp_path / "my zlib")
     # Still a valid stream, which restores the text. Only the checksum can tell.
-    code = (own / "compress.c").read_text()
-    assert "deflateInit(&stream, level)" in code
-    changed = code.replace("deflateInit(&stream, level)", "deflateInit(&stream, EFFORT)")
-    (own / "compress.c").write_text(f"#ifndef EFFORT\n#define EFFORT level\n#endif\n{changed}")
+    code = (own / "deflate.c").read_text()
+    assert "s->level = level;" in code
+    changed = code.replace("s->level = level;", "s->level = EFFORT;")
+    (own / "deflate.c").write_text(f"#ifndef EFFORT\n#define EFFORT level\n#endif\n{changed}")
     (tmp_path / "lazy.toml").write_text('build.flags = ["-DEFFORT=1"]\n')
     work = ("-m", f"native,{tmp_path}/lazy.toml", "-e", "zlib", "--param", f"zlib.source={own}")
     env = offline(tmp_path) | {"CC": env["CC"]}
