@@ -1,4 +1,5 @@
 import importlib.util
+import shutil
 import subprocess
 from pathlib import Path
 from urllib.parse import quote
@@ -18,7 +19,7 @@ NOT_FOR_FREEBSD = (
     *("native/compartment/*.c", "native/hardening/*.c", "native/wasm2c/*.c", "native/optee/*.c"),
     *("native/launchers/landlock.c", "native/launchers/seccomp.c", "native/tracer/*.c"),
     *("native/monitor/*.c", "native/citadel*/*.c", "probes/information-flow/*.c"),
-    *("native/dropin/*.c", "probing/surface/*.c"),
+    *("native/dropin/*.c", "probing/surface/*.c", "native/keys/*.c", "experiments/sqlite/*.c"),
 )
 
 
@@ -51,6 +52,10 @@ def test_every_c_file_compiles_for_freebsd(tmp_path):
         assert matches, pattern
         sources = [source for source in sources if source not in matches]
     write_headers(tmp_path)
+    for name in ("zlib.h", "zconf.h"):
+        if not (installed := Path("/usr/include", name)).exists():
+            lacking("zlib's headers are not installed")
+        shutil.copy(installed, tmp_path)
     complaints = "".join(freebsd_cc("-I.", "-c", source, cwd=tmp_path) for source in sources)
     assert len(sources) > 40
     assert not complaints, complaints

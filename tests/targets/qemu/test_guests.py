@@ -1,5 +1,6 @@
 """Debian's kernel under QEMU, as a stock guest and as a user's own disk image."""
 
+import glob
 import hashlib
 import os
 import random
@@ -40,11 +41,16 @@ exec /busybox switch_root /disk /init
 """
 
 
+def found(folder, pattern):
+    # Path.glob raises if a folder goes while it is being read.
+    return glob.glob(pattern, root_dir=folder, recursive=True, include_hidden=True)  # noqa: PTH207
+
+
 def leftovers(folder):
     return [
         *processes_naming(folder),
-        *folder.rglob("compartbench-*"),
-        *folder.rglob("*.building*"),
+        *found(folder, "**/compartbench-*"),
+        *found(folder, "**/*.building*"),
     ]
 
 
@@ -136,7 +142,7 @@ def test_nothing_outlives_an_interruption(x86_cache, tmp_path, sign, ending):
     environment = os.environ | variables | {"TMPDIR": str(tmp_path)}
     command = [sys.executable, "-c", HOLD, "qemu://x86_64"]
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as process:
-        wait_until(lambda: list(tmp_path.glob(sign)), process)
+        wait_until(lambda: found(tmp_path, sign), process)
         time.sleep(SEEDED.uniform(0, 0.1))
         process.send_signal(ending)
         assert b"Traceback" not in process.communicate()[1]
