@@ -129,6 +129,21 @@ def test_with_no_requirement_those_that_nothing_beats_are_shown(probed):
     assert decision["frontier"] == ["leaky", "tight", "twin", "vault"]
 
 
+@pytest.mark.parametrize(
+    ("cheap", "dear", "unbeaten"),
+    [
+        ("CXX", "XCX", ["cheap", "dear"]),
+        ("CXX", "CCX", ["cheap", "dear"]),
+        ("CCX", "CXX", ["cheap"]),
+        ("CAX", "CCX", ["cheap"]),
+    ],
+)
+def test_one_that_blocks_in_part_is_beaten_only_route_by_route(probed, cheap, dear, unbeaten):
+    seen = {"native": "XXX", "cheap": cheap, "dear": dear}
+    folder = probed(seen, {"native": 1, "cheap": 1.2, "dear": 3})
+    assert compartbench.load_decision(folder)["frontier"] == unbeaten
+
+
 def test_a_higher_rate_is_cheaper(probed):
     rates = {name: 1 / cost for name, cost in COSTS.items()}
     folder = probed(SEEN, rates, info={"unit": "1/s", "better": "higher"})

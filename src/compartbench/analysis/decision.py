@@ -83,12 +83,22 @@ def _costs_no_more(ours: Candidate, theirs: Candidate, margin: float) -> bool:
     return covers and (not each or each.ratio <= 1 + margin)
 
 
+def _leads_in(capability: str, ours: Candidate, theirs: Candidate) -> bool:
+    """Where each contains only a part, both can lead: each in routes that the other leaves open."""
+    if (ours.level(capability), theirs.level(capability)) != (1, 1):
+        return ours.level(capability) > theirs.level(capability)
+    own, other = ours.containment[capability], theirs.containment[capability]
+    return bool({*own.contained_routes} - {*other.contained_routes, *other.uncounted_routes})
+
+
+def _leads(ours: Candidate, theirs: Candidate) -> bool:
+    return any(_leads_in(capability, ours, theirs) for capability in ours.containment)
+
+
 def _beats(ours: Candidate, theirs: Candidate, margin: float) -> bool:
-    names = {*ours.containment, *theirs.containment}
-    leads = [ours.level(name) - theirs.level(name) for name in names]
-    if any(lead < 0 for lead in leads) or not _costs_no_more(ours, theirs, margin):
+    if _leads(theirs, ours) or not _costs_no_more(ours, theirs, margin):
         return False
-    return any(leads) or is_dearer(theirs.cost.main, ours.cost.main, margin)
+    return _leads(ours, theirs) or is_dearer(theirs.cost.main, ours.cost.main, margin)
 
 
 def _frontier(candidates: Sequence[Candidate], margin: float) -> list[Candidate]:
