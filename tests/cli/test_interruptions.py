@@ -108,12 +108,14 @@ def on_a_full_disk(folder, room, name, project):
     return done.stderr.splitlines()[-1]
 
 
-@pytest.mark.parametrize("name", ["export", "describe", "learn"])
+@pytest.mark.parametrize("name", ["export", "describe", "learn", "serve"])
 def test_a_full_disk_harms_no_earlier_file(project, name):
     assert "No space left on device" in on_a_full_disk(project, "0", name, project)
 
 
-@pytest.mark.parametrize(("name", "room"), [("exec", "0"), ("isolate", "1000K"), ("trace", "600K")])
+@pytest.mark.parametrize(
+    ("name", "room"), [("exec", "0"), ("isolate", "1000K"), ("trace", "600K"), ("serve", "600K")]
+)
 def test_a_full_tmpdir_is_named(project, name, room):
     said = on_a_full_disk(project.parent / "tmp", room, name, project)
     assert said.endswith("is full. Make room, or set TMPDIR.")

@@ -99,7 +99,7 @@ def _cost_note(table: Comparisons) -> str:
         to += f", or to the same build without the defence ({builds})" if builds else ""
         sentences.append(f"Time and memory are geometric means over {on}, as ratios to {to}.")
     if any(EMULATED in row.labels for row in table.rows):
-        sentences.append("What is emulated has no cost.")
+        sentences.append("Emulated mechanisms are not timed.")
     if any(not row.price and EMULATED not in row.labels for row in table.rows):
         sentences.append("There is no cost where no workload ran, or where its work differed.")
     return " ".join(sentences)
