@@ -128,6 +128,8 @@ def test_the_paper_has_the_emulator_and_names_the_hardware_for_the_rest(study):
     metered = [each for each in values if each["unit"] == "W" or "Wh" in each["unit"]]
     assert metered
     assert all("an Arm board, and a power meter" in each["missing"] for each in metered)
+    page = cli("report", study, "--paper", "--format", "md").stdout
+    assert "Partly measured: powersave, ondemand and performance need an Arm board." in page
 
 
 def test_the_ta_contains_what_a_normal_process_exposes(study):

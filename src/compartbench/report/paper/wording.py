@@ -6,6 +6,7 @@ from compartbench.paper.grid import Grid, Place
 from compartbench.paper.layout import Item, Take
 from compartbench.paper.sources import Paper, Source
 from compartbench.report.document import Block, Paragraph
+from compartbench.report.phrases import listing
 
 _STATISTICS = {"mean-sd": "mean ± SD", "sd": "SD", "min": "least", "max": "greatest"}
 _COMPARISONS = {
@@ -66,9 +67,22 @@ def method(grids: Sequence[Grid]) -> str:
     return text[0].upper() + text[1:]
 
 
+def _joined(reasons: Iterable[str]) -> list[str]:
+    """Configurations that need the same thing share a clause."""
+    clauses: dict[tuple[str, str], list[str]] = {}
+    for reason in dict.fromkeys(reasons):
+        name, _, need = reason.partition(" needs ")
+        stands_alone = not need or name == "it" or "," in name or ":" in name
+        clauses.setdefault((reason, "") if stands_alone else ("", need), []).append(name)
+    return [
+        whole or f"{listing(names)} need{'s' * (len(names) == 1)} {need}"
+        for (whole, need), names in clauses.items()
+    ]
+
+
 def absences(grids: Sequence[Grid]) -> Iterator[Block]:
     places = [place for grid in grids for place in grid]
-    reasons = list(dict.fromkeys(p.value.missing.rstrip(".") for p in places if p.value.missing))
+    reasons = _joined(p.value.missing.rstrip(".") for p in places if p.value.missing)
     if reasons:
         lead = "Not measured here" if all(p.value.missing for p in places) else "Partly measured"
         more = "; and more" if len(reasons) > _MOST_REASONS else ""

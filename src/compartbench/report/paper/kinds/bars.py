@@ -16,7 +16,12 @@ def _draw(axes: Axes, series: Sequence[Series]) -> None:
     for index, each in enumerate(series):
         at = [row - 0.4 + (index + 0.5) * width for row in range(len(each.places))]
         if not all(place.value.missing for place in each.places):
-            spread = [place.value.sd or 0 for place in each.places]
+            above = [place.value.sd or 0 for place in each.places]
+            # A time cannot be negative, however large its SD.
+            below = [
+                min(sd, top) if top > 0 else sd for sd, top in zip(above, each.heights, strict=True)
+            ]
+            spread = [below, above]
             axes.bar(at, each.heights, width, yerr=spread, color=each.colour, label=each.label)
         mark_published(axes, at, each.published, "black")
 
