@@ -1,4 +1,7 @@
-"""What the first release stored and offered. NAME.json is its report on the folder NAME."""
+"""What earlier releases stored and offered. NAME.json is from their report on the folder NAME.
+
+`turns` is from 0.2.0, and the rest from the first release.
+"""
 
 import inspect
 import json
@@ -31,7 +34,7 @@ def holds(now, then):
     return now == (pytest.approx(then) if isinstance(then, float) else then)
 
 
-@pytest.mark.parametrize("name", ["run", "command", "import", "trace", "assessment"])
+@pytest.mark.parametrize("name", ["run", "command", "import", "trace", "assessment", "turns"])
 def test_a_folder_opens_whole(name, monkeypatch):
     monkeypatch.chdir(STORED)
     then, now = json.loads((STORED / f"{name}.json").read_text()), report_json(name)
@@ -61,7 +64,7 @@ def moved_here(name, folder, host):
     return folder
 
 
-@pytest.mark.parametrize("name", ["run", "command"])
+@pytest.mark.parametrize("name", ["run", "command", "turns"])
 def test_a_run_resumes(name, this_host, tmp_path):
     folder = moved_here(name, tmp_path / name, this_host)
     cli("run", "--resume", "--out", folder, "--rounds", 12)
