@@ -11,6 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from support import wait_until
+
 # A board's base system, and a compiler.
 TOOLS = """sh cat chmod rm mkdir mktemp tar uname id sed grep sort head tr cut env ls cp mv ln
 dirname basename true false sleep printf echo test wc find od cksum sha256sum getconf
@@ -41,6 +43,18 @@ def _send(number, pids):
     for pid in pids:
         with contextlib.suppress(OSError):
             os.kill(pid, number)
+
+
+def _state(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+    return "X"
+
+
+def _send_and_await(number, pids, states):
+    """A signal takes effect only once its process next gets a core."""
+    _send(number, pids)
+    wait_until(lambda: all(_state(pid) in states for pid in pids), seconds=60)
 
 
 class Sshd:
@@ -97,20 +111,24 @@ class Sshd:
     def start(self):
         command = ["/usr/sbin/sshd", "-D", "-e", "-f", self.folder / "sshd_config"]
         with (self.folder / "log").open("ab") as log:
+            earlier = log.tell()
             self.process = subprocess.Popen([*self._as_user, *command], stderr=log)
         while self.process.poll() is None:
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            if b"Server listening" in (self.folder / "log").read_bytes()[earlier:]:
                 return
             time.sleep(0.02)
         raise RuntimeError((self.folder / "log").read_text())
 
-    def signal(self, number, everything=False):
-        """Reaches sshd and its connections or, as a crash does, all that they started too."""
+    def _family(self, everything):
         family = [self.process.pid, *descendants(self.process.pid)]
-        _send(number, [pid for pid in family if everything or _is_sshd(pid)])
+        return [pid for pid in family if everything or _is_sshd(pid)]
 
-    def kill(self):
-        self.signal(signal.SIGKILL)
+    def kill(self, everything=False):
+        """Ends sshd and its connections or, as a crash does, all that they started too."""
+        # A child that sshd has just forked still holds the port, so none may be missed or linger.
+        _send_and_await(signal.SIGSTOP, [self.process.pid], "TZX")
+        _send(signal.SIGSTOP, self._family(everything))
+        _send_and_await(signal.SIGKILL, self._family(everything), "ZX")
         self.process.wait()
 
     @contextlib.contextmanager
@@ -132,9 +150,7 @@ class Sshd:
         )
 
     def crash(self):
-        self.signal(signal.SIGSTOP, everything=True)
-        self.signal(signal.SIGKILL, everything=True)
-        self.process.wait()
+        self.kill(everything=True)
         (self.folder / "boot_id").write_text(f"{time.time_ns()}\n")
 
     def reboot(self):
