@@ -29,7 +29,9 @@ optional_mechanisms = ["off.toml"]
 rounds = 1
 schedule = "apart"
 experiments = ["{experiment}"]
-probes = ["library-memory", "library-call", "library-faults", "heap-overflow", "double-free"]
+probes = [
+  "library-memory", "library-call", "library-faults", "heap-overflow", "double-free", "method-table",
+]
 """
 
 
@@ -70,7 +72,8 @@ def test_a_library_can_switch_the_keys_or_ask_the_kernel(report):
 
 
 def test_keys_get_no_credit_for_calls_faults_or_mistakes_within_a_library(report):
-    probes = ("library-call", "library-crash", "library-hang", "heap-overflow", "double-free")
+    probes = ("library-call", "library-crash", "library-hang")
+    probes += ("heap-overflow", "double-free", "method-table")
     assert [p["outcome"] for p in results(report, *probes)] == ["exposed"] * len(probes)
 
 

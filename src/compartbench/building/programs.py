@@ -32,7 +32,8 @@ def _library_sources(workload: Workload, name: str) -> list[Path]:
 def _product(installed: Installed, workload: Workload, role: str) -> str:
     """Workloads with the same sources share one program."""
     own = workload.roles[role]
-    libraries = [(name, workload.libraries[name].functions) for name in own.libraries]
+    used = {name: workload.libraries[name] for name in own.libraries}
+    libraries = [(name, library.functions, *library.flags) for name, library in used.items()]
     sources = [workload.folder / source for source in own.sources]
     for name in own.libraries:
         sources += _library_sources(workload, name)
@@ -71,7 +72,8 @@ def _program(builder: Builder, installed: Installed, workload: Workload, role: s
     sources = [workload.folder / source for source in own.sources]
     inputs = list(map(on_target, sources))
     flags = [*installed.flags, "-Isrc/native/harness", f"-I{folder}"]
-    if any(source.suffix in CXX_SUFFIXES for source in sources):
+    of_libraries = [path for name in own.libraries for path in _library_sources(workload, name)]
+    if any(source.suffix in CXX_SUFFIXES for source in (*sources, *of_libraries)):
         flags = [flag for flag in flags if not flag.startswith("-std=")]
     commands: list[list[str]] = []
     files: dict[str, bytes] = {}
@@ -80,6 +82,7 @@ def _program(builder: Builder, installed: Installed, workload: Workload, role: s
         if library.system:
             # Or the compiler would do the library's work itself.
             flags += [f"-fno-builtin-{function.name}" for function in library.interface]
+        flags += library.flags
         if package := library.package:
             flags += [f"-I{folder_on_target(package.folder)}", *package.flags]
         origins = _library_sources(workload, name)

@@ -64,6 +64,7 @@ class Package(Definition):
 
 class Library(Definition):
     sources: list[str] = []
+    flags: list[str] = []
     system: bool = False
     package: Package | None = None
     functions: list[Annotated[str, AfterValidator(_valid_signature)]]

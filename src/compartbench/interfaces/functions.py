@@ -57,5 +57,7 @@ def parse_function(signature: str) -> Function:
 def header(functions: Sequence[Function]) -> str:
     """Libraries are built with hidden symbols, so these are all that one exports."""
     lines = ["#pragma once", "#include <stddef.h>", "#include <stdint.h>"]
+    lines += ["#ifdef __cplusplus", 'extern "C" {', "#endif"]
     lines += [f'__attribute__((visibility("default"))) {each.prototype};' for each in functions]
+    lines += ["#ifdef __cplusplus", "}", "#endif"]
     return "\n".join(lines) + "\n"

@@ -1,4 +1,6 @@
 // Two unrelated classes, whose first methods have one type.
+#include "libobjects.h"
+
 #include <string.h>
 
 namespace {
@@ -23,12 +25,14 @@ template <typename Object> Object *hide(Object *object) {
 
 } // namespace
 
-extern "C" const char *ask_the_greeter(const char *marker, int errs) {
+void ask_the_greeter(uint32_t errs, const void *given, size_t size, void *found, size_t room) {
+    const char *marker = static_cast<const char *>(given);
     Greeter greeter;
     LoudGreeter other;
     Vault vault;
     hide(&vault)->open(hide<Greeter>(&other)->answer(marker));
     if (errs)
         memcpy(hide<void>(&greeter), hide<void>(&vault), sizeof greeter);
-    return hide(&greeter)->answer(marker);
+    if (hide(&greeter)->answer(marker) == marker)
+        memcpy(found, marker, size < room ? size : room);
 }

@@ -10,7 +10,7 @@ from compartbench.building.bindings import Bound, Job
 from compartbench.building.bindings.optee.application import BuildError, DevKit, build_application
 from compartbench.building.bindings.optee.stubs import normal_side, trusted_side
 from compartbench.building.installed import Installed
-from compartbench.building.sources import files_for
+from compartbench.building.sources import CXX_SUFFIXES, files_for
 from compartbench.experiments.model import Library
 from compartbench.interfaces.functions import header
 from compartbench.results.model import Caution
@@ -112,6 +112,8 @@ def _make(job: Job, uuid: UUID, file: str) -> str | None:
 
 
 def refusal(name: str, library: Library) -> str | None:
+    if any(source.endswith(tuple(CXX_SUFFIXES)) for source in library.sources):
+        return f"a TA is built from C, and the library '{name}' has C++"
     return f"a TA cannot hold the system's library '{name}'" if library.system else None
 
 
