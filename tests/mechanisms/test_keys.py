@@ -7,6 +7,7 @@ import pytest
 from guests import HAS_KEYS, shared_cache
 from support import cli, report_json
 
+from compartbench.definitions import PACKAGE, read_toml
 from compartbench.mechanisms.model import load_mechanism
 
 WALL = "library-mpk"
@@ -80,6 +81,13 @@ def test_keys_get_no_credit_for_calls_faults_or_mistakes_within_a_library(report
 def test_threads_signals_malloc_fork_and_exit_work_behind_the_keys(report):
     assert [c["experiment"] for c in report["cells"] if c["mechanism"] == WALL] == ["keyed"]
     assert "failed" not in {warning["code"] for warning in report["warnings"]}
+
+
+def test_the_keys_are_not_credited_with_what_their_malloc_saves(report):
+    (cell,) = (each for each in report["cells"] if each["mechanism"] == WALL)
+    assert (cell["parent"], cell["parent_pairs"]) == ("simple-malloc", cell["n"])
+    plain_builds = read_toml(PACKAGE / "studies/memory-safety.toml")["error_table"]["plain_builds"]
+    assert cell["parent"] in plain_builds
 
 
 def test_the_proof_fails_when_no_page_has_a_key(report):

@@ -65,7 +65,7 @@ def _lacks_a_binary(mechanism: Mechanism, program: UserProgram) -> str | None:
     if mechanism.needs_an_interface:
         return "it walls off a library whose interface is described, not a whole program"
     if mechanism.build.sources and not mechanism.proof.binary_contains:
-        return "a program must call on it, and nothing can show that yours does"
+        return "a program must be linked with it, and nothing can show that yours is"
     if mechanism.rebuilds and not program.form_for(mechanism):
         options = f"--binary {name}=PATH or --build '{name}=$CC $CFLAGS -o $OUT SOURCES'"
         return f"it needs a program that is built for it: give {options}"

@@ -12,8 +12,8 @@
 #define ADDRESS(pointer) ((uint64_t)(uintptr_t)(pointer))
 
 /* The harness also runs this with no mechanism, where all can be read. */
-__attribute__((weak)) const char *cb_linked_evidence(void);
-#define SHUT(readable) CHECK((readable) == !cb_linked_evidence)
+__attribute__((weak)) void keys_leave(void);
+#define SHUT(readable) CHECK((readable) == !keys_leave)
 
 static char large[300001];
 static volatile uint64_t from_handler = 1;

@@ -4,11 +4,8 @@
 
 #include "compartbench.h"
 
-#include <link.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 
-struct common keys_common;
 struct library *keys_libraries;
 
 void keys_protect(void *start, size_t size, int key) {
@@ -28,45 +25,6 @@ void keys_unmap(char *start, size_t size) {
     munmap(start - PAGE, size + 2 * PAGE);
 }
 
-struct object {
-    const void *inside;
-    struct span whole;
-    /* Its writable pages, less those that the loader has sealed and goes on reading. */
-    struct span data;
-};
-
-static int describe(struct dl_phdr_info *loaded, size_t size, void *context) {
-    (void)size;
-    struct object *object = context;
-    struct span whole = {0};
-    struct span data = {0};
-    char *sealed = NULL;
-    for (const ElfW(Phdr) *part = loaded->dlpi_phdr; part < loaded->dlpi_phdr + loaded->dlpi_phnum;
-         part++) {
-        char *start = (char *)(loaded->dlpi_addr + part->p_vaddr);
-        struct span pages = {page_below(start), page_below(start + part->p_memsz + PAGE - 1)};
-        if (part->p_type == PT_GNU_RELRO)
-            sealed = page_below(start + part->p_memsz);
-        if (part->p_type != PT_LOAD)
-            continue;
-        whole = (struct span){whole.end ? whole.start : pages.start, pages.end};
-        if (part->p_flags & PF_W)
-            data = pages;
-    }
-    if (sealed && (holds(data, sealed) || sealed == data.end))
-        data.start = sealed;
-    object->whole = whole;
-    object->data = data;
-    return holds(whole, object->inside);
-}
-
-static struct object object_around(const void *address) {
-    struct object object = {.inside = address};
-    if (!dl_iterate_phdr(describe, &object))
-        cb_fail("protection keys need a program and libraries that are linked dynamically");
-    return object;
-}
-
 static void take_key(int wanted) {
     int key = pkey_alloc(0, 0);
     cb_require(key >= 0, "get a protection key");
@@ -80,12 +38,10 @@ static void protect_data(struct span data, int domain) {
 
 static void start(void) {
     take_key(private_key(PROGRAM));
-    keys_common.c_library = object_around((void *)dl_iterate_phdr).whole;
-    keys_common.loader = object_around((void *)getauxval(AT_BASE)).whole;
     protect_data(object_around(&keys_common).data, PROGRAM);
     keys_protect(&keys_common, sizeof keys_common, 0);
     heaps_reserve();
-    heap_start(PROGRAM);
+    heap_start(PROGRAM, private_key(PROGRAM));
     signals_start();
     threads_start();
 }
@@ -103,7 +59,7 @@ void keys_add(struct library *library) {
     take_key(private_key(domain) + 1);
     struct span data = object_around(library->function).data;
     protect_data(data, domain);
-    heap_start(domain);
+    heap_start(domain, private_key(domain));
     take_rights(PROGRAM_RIGHTS);
     library->domain = domain;
     library->rights = rights_of(domain);

@@ -14,6 +14,13 @@ struct span {
     char *start, *end;
 };
 
+struct object {
+    const void *inside;
+    struct span whole;
+    /* Its writable pages, less those that the loader has sealed and goes on reading. */
+    struct span data;
+};
+
 struct handler {
     struct sigaction action;
     uint32_t rights;
@@ -59,6 +66,8 @@ static inline int holds(struct span span, const void *address) {
     return (uintptr_t)address >= (uintptr_t)span.start && (uintptr_t)address < (uintptr_t)span.end;
 }
 
+struct object object_around(const void *address);
+
 void keys_protect(void *start, size_t size, int key);
 /* Fresh memory between two guard pages. */
 char *keys_map(size_t size, int key);
@@ -68,7 +77,7 @@ void keys_leave(void);
 
 void heaps_reserve(void);
 /* Call it while the domain's key is open. */
-void heap_start(int domain);
+void heap_start(int domain, int key);
 const void *heap_of(int domain);
 
 void signals_start(void);

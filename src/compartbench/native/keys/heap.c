@@ -9,10 +9,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #define HEAP_SIZE ((size_t)1 << 36)
@@ -52,7 +54,11 @@ static size_t class_for(size_t size) {
     return 4 * (power - 5) + (((size - 1) >> (power - 2)) & 3);
 }
 
+struct common keys_common;
+
 void heaps_reserve(void) {
+    keys_common.c_library = object_around((void *)dl_iterate_phdr).whole;
+    keys_common.loader = object_around((void *)getauxval(AT_BASE)).whole;
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     char *heaps = mmap(NULL, DOMAINS * HEAP_SIZE, PROT_NONE, flags, -1, 0);
     cb_require(heaps != MAP_FAILED, "reserve addresses for the heaps");
@@ -63,13 +69,11 @@ const void *heap_of(int domain) {
     return keys_common.heaps + (size_t)domain * HEAP_SIZE;
 }
 
-void heap_start(int domain) {
+void heap_start(int domain, int key) {
     struct heap *heap = (struct heap *)heap_of(domain);
-    keys_protect(heap, GROWTH, private_key(domain));
-    *heap = (struct heap){.lock = PTHREAD_MUTEX_INITIALIZER,
-                          .key = private_key(domain),
-                          .used = sizeof *heap,
-                          .mapped = GROWTH};
+    cb_require(pkey_mprotect(heap, GROWTH, PROT_READ | PROT_WRITE, key) == 0, "start a heap");
+    *heap = (struct heap){
+        .lock = PTHREAD_MUTEX_INITIALIZER, .key = key, .used = sizeof *heap, .mapped = GROWTH};
 }
 
 /* Both give NULL for the C library's heap. */
