@@ -54,3 +54,9 @@ def test_errors_are_ours(tmp_path):
 def test_importing_the_package_is_light():
     code = "import sys, compartbench; print({'polars', 'numpy', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_summary_takes_another_baseline(make_run):
+    run = make_run("run", {"native": 1, "jail": 2, "vault": 6})
+    (row,) = compartbench.load_summary(run, baseline="jail").filter(mechanism="vault").to_dicts()
+    assert (row["baseline"], row["ratio"]) == ("jail", pytest.approx(3, rel=0.02))

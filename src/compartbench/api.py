@@ -139,9 +139,9 @@ def load(folder: Location) -> pl.DataFrame:
     return cells[owners].hstack(pl.concat([pl.DataFrame(schema=_SAMPLE), *samples]))
 
 
-def load_summary(folder: Location) -> pl.DataFrame:
+def load_summary(folder: Location, baseline: str | None = None) -> pl.DataFrame:
     """The report's figures: one row for each cell and metric, with its ratio and verdict."""
-    analyses = map(analyse, open_run(Path(folder)).parts())
+    analyses = [analyse(run, baseline=baseline) for run in open_run(Path(folder)).parts()]
     records = [cell_record(analysis, cell) for analysis in analyses for cell in analysis.cells]
     for record in records:
         record["ratio_low"], record["ratio_high"] = record["ratio_ci"] or (None, None)

@@ -120,3 +120,21 @@ def test_a_real_sandbox_that_is_weakened(tmp_path):
     assert not gate(runs[0], runs[0]).failures
     [(_, probe)] = gate(*runs).weakened
     assert (probe.probe, probe.mechanism, probe.outcome) == ("connect", "seccomp", "exposed")
+
+
+def test_each_run_of_an_import_is_held_to_its_own_baseline(make_run, tmp_path):
+    def imported(name, wall, scale):
+        laptop = make_run(f"{name}-runs/laptop", RATIOS)
+        server = make_run(f"{name}-runs/server", RATIOS | {"wall": wall}, scale=scale, seed=1)
+        cli("report", laptop, server, "--raw", "-o", tmp_path / f"{name}.csv")
+        cli("import", tmp_path / f"{name}.csv", "--out", tmp_path / name)
+        return tmp_path / name
+
+    old = imported("old", wall=2, scale=1000)
+    assert "server: Passed" in cli("compare", old, imported("slow", wall=2, scale=9000)).stdout
+    # The wall takes the same time as before, on a machine that is twice as fast.
+    done = cli("compare", old, imported("dear", wall=4, scale=500), "--format", "json", status=1)
+    statuses = {cell["mechanism"]: cell["status"] for cell in json.loads(done.stdout)["cells"]}
+    assert statuses == {"laptop/wall": "within", "server/wall": "grown"}
+    assert "server: 1 of the overheads grew" in done.stderr
+    assert "holds laptop, server" in cli("compare", old, make_run("one", RATIOS), status=2).stderr

@@ -128,7 +128,6 @@ def test_each_run_of_a_raw_csv_keeps_its_baseline(tmp_path, make_run):
     for cells in report["cells"], compartbench.load_summary(tmp_path / "second").to_dicts():
         ratios = {c["mechanism"]: (c["baseline"], c["ratio"]) for c in cells if c["ratio"]}
         assert ratios == expected
-    assert "several-runs" in cli("compare", tmp_path / "first", tmp_path / "second").stdout
 
 
 def test_two_files_of_one_command_add_up(imported):

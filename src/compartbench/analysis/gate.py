@@ -11,6 +11,7 @@ from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import FEWEST_FOR_VERDICT, Comparison, holm
 from compartbench.errors import InputError
 from compartbench.results.model import ProbeResult, params_key, point_label
+from compartbench.results.run import Run
 
 # A program's resident size shifts from run to run, with how its files lie in the page cache.
 # All the samples of one run share that shift, so their spread does not show it.
@@ -199,3 +200,18 @@ def compare(
     gate.strict, gate.max_overhead = strict, max_overhead
     gate.ceilings = [] if max_overhead is None else guards.ceilings(new, max_overhead, required)
     return gate
+
+
+def matching_runs(old: Run, new: Run) -> list[tuple[Run, Run]]:
+    """An import may hold several runs. Each is held to its namesake, with its own baseline."""
+    before, after = ({part.part: part for part in run.parts()} for run in (old, new))
+    if before.keys() != after.keys():
+        held = (
+            f"{run.folder} holds " + (", ".join(map(str, parts)) if len(parts) > 1 else "one run")
+            for run, parts in ((old, before), (new, after))
+        )
+        raise InputError(
+            f"the folders do not hold the same runs: {'; '.join(held)}. "
+            "Import each run into a folder of its own, and compare those"
+        )
+    return [(before[name], after[name]) for name in before]

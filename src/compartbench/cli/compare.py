@@ -34,22 +34,25 @@ def command(
     """Fail if an overhead or the profile has grown, or a wall has weakened or gone."""
     import json
 
-    from compartbench.analysis.gate import compare
+    from compartbench.analysis.gate import compare, matching_runs
     from compartbench.analysis.summary import analyse
     from compartbench.cli._parsing import parse_names
     from compartbench.report.console import print_blocks
-    from compartbench.report.gate import blocks, record
+    from compartbench.report.gate import blocks, failures, record
     from compartbench.results.run import open_run
 
     if format.lower() not in ("text", "json"):
         raise InputError(unknown("format", format, ("text", "json")))
     limit, required = _share("--fail-over", fail_over), parse_names(require or ())
     most = None if max_overhead is None else _share("--max-overhead", max_overhead)
-    runs = analyse(open_run(old)), analyse(open_run(new), require=required)
-    gate = compare(*runs, limit, strict=strict, required=bool(required), max_overhead=most)
+    gates = []
+    for before, after in matching_runs(open_run(old), open_run(new)):
+        runs = analyse(before), analyse(after, require=required)
+        gate = compare(*runs, limit, strict=strict, required=bool(required), max_overhead=most)
+        gates.append(gate)
     if format.lower() == "json":
-        print(json.dumps(record(gate), indent=1))
+        print(json.dumps(record(*gates), indent=1))
     else:
-        print_blocks(blocks(gate))
-    if gate.failures:
-        raise MeasurementError("; ".join(gate.failures))
+        print_blocks(block for gate in gates for block in blocks(gate))
+    if found := failures(gates):
+        raise MeasurementError("; ".join(found))

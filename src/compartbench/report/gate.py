@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from compartbench.analysis.gate import Change, Gate
+from compartbench.analysis.guards import Ceiling
 from compartbench.analysis.statistics import FEWEST_FOR_VERDICT, Comparison
 from compartbench.report import phrases
 from compartbench.report.document import Block, Bullets, Paragraph, Table
@@ -76,10 +77,10 @@ def blocks(gate: Gate) -> Iterator[Block]:
         yield Paragraph("Whatever the times say, this fails the gate:")
         yield Bullets(gate.breaches)
     grown, within, undecided = (len(gate.having(s)) for s in ("grown", "within", "undecided"))
+    outcome = _of_run(gate, "Failed" if gate.failures else "Passed")
     yield Paragraph(
-        f"{'Failed' if gate.failures else 'Passed'}. Overheads: {grown} grown, {within} within "
-        f"{limit}, {undecided} undecided. Probes: {len(gate.probes)} compared, "
-        f"{len(gate.weakened)} no longer contained."
+        f"{outcome}. Overheads: {grown} grown, {within} within {limit}, {undecided} undecided. "
+        f"Probes: {len(gate.probes)} compared, {len(gate.weakened)} no longer contained."
     )
 
 
@@ -98,30 +99,39 @@ def _cell(change: Change) -> Plain:
     }
 
 
-def record(gate: Gate) -> Plain:
+def _overhead(ceiling: Ceiling) -> Plain:
+    return {
+        "experiment": ceiling.cell.experiment,
+        "params": ceiling.cell.params,
+        "metric": ceiling.cell.metric,
+        "mechanism": ceiling.cell.mechanism,
+        "ratio": ceiling.ratio and ceiling.ratio.ratio,
+        "ratio_ci": ceiling.ratio and ceiling.ratio.interval,
+        "status": ceiling.status,
+    }
+
+
+def _of_run(gate: Gate, text: str) -> str:
+    return f"{gate.new.run.part}: {text}" if gate.new.run.part else text
+
+
+def failures(gates: Sequence[Gate]) -> list[str]:
+    return [_of_run(gate, failure) for gate in gates for failure in gate.failures]
+
+
+def record(*gates: Gate) -> Plain:
     return {
         "format": 1,
-        "passed": not gate.failures,
-        "failures": gate.failures,
-        "fail_over": gate.limit,
-        "cells": [_cell(change) for change in gate.changes],
-        "weakened": [new.model_dump() for _, new in gate.weakened],
-        "only_old": gate.only_old,
-        "only_new": gate.only_new,
-        "notes": gate.notes,
-        "breaches": gate.breaches,
-        "strict": gate.strict,
-        "max_overhead": gate.max_overhead,
-        "overheads": [
-            {
-                "experiment": each.cell.experiment,
-                "params": each.cell.params,
-                "metric": each.cell.metric,
-                "mechanism": each.cell.mechanism,
-                "ratio": each.ratio and each.ratio.ratio,
-                "ratio_ci": each.ratio and each.ratio.interval,
-                "status": each.status,
-            }
-            for each in gate.ceilings
-        ],
+        "passed": not failures(gates),
+        "failures": failures(gates),
+        "fail_over": gates[0].limit,
+        "cells": [_cell(change) for gate in gates for change in gate.changes],
+        "weakened": [new.model_dump() for gate in gates for _, new in gate.weakened],
+        "only_old": [name for gate in gates for name in gate.only_old],
+        "only_new": [name for gate in gates for name in gate.only_new],
+        "notes": [note for gate in gates for note in gate.notes],
+        "breaches": [breach for gate in gates for breach in gate.breaches],
+        "strict": gates[0].strict,
+        "max_overhead": gates[0].max_overhead,
+        "overheads": [_overhead(ceiling) for gate in gates for ceiling in gate.ceilings],
     }
