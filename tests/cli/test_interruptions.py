@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from support import COMPARTBENCH, need, need_root, processes_naming, wait_until
+from support import COMPARTBENCH, cli, need, need_root, processes_naming, wait_until
 
 EARLIER = {"data": "some text\n", "p.toml": "# Mine.\nread = []\n", "earlier": "mine\n"}
 # One child stays in the command's group, and one leaves it.
@@ -79,6 +79,28 @@ def test_an_interruption_leaves_nothing(project, name, awaited, send, ending):
         assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode in (-ending, 128 + ending)
     assert_nothing_is_left(project)
+
+
+def test_a_kill_leaves_no_output_that_was_made_empty(project):
+    (profile := project.parent / "writes.toml").write_text('write = ["new/deep/out", "logs/"]')
+    command = [*COMPARTBENCH, "exec", "-m", "landlock", "--profile", profile, "--", "sleep", "904"]
+    with subprocess.Popen(command, cwd=project) as process:
+        wait_until((project / "new/deep/out").exists, process)
+        process.kill()
+    assert_nothing_is_left(project)
+    assert {path.name for path in project.iterdir()} == set(EARLIER)
+
+
+def test_an_output_that_was_made_empty_is_not_taken_for_up_to_date(project):
+    need("make", "bwrap")
+    (project / "Makefile").write_text("copy: data\n\tcat data >copy\n")
+    (project / "p.toml").write_text('read = ["Makefile", "data"]\nwrite = ["copy"]')
+    cli("exec", "-m", "bubblewrap", "--profile", "p.toml", "--", "make", cwd=project)
+    assert (project / "copy").read_text() == EARLIER["data"]
+    (project / "copy").unlink()
+    cli("export", "p.toml", "--as", "bwrap", "-o", "wall", "--", "make", cwd=project)
+    subprocess.run(["./wall", "make"], cwd=project, check=True)
+    assert (project / "copy").read_text() == EARLIER["data"]
 
 
 def test_a_kill_while_preparing_ends_the_compiler(project, monkeypatch):

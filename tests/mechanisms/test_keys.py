@@ -31,7 +31,8 @@ rounds = 1
 schedule = "apart"
 experiments = ["{experiment}"]
 probes = [
-  "library-memory", "library-call", "library-faults", "heap-overflow", "double-free", "method-table",
+  "library-memory", "library-call", "library-faults",
+  "heap-overflow", "double-free", "method-table",
 ]
 """
 

@@ -13,7 +13,8 @@ from compartbench.access.calls import LIST_NUMBERS, numbers_of, read_numbers
 from compartbench.access.layout import Layout
 from compartbench.access.model import NEW_NAMES, Profile
 from compartbench.access.mounts import folders_of_real_links
-from compartbench.access.placing import lay_out, outputs_in_place
+from compartbench.access.outputs import outputs_in_place
+from compartbench.access.placing import lay_out
 from compartbench.access.profile_file import absolute, anchored, read_profile
 from compartbench.access.secrets import secret_variables
 from compartbench.errors import InputError

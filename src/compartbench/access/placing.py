@@ -1,8 +1,7 @@
 """Lays a profile out on this machine's file system."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from compartbench.access.layout import Layout
@@ -150,35 +149,3 @@ def lay_out(profile: Profile, directory: str, system_paths: Sequence[str]) -> La
         hidden_folders=placer.hidden_folders,
         screens=placer.screens,
     )
-
-
-def _make(path: str) -> Iterator[Path]:
-    """Gives each thing that it makes, outermost first."""
-    for folder in [*map(Path, ancestors(path))][::-1]:
-        if not folder.exists():
-            folder.mkdir()
-            yield folder
-    if not path.endswith("/"):
-        Path(path).touch(exist_ok=False)
-        yield Path(path)
-
-
-@contextmanager
-def outputs_in_place(profile: Profile) -> Iterator[None]:
-    """Only what exists can be granted. So a missing output is made empty, and removed if unused."""
-    made: dict[Path, int] = {}
-    try:
-        for path in profile.outputs:
-            try:
-                if not os.path.lexists(path):
-                    made |= {each: each.stat().st_mtime_ns for each in _make(path)}
-            except OSError as error:
-                raise InputError(f"write: cannot make {path}: {error.strerror}") from None
-        yield
-    finally:
-        for each, stamp in reversed(made.items()):
-            with suppress(OSError):
-                if each.is_dir():
-                    each.rmdir()
-                elif (each.stat().st_size, each.stat().st_mtime_ns) == (0, stamp):
-                    each.unlink()

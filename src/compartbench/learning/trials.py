@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 from compartbench.access.model import Access
-from compartbench.access.placing import outputs_in_place
+from compartbench.access.outputs import outputs_in_place
 from compartbench.building.builder import Builder
 from compartbench.building.install import install
 from compartbench.building.installed import Installed

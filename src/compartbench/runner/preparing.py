@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from compartbench.access.grants import check_paths, with_reading
 from compartbench.access.model import Profile
+from compartbench.access.outputs import outputs_in_place
 from compartbench.access.paths import parent
-from compartbench.access.placing import outputs_in_place
 from compartbench.access.settling import settled
 from compartbench.batch import Batch
 from compartbench.building.builder import Builder

@@ -57,7 +57,8 @@ def _outputs(request: Request) -> Iterator[str]:
             name, folder = _path(request, path), _path(request, parent(path))
             yield f"[ -d {folder} ] || mkdir -p {folder} || exit 125"
             if not path.endswith("/"):
-                yield f"[ -e {name} ] || : >{name}"
+                # So old that `make` does not take it for up to date.
+                yield f"[ -e {name} ] || touch -t 197001030000 {name}"
 
 
 def _kernel_folders(request: Request) -> Iterator[str]:
