@@ -21,8 +21,8 @@ WRAPPED = "-Wl,--wrap=send_answer,--wrap=send_request,--wrap=receive_request"
 
 
 def objects(folder, prefix, parts, flags):
-    names = [f"{prefix}-{part}.o" for part in (*parts, "marshal")]
-    for name, part in zip(names, (*parts, "marshal"), strict=True):
+    names = [f"{prefix}-{part}.o" for part in (*parts, *recipes.BOTH_SIDES)]
+    for name, part in zip(names, (*parts, *recipes.BOTH_SIDES), strict=True):
         compile_c(folder, *flags, "-c", "-o", name, NATIVE / "dropin" / f"{part}.c")
     return names
 

@@ -9,6 +9,7 @@ from compartbench.building.sources import digest
 NATIVE = "src/native/dropin"
 CALLER = ("call", "caller_values", "objects", "grants", "index", "lent_files", "link", "evidence")
 HOST = ("host", "host_values", "host_files", "warden")
+BOTH_SIDES = ("marshal", "call_state")
 _PRIVATE = ("-fPIC", "-fvisibility=hidden", f"-I{NATIVE}")
 
 
@@ -18,7 +19,7 @@ def runtime(installed: Installed, parts: Sequence[str]) -> list[Recipe]:
     folder = f"bin/dropin-{digest(compile_)}"
     return [
         Recipe(f"{folder}/{part}.o", [[*compile_, f"{folder}/{part}.o", f"{NATIVE}/{part}.c"]])
-        for part in (*parts, "marshal")
+        for part in (*parts, *BOTH_SIDES)
     ]
 
 
