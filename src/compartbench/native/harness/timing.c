@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { MAX_METRICS = 64, MAX_SLICES = 64, WARM_UP_DIVISOR = 8 };
+enum { SHORT_LOOKS = 16, MOST_DISTURBANCE = 8 };
 
 static struct metric {
     const char *name;
@@ -51,23 +52,37 @@ void cb_pin(int core) {
         (void)pin_to_cores(cores, core);
 }
 
-/* The count that takes about `target` nanoseconds. */
+static double time_of_one(const struct cb_workload *workload, uint64_t iterations) {
+    uint64_t start = cb_now();
+    workload->run(iterations);
+    return (double)(cb_now() - start) / (double)iterations;
+}
+
+/* The time of one iteration with nobody else on the core: some short look falls between two
+ * interruptions. It may also only fill a buffer, so it is believed up to a point. */
+static double undisturbed(const struct cb_workload *workload, uint64_t iterations, double seen) {
+    double least = seen;
+    for (uint64_t look = 0; look < SHORT_LOOKS && look < iterations / 2; look++) {
+        double each = time_of_one(workload, 1 + iterations / SHORT_LOOKS);
+        least = each < least ? each : least;
+    }
+    return least > seen / MOST_DISTURBANCE ? least : seen / MOST_DISTURBANCE;
+}
+
+/* The count that takes about `target` nanoseconds. On a busy machine a longer sample is more often
+ * interrupted, so a count that is off would make its mechanism look faster or slower. */
 static uint64_t calibrate(const struct cb_workload *workload, uint64_t target) {
     const uint64_t most = UINT64_C(1) << 40;
     workload->run(1);
     for (uint64_t iterations = 1; iterations < most; iterations *= 2) {
-        uint64_t start = cb_now();
-        workload->run(iterations);
-        uint64_t elapsed = cb_now() - start;
-        if (elapsed > target / 4) {
-            /* A second look, so that one interruption does not freeze a tiny count. */
-            start = cb_now();
-            workload->run(iterations);
-            uint64_t again = cb_now() - start;
-            elapsed = again < elapsed ? again : elapsed;
-        }
-        if (elapsed > target / 4)
-            return 1 + (uint64_t)((double)iterations * (double)target / (double)elapsed);
+        double long_enough = (double)target / 4 / (double)iterations;
+        double each = time_of_one(workload, iterations);
+        if (each <= long_enough)
+            continue;
+        double again = time_of_one(workload, iterations);
+        each = undisturbed(workload, iterations, again < each ? again : each);
+        if (each > long_enough / 2)
+            return 1 + (uint64_t)((double)target / each);
     }
     cb_fail("the workload's time does not grow with its iterations: its loop is empty");
 }
