@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from compartbench.analysis.crowding import allowing_for_crowding
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import (
     Comparison,
@@ -109,6 +110,7 @@ def compare(analysis: Analysis, cell: Cell, against: str) -> Comparison | None:
     if not analysis.manifest.paired:
         return unpaired(cell.values, base.values, against)
     apart = paired(*pairs(cell, base), against, rank_test=True)
+    apart = apart and allowing_for_crowding(analysis, cell, apart)
     in_turns = _from_turns(cell, base) or _elapsed_from_turns(analysis, cell, base)
     if apart and in_turns and _differ(apart, in_turns):
         cell.apart_because = "turns gave another ratio"

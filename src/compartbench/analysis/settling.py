@@ -8,7 +8,7 @@ from compartbench.analysis.model import Analysis, Cell
 def rounds_to_settle(cell: Cell, margin: float) -> int | None:
     """If the effect is as it now seems: until it is within the margin, or clear of zero."""
     each = cell.versus_baseline
-    if not each or not each.interval or not each.detectable:
+    if not each or not each.interval or not each.detectable or each.is_crowded:
         return None
     half_width = math.log(each.interval[1] / each.ratio)
     room = math.log1p(margin) - each.size

@@ -37,6 +37,8 @@ class Comparison:
     schedule: ScheduleName = "apart"
     # Whether the turns' totals showed a cost that their trimmed slices hid.
     has_bursts: bool = False
+    # Whether its error holds a doubt about the scheduler, which more rounds would not lessen.
+    is_crowded: bool = False
     # What turns gave, where rounds run apart disagreed and so decided.
     overruled: "Comparison | None" = None
 

@@ -272,6 +272,8 @@ class Manifest(Stored):
     access: dict[str, Any] = {}
     versions: dict[str, str] = {}
     host: dict[str, str] = {}
+    # Of the whole machine, as `runnable` in a round is.
+    cores: int | None = Field(default=None, ge=1)
     facts: list[Fact] = []
     definitions: str = ""
     binaries: dict[str, str] = {}

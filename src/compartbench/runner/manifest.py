@@ -135,6 +135,7 @@ def describe_run(
         access=profile.model_dump() | {"system": host.system_paths},
         versions={"compartbench": __version__, "python": platform.python_version()},
         host=host.identity,
+        cores=host.all_cores,
         facts=[
             *host.facts,
             *(fact for each in instruments for fact in each.facts),

@@ -38,6 +38,12 @@ class Host:
         return known | {"User id": str(self.uid), "Usable cores": ",".join(map(str, self.cores))}
 
     @property
+    def all_cores(self) -> int:
+        """Also those that we may not use."""
+        counts = [int(f.value) for f in self.facts if f.name == "Cores" and f.value.isdecimal()]
+        return max(*counts, len(self.cores), 1)
+
+    @property
     def has_cheri(self) -> bool:
         return any(fact.name == "Capability size (bytes)" for fact in self.facts)
 

@@ -1,12 +1,11 @@
 """What else the machine was doing."""
 
 from collections.abc import Iterator
-from statistics import fmean
 
+from compartbench.analysis import crowding
 from compartbench.analysis.model import Analysis
 from compartbench.results.model import Caution
 
-BUSY = 0.9
 STOLEN_SHARE = 0.05
 # The kernel counts stolen time in hundredths of a second.
 LEAST_STOLEN = 0.1
@@ -16,8 +15,13 @@ def check(analysis: Analysis) -> Iterator[Caution]:
     if analysis.swapped:
         message = f"The machine swapped {analysis.swapped:,} pages while it measured."
         yield Caution(code="swapping", message=message)
-    if len(analysis.runnable) > 2 and (others := fmean(analysis.runnable)) > BUSY:
+    if others := crowding.other_tasks(analysis):
         message = f"The machine was loaded: on average {others:.1f} other tasks were running."
+        if crowding.doubt(analysis):
+            message += (
+                " They outnumbered the free cores, so elapsed times that ran apart get wider "
+                "intervals, which only a quieter machine narrows."
+            )
         yield Caution(code="loaded", message=message)
     if analysis.stolen > max(STOLEN_SHARE * analysis.seconds, LEAST_STOLEN):
         message = (

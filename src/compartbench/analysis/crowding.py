@@ -1,0 +1,38 @@
+"""What a ratio of elapsed times is worth when there were more tasks than cores.
+
+The scheduler does not treat all alike: a sandbox with threads of its own, or one that starts its
+program later, may get the core sooner. More rounds do not average that out.
+"""
+
+import math
+from dataclasses import replace
+from statistics import fmean
+
+from compartbench.analysis.model import Analysis, Cell
+from compartbench.analysis.statistics import Comparison
+
+BUSY = 0.9
+# The standard error for each unit of log(tasks / cores). docs/statistics.md has its origin.
+UNFAIRNESS = 0.1
+
+
+def other_tasks(analysis: Analysis) -> float:
+    """How many were running on average, or zero if that is too few to matter."""
+    others = fmean(analysis.runnable) if len(analysis.runnable) > 2 else 0
+    return others if others > BUSY else 0
+
+
+def doubt(analysis: Analysis) -> float:
+    cores = analysis.manifest.cores
+    return UNFAIRNESS * math.log(max(1, (other_tasks(analysis) + 1) / cores)) if cores else 0
+
+
+def _is_elapsed(cell: Cell) -> bool:
+    is_time_or_rate = cell.unit == "ns" or cell.unit.endswith("/s")
+    return is_time_or_rate and cell.info.source in ("program", "wall")
+
+
+def allowing_for_crowding(analysis: Analysis, cell: Cell, apart: Comparison) -> Comparison:
+    if apart.error is None or not _is_elapsed(cell) or not (added := doubt(analysis)):
+        return apart
+    return replace(apart, error=math.hypot(apart.error, added), is_crowded=True)
