@@ -13,7 +13,7 @@ from compartbench.analysis.statistics import Comparison
 
 BUSY = 0.9
 # The standard error for each unit of log(tasks / cores). docs/statistics.md has its origin.
-UNFAIRNESS = 0.1
+UNFAIRNESS = 0.15
 
 
 def other_tasks(analysis: Analysis) -> float:
