@@ -17,7 +17,7 @@ from compartbench.mechanisms.model import MECHANISMS, Mechanism, load_mechanism
 from compartbench.mechanisms.template import expand
 from compartbench.study.model import Study
 from compartbench.targets.opened import OpenTarget
-from compartbench.targets.tools import locate
+from compartbench.targets.tools import is_present, locate
 
 _WAS_WRITTEN = '[ -f "$0" ] || { echo "nothing was written to \\$OUT"; exit 1; }'
 
@@ -52,13 +52,20 @@ def user_program(target: OpenTarget, study: Study) -> UserProgram:
     return UserProgram(study.command[0], directory, study.binary, study.build)
 
 
+def _files_of(target: OpenTarget, program: UserProgram) -> list[str]:
+    """The name in the command need not be a file, if each mechanism has a form of its own."""
+    has_forms = program.builds or program.binaries
+    is_absent = has_forms and not is_present(target.workspace, program.directory, program.name)
+    return [*([] if is_absent else [program.name]), *program.binaries.values()]
+
+
 def command_paths(target: OpenTarget, study: Study) -> list[str]:
     """What the user's command must be allowed to read."""
     program = user_program(target, study)
     if not study.access.working_folder:
         return []
     paths = [program.directory]
-    for name in (program.name, *program.binaries.values()):
+    for name in _files_of(target, program):
         paths += program_paths(target, program.directory, name)
     if study.input and not target.is_remote:
         # For a program that opens /dev/stdin anew.
@@ -72,7 +79,7 @@ def with_own_program(target: OpenTarget, study: Study, profile: Profile) -> Prof
     if not study.command or not profile.is_exact:
         return profile
     program = user_program(target, study)
-    names = (program.name, *program.binaries.values())
+    names = _files_of(target, program)
     paths = [locate(target.workspace, program.directory, name)[0] for name in names]
     key = "run" if profile.run else "read"
     given = getattr(profile, key)

@@ -34,6 +34,10 @@ def ask(workspace: Workspace, directory: str, script: str, *arguments: str) -> l
     return None if result.failed_step else result.stdout.splitlines()
 
 
+def is_present(workspace: Workspace, directory: str, name: str) -> bool:
+    return bool(ask(workspace, directory, _LOCATE, name))
+
+
 def locate(workspace: Workspace, directory: str, name: str) -> list[str]:
     """A program's absolute path, and the file that this leads to."""
     if not (paths := ask(workspace, directory, _LOCATE, name)):
