@@ -101,6 +101,61 @@ def test_one_sample_settles_no_claim(make_run, filled, compare, bounds):
 
 
 @pytest.mark.parametrize(
+    "more",
+    [
+        "percentile = 50",
+        "percentile = 99",
+        'statistic = "max"',
+        'statistic = "sd"',
+        'along = "sample"',
+        'along = "sample", at = 1',
+        'against = { configuration = "plain", statistic = "min" }',
+    ],
+)
+@pytest.mark.parametrize("compare", ["overhead", "difference"])
+def test_noise_settles_no_claim(make_run, filled, compare, more):
+    run = make_run("run", {"native": 1, "wall": 1}, noise=0.2, rounds=12)
+    [judged] = filled(claim("at_least = 0", f", {more}").replace("overhead", compare), run)[
+        "claims"
+    ]
+    assert judged["verdict"] == "not measured here", judged
+
+
+def test_a_percentiles_interval_is_that_of_its_ranks(make_run, filled):
+    run = make_run("run", {"native": 1}, noise=0.2, rounds=100)
+    ranked = sorted(each.records[0].values["launch"] for each in open_run(run).rounds())
+    # Of 100 samples, the 84th and the 96th hold the 90th percentile 95 times in 100.
+    bounds = [(ranked[83], ranked[95]), (ranked[84], ranked[95]), (ranked[83], ranked[94])]
+    claims = "".join(
+        f'[[claims]]\ntext = "C"\ntake = {{ {TAKE}, percentile = 90 }}\n'
+        f"at_least = {low}\nat_most = {high}\n"
+        for low, high in bounds
+    )
+    verdicts = [each["verdict"] for each in filled(claims, run)["claims"]]
+    assert verdicts == ["agrees", "not measured here", "not measured here"]
+
+
+def table(rows, columns='{ title = "Value" }', take=TAKE):
+    head = '[[items]]\nname = "Table 1"\ncaption = "C"\n'
+    return f"{head}take = {{ {take} }}\nrows = [{rows}]\ncolumns = [{columns}]\n"
+
+
+def test_a_curve_has_the_statistic_that_was_asked_for(make_run, filled):
+    run = make_run("run", {"native": 1}, noise=0.2, rounds=11)
+    times = sorted(each.records[0].values["launch"] for each in open_run(run).rounds())
+    rows = '{ title = "sd", statistic = "sd" }, { title = "90th", percentile = 90 }'
+    values = filled(table(rows, take=f'{TAKE}, along = "sample"'), run)["values"]
+    assert [each["value"] for each in values] == pytest.approx([statistics.stdev(times), times[9]])
+
+
+@pytest.mark.parametrize("against", ["", ', against = "plain"'])
+def test_another_mechanism_is_compared_with_the_baseline_and_not_itself(make_run, filled, against):
+    run = make_run("run", {"native": 1, "other": 3}, noise=0)
+    [place] = filled(table(f'{{ mechanism = "other", compare = "ratio"{against} }}'), run)["values"]
+    assert place["value"] == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
     ("mechanism", "labels", "label"),
     [
         ("model", [], "modelled"),
@@ -158,6 +213,19 @@ def test_another_baseline_moves_the_percentages_and_not_the_claims(make_run, fil
     overhead = by_place(paper)["walled", "Overhead"]
     assert overhead["value"] == pytest.approx(-50, abs=0.1) and overhead["published"] is None
     assert paper["claims"][0]["verdict"] == "agrees"
+
+
+def test_another_baseline_does_not_take_the_place_of_the_papers(make_run, filled):
+    run = make_run("run", {"native": 1, "other": 3}, noise=0)
+    text = table('{ title = "Launch" }') + 'published.Launch = "1,000"'
+    [place] = filled(text, run, baseline="other")["values"]
+    assert (place["value"], place["difference"]) == (1000, "equal")
+
+
+def test_a_mechanism_that_fills_two_configurations_stands_for_the_first(make_run, filled):
+    run = make_run("run", {"native": 1, "wall": 1.5})
+    paper = filled('again = { mechanisms = "native" }' + TABLE, run, baseline="native")
+    assert paper["baseline"] == "plain" and by_place(paper)["walled", "Overhead"]["published"]
 
 
 def test_any_report_takes_another_baseline(make_run):

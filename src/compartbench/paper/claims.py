@@ -78,7 +78,7 @@ def _listed(cases: list[tuple[str, Value]]) -> str:
 
 def judge(paper: Paper, claim: Claim) -> Judgement:
     """A claim is about the paper's own baseline, whichever the report shows."""
-    paper = replace(paper, baseline=next(iter(paper.layout.configurations)))
+    paper = replace(paper, baseline=paper.own_baseline)
     if not claim.take:
         return Judgement(claim.text, NOT_MEASURED, f"It needs {claim.needs}.")
     by_result: dict[bool | None, list[tuple[str, Value]]] = {True: [], False: [], None: []}

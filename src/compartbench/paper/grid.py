@@ -87,7 +87,7 @@ def _published(item: Item, rows: Sequence[Line], width: int) -> dict[str, list[P
 
 def _place(paper: Paper, take: Take, published: Published | None) -> Place:
     # What the paper printed is against its own baseline.
-    is_moved = take.compare and not take.against and not paper.has_own_baseline
+    is_moved = take.compare and not take.against and paper.baseline != paper.own_baseline
     return Place(take, value_of(paper, take), None if is_moved else published)
 
 

@@ -111,7 +111,7 @@ def fits(analysis: Analysis, take: Take, params: Params) -> bool:
 
 
 def selections(paper: Paper, take: Take) -> Iterator[Selection]:
-    name = take.configuration or paper.baseline
+    name = take.configuration or paper.own_baseline
     own: Mapping[str, Value] = paper.layout.configurations[name].params
     take = take.model_copy(update={"params": {**own, **take.params}})
     for filler in paper.sources[name]:
@@ -133,7 +133,7 @@ def only(found: Sequence[Found]) -> Found:
 
 
 def not_measured(paper: Paper, take: Take) -> NotMeasured:
-    name = take.configuration or paper.baseline
+    name = take.configuration or paper.own_baseline
     if not paper.sources[name]:
         return NotMeasured(", and ".join(filter(None, (paper.lack(name), take.needs))))
     found = list(selections(paper, take))

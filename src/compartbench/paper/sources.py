@@ -35,8 +35,9 @@ class Paper:
     baseline: str
 
     @property
-    def has_own_baseline(self) -> bool:
-        return self.baseline == next(iter(self.layout.configurations))
+    def own_baseline(self) -> str:
+        """It fills each place that names no configuration, also under `--baseline`."""
+        return next(iter(self.layout.configurations))
 
     def leaves_out(self, configuration: str) -> bool:
         known = self.layout.configurations.get(configuration)
@@ -99,7 +100,8 @@ def open_paper(path: Path, analyses: Sequence[Analysis], baseline: str | None = 
         )
         for name in layout.configurations
     }
-    filled = {source.mechanism: name for name, found in sources.items() for source in found}
+    # A mechanism that fills several stands for the first.
+    filled = {each.mechanism: name for name, found in reversed(sources.items()) for each in found}
     chosen = baseline or next(iter(sources))
     if chosen not in sources and chosen not in filled:
         sources[chosen] = [Source(each, chosen) for each in analyses if chosen in each.mechanisms]

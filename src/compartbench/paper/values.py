@@ -5,23 +5,31 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import bdtr
 
 from compartbench.analysis.comparing import pairs
 from compartbench.analysis.model import Cell
-from compartbench.analysis.statistics import Samples, mean_interval, median_interval, ratio_of_means
+from compartbench.analysis.statistics import (
+    ALPHA,
+    Samples,
+    mean_interval,
+    median_interval,
+    ratio_of_means,
+)
 from compartbench.paper import readings
 from compartbench.paper.assessed import assessed
 from compartbench.paper.layout import Take
 from compartbench.paper.selecting import NotMeasured, Selection, not_measured, only, selections
 from compartbench.paper.sources import Paper, Source
 from compartbench.paper.units import factor, stored_unit
+from compartbench.results.model import Params
 
 # For `along`: the samples of a cell, in their order.
 SAMPLE = "sample"
 # For `along`: the readings of a meter or a thermometer, by their time.
 READING = "reading"
 Interval = tuple[float, float]
-# Of a mean that has too few samples for an interval, so that it settles no claim.
+# Of a figure from samples that give it no interval, so that it settles no claim.
 _UNBOUNDED = (-math.inf, math.inf)
 Curve = Sequence[tuple[float, float]]
 _STATISTICS: dict[str, Callable[[Samples], np.floating]] = {
@@ -48,12 +56,16 @@ class Value:
     missing: str = ""
 
 
-def _scale(selection: Selection, stored: str, params: dict[str, int | float | str]) -> float:
-    take = selection.take
+def _times(take: Take, params: Params) -> float:
     divisor = params.get(take.per) if take.per else 1
     if not isinstance(divisor, int | float) or not divisor:
         raise NotMeasured(f"{take.experiment} has no number '{take.per}' to divide by")
-    return factor(stored, take.unit or stored) * take.times / divisor
+    return take.times / divisor
+
+
+def _scale(selection: Selection, stored: str, params: Params) -> float:
+    take = selection.take
+    return factor(stored, take.unit or stored) * _times(take, params)
 
 
 def _deviation(selection: Selection, cell: Cell) -> float | None:
@@ -63,38 +75,58 @@ def _deviation(selection: Selection, cell: Cell) -> float | None:
     return math.hypot(math.sqrt(np.mean(within.values**2)), cell.sd or 0) if within else None
 
 
-def _by_process(cell: Cell, statistic: Callable[[Samples], np.floating]) -> Samples:
-    """An interval rests on one figure for each process, since its trials are not independent."""
-    if not cell.repeats:
-        return cell.values
-    return np.array([statistic(cell.repeats[n]) for n in cell.rounds.tolist() if n in cell.repeats])
+def _is_mean(take: Take) -> bool:
+    return take.percentile is None and take.statistic in ("mean", "mean-sd")
+
+
+def _summary(take: Take, samples: Samples) -> float:
+    if take.percentile is not None:
+        return float(np.percentile(samples, take.percentile))
+    if take.statistic != "sd":
+        return float(_STATISTICS.get(take.statistic, np.mean)(samples))
+    if len(samples) < 2:
+        raise NotMeasured("one sample has no deviation")
+    return float(samples.std(ddof=1))
+
+
+def _rank_interval(cell: Cell, percentile: float) -> Interval:
+    """It rests on one figure for each process, since the trials of one are not independent."""
+    if cell.repeats:
+        trials = (cell.repeats[n] for n in cell.rounds.tolist() if n in cell.repeats)
+        return median_interval(np.array([np.percentile(each, percentile) for each in trials]))
+    count = len(cell.values)
+    # For each number, the chance that at most so many samples lie below the true percentile.
+    chances = bdtr(np.arange(count + 1), count, percentile / 100)
+    low, high = np.searchsorted(chances, [ALPHA / 2, 1 - ALPHA / 2])
+    ranked = [0, *sorted(cell.values.tolist()), math.inf]
+    return ranked[low], ranked[high + 1]
+
+
+def _interval(take: Take, cell: Cell) -> Interval:
+    if _is_mean(take):
+        return mean_interval(cell.values) or _UNBOUNDED
+    if take.percentile is not None:
+        return _rank_interval(cell, take.percentile)
+    return _rank_interval(cell, 50) if take.statistic == "median" else _UNBOUNDED
 
 
 def _statistic(selection: Selection, cell: Cell) -> Value:
     take, scale = selection.take, _scale(selection, cell.unit, cell.params)
     samples, deviation = cell.trials * scale, _deviation(selection, cell)
     sd = None if deviation is None else deviation * scale
-    value = Value(None, take.unit or cell.unit, samples=samples, cell=cell)
-    if take.percentile is not None:
-        return replace(value, number=float(np.percentile(samples, take.percentile)))
-    if take.statistic in _STATISTICS:
-        is_median = take.statistic == "median"
-        interval = median_interval(_by_process(cell, np.median) * scale) if is_median else None
-        return replace(value, number=float(_STATISTICS[take.statistic](samples)), interval=interval)
-    if take.statistic == "sd":
-        if sd is None:
-            raise NotMeasured("one sample has no deviation")
-        return replace(value, number=sd)
-    shown = sd if take.statistic == "mean-sd" else None
-    interval = mean_interval(cell.values * scale) or _UNBOUNDED
-    return replace(value, number=float(samples.mean()), sd=shown, interval=interval)
+    low, high = _interval(take, cell)
+    is_sd = take.statistic == "sd" and take.percentile is None
+    number = sd if is_sd and sd is not None else _summary(take, samples)
+    shown = sd if _is_mean(take) and take.statistic == "mean-sd" else None
+    # Pooled trials may put the figure outside what the processes' own figures span.
+    interval = min(low * scale, number), max(high * scale, number)
+    return Value(number, take.unit or cell.unit, shown, interval, samples, cell=cell)
 
 
 def _on_curve(take: Take, curve: Curve, unit: str) -> Value:
     if take.at == "any":
         heights = np.array([y for _, y in curve if not math.isnan(y)])
-        number = _STATISTICS.get(take.statistic, np.mean)(heights)
-        return Value(float(number), unit, samples=heights, curve=curve)
+        return Value(_summary(take, heights), unit, samples=heights, curve=curve)
     if take.at == "recovery":
         raise ValueError(f"a recovery needs along = '{READING}'")
     if take.at == "peak":
@@ -132,7 +164,8 @@ def _from(selection: Selection) -> Value | None:
     if take.count:
         if not (counted := selection.counted()):
             return None
-        return Value(only(counted).counts[take.count] * take.times, take.unit)
+        planned = only(counted)
+        return Value(planned.counts[take.count] * _times(take, planned.params), take.unit)
     if take.along == READING:
         return _from_readings(selection)
     if take.along and take.along != SAMPLE:
@@ -152,7 +185,8 @@ def _from(selection: Selection) -> Value | None:
     if take.along:
         first_process = next(map(len, cell.repeats.values()), None)
         heights = value.samples[:first_process].tolist()
-        return _on_curve(take, list(enumerate(heights, 1)), value.unit)
+        along = _on_curve(take, list(enumerate(heights, 1)), value.unit)
+        return replace(along, interval=_UNBOUNDED)
     return value
 
 
@@ -163,14 +197,20 @@ def _plain(paper: Paper, take: Take) -> Value:
     raise not_measured(paper, take)
 
 
-def _ratio_interval(one: Value, other: Value, ratio: float, take: Take) -> Interval | None:
-    """Means of one run are paired by round. For medians it is wider than it need be."""
-    if not (one.cell and other.cell and one.interval and other.interval):
+def _ends(value: Value) -> Interval:
+    """A count, or a point of one record's series, is taken as it is."""
+    return value.interval or (value.number or 0, value.number or 0)
+
+
+def _ratio_interval(one: Value, other: Value, ratio: float, of_means: bool) -> Interval | None:
+    """Means of one run are paired by round. For the rest it is wider than it need be."""
+    if not (one.interval or other.interval):
         return None
-    if take.statistic == "median":
-        is_bounded = other.interval[0] > 0
-        highest = one.interval[1] / other.interval[0] if is_bounded else math.inf
-        return one.interval[0] / other.interval[1], highest
+    if _UNBOUNDED in (one.interval, other.interval):
+        return _UNBOUNDED
+    if not (of_means and one.cell and other.cell):
+        (low, high), (other_low, other_high) = _ends(one), _ends(other)
+        return low / other_high, high / other_low if other_low > 0 else math.inf
     analysis = one.sources[0].analysis
     is_paired = analysis is other.sources[0].analysis and analysis.manifest.paired
     is_paired &= np.array_equal(one.cell.rounds, other.cell.rounds)
@@ -180,9 +220,16 @@ def _ratio_interval(one: Value, other: Value, ratio: float, take: Take) -> Inter
     return interval or _UNBOUNDED
 
 
+def _other_side(paper: Paper, take: Take) -> Take:
+    against = take.against or Take(configuration=paper.baseline)
+    # A configuration comes with its own mechanism.
+    return take.over(Take(mechanism="") if against.configuration else None, against)
+
+
 def _compared(paper: Paper, take: Take) -> Value:
     one = _plain(paper, take)
-    other = _plain(paper, take.over(take.against or Take(configuration=paper.baseline)))
+    other_take = _other_side(paper, take)
+    other = _plain(paper, other_take)
     sources = one.sources + other.sources
     if one.number is None or other.number is None:
         raise ValueError("only numbers can be compared")
@@ -191,8 +238,8 @@ def _compared(paper: Paper, take: Take) -> Value:
     if one.sources[0].analysis.manifest.host != other.sources[0].analysis.manifest.host:
         raise NotMeasured("the two sides ran on different machines")
     if take.compare == "difference":
-        ours, theirs = one.interval, other.interval
-        widest = (ours[0] - theirs[1], ours[1] - theirs[0]) if ours and theirs else None
+        (low, high), (other_low, other_high) = _ends(one), _ends(other)
+        widest = (low - other_high, high - other_low) if one.interval or other.interval else None
         return Value(one.number - other.number, one.unit, interval=widest, sources=sources)
     if other.number <= 0:
         raise NotMeasured("the side to compare with is not above zero")
@@ -204,7 +251,8 @@ def _compared(paper: Paper, take: Take) -> Value:
         "loss": (-100, 100, "%"),
         "cost": (-100, 100, "%") if is_rate else (100, -100, "%"),
     }[take.compare]
-    ends = sorted(start + slope * end for end in _ratio_interval(one, other, ratio, take) or ())
+    of_means = _is_mean(take) and _is_mean(other_take)
+    ends = sorted(start + slope * end for end in _ratio_interval(one, other, ratio, of_means) or ())
     interval = (ends[0], ends[1]) if ends else None
     return Value(start + slope * ratio, unit, interval=interval, sources=sources)
 
@@ -214,6 +262,8 @@ def value_of(paper: Paper, take: Take) -> Value:
     is_figure = take.experiment and (take.metric or take.count)
     if not (is_figure or take.probe or take.assessed or take.needs):
         raise ValueError("it names no experiment and metric, no probe, and nothing that it needs")
+    if take.assessed and take.compare:
+        raise ValueError("an assessment's counts cannot be compared: `of` gives a percentage")
     try:
         if take.assessed:
             return Value(assessed(paper, take.assessed), "%" if take.assessed.of else take.unit)
