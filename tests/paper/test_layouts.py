@@ -47,13 +47,18 @@ def claim(bounds, more=""):
 
 
 @pytest.fixture
-def filled(tmp_path):
+def assembled(tmp_path):
     def fill(text, *folders, baseline=None):
         (path := tmp_path / "own.paper.toml").write_text(HEAD + text)
         analyses = [analyse(open_run(folder)) for folder in folders]
-        return records.whole(assemble(open_paper(path, analyses, baseline)))
+        return assemble(open_paper(path, analyses, baseline))
 
     return fill
+
+
+@pytest.fixture
+def filled(assembled):
+    return lambda *arguments, **options: records.whole(assembled(*arguments, **options))
 
 
 def by_place(paper):
@@ -246,6 +251,16 @@ def test_any_report_takes_another_baseline(make_run):
         (', "40"]', "]", "has 1 cells, not 2"),
         ("published.walled", "published.other", "no such row"),
         ('"40"', '"40,5"', "write a decimal point"),
+        ('{ configuration = "plain" }', '"walled"', "2 rows have the title 'walled'"),
+        ('"40"]', '"40"]' + TABLE, "2 items have the name 'Table 1'"),
+        ('"Overhead"', '"Time"', "2 columns have the title 'Time'"),
+        ("published.walled", 'kind = "facts"\noptions.facts.A = "B"\npublished.a', "no such row"),
+        ('"40"]', '"40"]\n' + claim("at_least = 2\nat_most = 1"), "at_least is above at_most"),
+        (
+            '"40"]',
+            '"40"]\n[[claims]]\ntext = "C"\ntake.probe = "overflow"\nequals = "contaned"',
+            "Did you mean 'contained'",
+        ),
         ('caption = "Launches"', 'caption = "L"\nkind = "bar"', "Did you mean 'bars'"),
         ('caption = "Launches"', 'caption = "L"\nkind = "bars"', "different units"),
     ],
@@ -253,6 +268,54 @@ def test_any_report_takes_another_baseline(make_run):
 def test_a_fault_of_the_layout_is_named(make_run, filled, old, new, cause):
     with pytest.raises(InputError, match=cause):
         filled(TABLE.replace(old, new), make_run("run", {"native": 1, "wall": 2}, rounds=2))
+
+
+def test_an_empty_place_names_its_cause_once(make_run, assembled):
+    more = """
+        second = { title = "a, that needs b", needs = "a board" }
+        third = { mechanisms = "absent" }
+    """
+    rows = """ "walled", "second", "third", { configuration = "plain", metric = "time" },
+        { title = "metered", configuration = "third", needs = "a meter" }"""
+    [item] = assembled(more + table(rows), make_run("run", {"native": 1})).items
+    assert item.blocks[-1].text == (
+        "Not measured here: walled and a, that needs b need a board; third needs a meter; "
+        "third was not run; startup has no figure 'time' (it has launch)."
+    )
+
+
+@pytest.mark.parametrize("where", ["rows", "columns", "panels"])
+def test_an_optional_line_shows_only_with_a_value(make_run, filled, where):
+    text = f"""
+        [[items]]
+        name = "Table 1"
+        caption = "C"
+        take = {{ {TAKE} }}
+        {where} = ["plain", {{ configuration = "walled", optional = true }}]
+    """
+    for ratios in ({"native": 1}, {"native": 1, "wall": 2}):
+        values = filled(text, make_run(f"of-{len(ratios)}", ratios, noise=0, scale=1))["values"]
+        assert [each["value"] for each in values] == list(ratios.values())
+
+
+def test_a_unit_that_no_heading_can_give_stands_by_its_number(make_run, assembled):
+    rows = '{ title = "A", unit = "µs" }, { title = "B", unit = "ns" }'
+    columns = '{ title = "Time", statistic = "mean" }, { title = "Added", compare = "difference" }'
+    text = table(rows, columns, f'{TAKE}, configuration = "walled"')
+    [item] = assembled(text, make_run("run", {"native": 1, "wall": 3}, noise=0)).items
+    assert [row[2:] for row in item.blocks[0].rows] == [
+        ["3 µs", "2 µs over plain"],
+        ["3,000 ns", "2,000 ns over plain"],
+    ]
+
+
+@pytest.mark.parametrize("kind", ["lines", "bars"])
+def test_the_spread_of_a_time_stops_at_zero(make_run, assembled, kind):
+    run = make_run("run", {"native": 1, "wall": 1}, noise=2)
+    [item] = assembled(table('"plain", "walled"') + f'kind = "{kind}"', run).items
+    [axes] = item.blocks[0].draw().axes
+    highest = max(place.value.number + place.value.sd for place in item.grids[0])
+    assert (axes.dataLim.ymin, axes.dataLim.ymax) == pytest.approx((0, highest))
 
 
 def test_units():

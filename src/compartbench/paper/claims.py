@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from compartbench.errors import unknown
 from compartbench.paper.grid import expand
 from compartbench.paper.layout import Claim, Take
 from compartbench.paper.sources import Paper
@@ -58,6 +59,14 @@ def _holds(claim: Claim, value: Value) -> bool | None:
     return True if least <= low and high <= most else None
 
 
+def _require_possible(claim: Claim, take: Take) -> None:
+    """A mistyped outcome would always differ."""
+    outcomes = ("yes", "no") if take.answer else ("exposed", "contained")
+    words = [take.words.get(each, each).lower() for each in outcomes]
+    if take.probe and claim.equals is not None and claim.equals.lower() not in words:
+        raise ValueError(unknown("outcome", claim.equals, words))
+
+
 def _stand_in(paper: Paper, take: Take, value: Value) -> str:
     """What gave the value, if that is not what the paper measured."""
     for source in value.sources:
@@ -84,7 +93,8 @@ def judge(paper: Paper, claim: Claim) -> Judgement:
     by_result: dict[bool | None, list[tuple[str, Value]]] = {True: [], False: [], None: []}
     missing, stand_in, unit = "", "", ""
     for case in expand(paper, claim.take, claim.cases):
-        value = value_of(paper, take := claim.take.over(case))
+        _require_possible(claim, take := claim.take.over(case))
+        value = value_of(paper, take)
         missing = missing or value.missing
         if not value.missing:
             by_result[_holds(claim, value)].append((case.title, value))

@@ -1,6 +1,7 @@
 """An item's rows and columns, with our value and the published one in each place."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -63,7 +64,8 @@ def expand(
     for line in lines or [Line()]:
         if not line.each:
             own = line.configuration and paper.title(line.configuration)
-            expanded.append(line.model_copy(update={"title": line.title or own or line.metric}))
+            title = line.title or line.mechanism or own or line.metric
+            expanded.append(line.model_copy(update={"title": title}))
             continue
         unclaimed = [title for title in published if title not in (each.title for each in lines)]
         levels = _levels(paper, take.over(line), line.each, unclaimed)
@@ -74,6 +76,13 @@ def expand(
     if len(expanded) > MOST_LINES:
         raise ValueError(f"more than the limit of {MOST_LINES} rows or columns")
     return expanded
+
+
+def _require_own_titles(lines: Sequence[Line], what: str) -> None:
+    """A published value, a record and a key for LaTeX each find their place by its titles."""
+    for title, count in Counter(line.title for line in lines).items():
+        if count > 1:
+            raise ValueError(f"{count} {what} have the title '{title}': give each its own")
 
 
 def _published(item: Item, rows: Sequence[Line], width: int) -> dict[str, list[Published | None]]:
@@ -91,11 +100,14 @@ def _place(paper: Paper, take: Take, published: Published | None) -> Place:
     return Place(take, value_of(paper, take), None if is_moved else published)
 
 
+def _is_shown(paper: Paper, line: Line, places: Iterable[Place]) -> bool:
+    is_spare = line.optional and all(place.value.missing for place in places)
+    return not (is_spare or paper.leaves_out(line.configuration))
+
+
 def _without_left_out(paper: Paper, grid: Grid) -> Grid:
-    rows, columns = (
-        [not paper.leaves_out(line.configuration) for line in lines]
-        for lines in (grid.rows, grid.columns)
-    )
+    rows = [_is_shown(paper, line, grid.places[n]) for n, line in enumerate(grid.rows)]
+    columns = [_is_shown(paper, line, grid.column(n)) for n, line in enumerate(grid.columns)]
     places = [list(compress(row, columns)) for row in compress(grid.places, rows)]
     kept = list(compress(grid.rows, rows)), list(compress(grid.columns, columns))
     return Grid(grid.title, *kept, places)
@@ -107,6 +119,9 @@ def grids(paper: Paper, item: Item) -> list[Grid]:
     takes = [item.take.over(panel) for panel in panels]
     columns = [expand(paper, take, item.columns) for take in takes]
     rows = [expand(paper, take, item.rows, list(item.published)) for take in takes]
+    for what, groups in (("panels", [panels]), ("columns", columns), ("rows", rows)):
+        for lines in groups:
+            _require_own_titles(lines, what)
     if sum(len(r) * len(c) for r, c in zip(rows, columns, strict=True)) > MOST_PLACES:
         raise ValueError(f"more than the limit of {MOST_PLACES:,} values")
     every_row = [row for own in rows for row in own]
@@ -125,5 +140,7 @@ def grids(paper: Paper, item: Item) -> list[Grid]:
             ]
             for row in own_rows
         ]
-        made.append(_without_left_out(paper, Grid(panel.title, own_rows, own_columns, places)))
+        grid = _without_left_out(paper, Grid(panel.title, own_rows, own_columns, places))
+        if not (panel.optional and all(place.value.missing for place in grid)):
+            made.append(grid)
     return made

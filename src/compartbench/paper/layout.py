@@ -1,5 +1,6 @@
 """A layout: a paper's tables, figures and claims, as data. docs/layouts.md is the reference."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -97,6 +98,8 @@ class Line(Take):
     each: str = ""
     # In a figure, it has an axis of its own on the right.
     right: bool = False
+    # Not the paper's own: it is left out unless it has a value.
+    optional: bool = False
 
 
 Lines = Annotated[OneOrMore[Line], Field(max_length=MOST_LINES)]
@@ -155,6 +158,8 @@ class Claim(Definition):
         has_test = (self.at_least, self.at_most, self.equals) != (None, None, None)
         if not (self.take and has_test) and not (self.needs and not self.take):
             raise ValueError("a claim has `take` with at_least, at_most or equals; or else `needs`")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("at_least is above at_most, so no value could agree")
         return self
 
 
@@ -178,6 +183,13 @@ class Layout(Definition):
         for place, take in takes:
             for name in set(take.configurations()) - self.configurations.keys():
                 raise ValueError(f"{place}: {unknown('configuration', name, self.configurations)}")
+        return self
+
+    @model_validator(mode="after")
+    def _own_names(self) -> Self:
+        for name, count in Counter(item.name for item in self.items).items():
+            if count > 1:
+                raise ValueError(f"{count} items have the name '{name}': give each its own")
         return self
 
 

@@ -8,7 +8,7 @@ from compartbench.analysis.model import Analysis, Cell
 from compartbench.experiments.params import Parameter, Value
 from compartbench.paper.finding import imported_kinds
 from compartbench.paper.layout import Take
-from compartbench.paper.sources import Paper, Source
+from compartbench.paper.sources import Lack, Paper, Source
 from compartbench.results.model import Params, PlannedCell, ProbeResult, Record
 
 Found = TypeVar("Found", Cell, PlannedCell, Record, ProbeResult)
@@ -24,6 +24,14 @@ ABSENT = ""
 
 class NotMeasured(Exception):
     """Says why a place stays empty."""
+
+
+class Unfilled(NotMeasured):
+    """No run fills a configuration."""
+
+    def __init__(self, lack: Lack) -> None:
+        super().__init__(str(lack))
+        self.lack = lack
 
 
 @dataclass(frozen=True)
@@ -132,10 +140,24 @@ def only(found: Sequence[Found]) -> Found:
     return found[0]
 
 
+def _offered(found: Sequence[Selection]) -> str:
+    """The names that a take of this kind could have asked for."""
+    names: list[str] = []
+    for each in found:
+        take, analysis = each.take, each.analysis
+        own = take.experiment, each.source.mechanism
+        if take.count:
+            planned = (c for c in analysis.manifest.cells if (c.experiment, c.mechanism) == own)
+            names += (name for cell in planned for name in cell.counts)
+        elif not take.along:
+            names += (c.metric for c in analysis.cells if (c.experiment, c.mechanism) == own)
+    return f" (it has {', '.join(dict.fromkeys(names))})" if names else ""
+
+
 def not_measured(paper: Paper, take: Take) -> NotMeasured:
     name = take.configuration or paper.own_baseline
     if not paper.sources[name]:
-        return NotMeasured(", and ".join(filter(None, (paper.lack(name), take.needs))))
+        return Unfilled(paper.lack(name, take.needs))
     found = list(selections(paper, take))
     if excuse := next((text for each in found for text in each.excuses()), None):
         return NotMeasured(excuse)
@@ -149,6 +171,7 @@ def not_measured(paper: Paper, take: Take) -> NotMeasured:
         return NotMeasured(f"the run has {what} only with other parameters")
     ran = {(c.experiment, c.mechanism) for each in found for c in each.analysis.cells}
     if any((take.experiment, each.source.mechanism) in ran for each in found):
-        return NotMeasured(f"{what} has no figure '{take.count or take.metric}'")
+        return NotMeasured(f"{what} has no figure '{take.count or take.metric}'{_offered(found)}")
     is_elsewhere = any(take.experiment == experiment for experiment, _ in ran)
-    return NotMeasured(f"{what} was not run" + f" for '{paper.title(name)}'" * is_elsewhere)
+    side = take.mechanism or paper.title(name)
+    return NotMeasured(f"{what} was not run" + f" for '{side}'" * is_elsewhere)

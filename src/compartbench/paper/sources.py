@@ -25,6 +25,17 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Lack:
+    """Why nothing fills a configuration."""
+
+    title: str
+    needs: str
+
+    def __str__(self) -> str:
+        return f"{self.title} needs {self.needs}" if self.needs else f"{self.title} was not run"
+
+
+@dataclass(frozen=True)
 class Paper:
     """A layout, with the runs that fill it."""
 
@@ -47,11 +58,9 @@ class Paper:
         known = self.layout.configurations.get(configuration)
         return (known and known.title) or configuration
 
-    def lack(self, configuration: str) -> str:
-        """Why nothing fills it."""
-        wanted = self.layout.configurations[configuration]
-        cause = f"needs {wanted.needs}" if wanted.needs else "was not run"
-        return f"{self.title(configuration)} {cause}"
+    def lack(self, configuration: str, also_needs: str = "") -> Lack:
+        needs = self.layout.configurations[configuration].needs, also_needs
+        return Lack(self.title(configuration), ", and ".join(filter(None, needs)))
 
 
 def _named_by(texts: Sequence[str], layout: Layout) -> str | None:

@@ -19,8 +19,15 @@ from compartbench.analysis.statistics import (
 from compartbench.paper import readings
 from compartbench.paper.assessed import assessed
 from compartbench.paper.layout import Take
-from compartbench.paper.selecting import NotMeasured, Selection, not_measured, only, selections
-from compartbench.paper.sources import Paper, Source
+from compartbench.paper.selecting import (
+    NotMeasured,
+    Selection,
+    Unfilled,
+    not_measured,
+    only,
+    selections,
+)
+from compartbench.paper.sources import Lack, Paper, Source
 from compartbench.paper.units import factor, stored_unit
 from compartbench.results.model import Params
 
@@ -54,6 +61,8 @@ class Value:
     cell: Cell | None = None
     # Why there is none.
     missing: str = ""
+    # The same in parts, where the cause is a configuration that nothing fills.
+    lack: Lack | None = None
 
 
 def _times(take: Take, params: Params) -> float:
@@ -268,5 +277,7 @@ def value_of(paper: Paper, take: Take) -> Value:
         if take.assessed:
             return Value(assessed(paper, take.assessed), "%" if take.assessed.of else take.unit)
         return _compared(paper, take) if take.compare else _plain(paper, take)
+    except Unfilled as reason:
+        return Value(missing=str(reason), lack=reason.lack)
     except NotMeasured as reason:
         return Value(missing=str(reason))

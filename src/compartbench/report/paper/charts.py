@@ -54,6 +54,14 @@ class Series:
 Draw = Callable[[Axes, Sequence[Series]], None]
 
 
+def within_one_sd(value: Value) -> tuple[float, float]:
+    """It stops at zero, however large the SD, unless a sample lies below."""
+    if value.number is None or value.sd is None:
+        return math.nan, math.nan
+    floor = -math.inf if (value.samples < 0).any() else 0
+    return max(floor, value.number - value.sd), value.number + value.sd
+
+
 def mark_published(axes: Axes, at: Sequence[float], heights: Sequence[float], colour: str) -> None:
     if not all(map(math.isnan, heights)):
         style = {"markerfacecolor": "white", "markeredgecolor": colour, "markersize": 5}

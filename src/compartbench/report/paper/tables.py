@@ -12,15 +12,21 @@ from compartbench.report.paper import wording
 Row = Sequence[str | Toned]
 
 
-def _beside(title: str, places: Sequence[Place], credit: str) -> Iterator[Row]:
+def _ours(place: Place, unit: str) -> str:
+    digits = in_digits_of(place.value, place.published)
+    return digits if place.value.number is None else f"{digits} {unit}".strip()
+
+
+def _beside(title: str, places: Sequence[Place], units: Sequence[str]) -> Iterator[Row]:
+    """`units` has, for each place, the unit that no heading gives."""
     is_measured = not all(place.value.missing for place in places)
     is_published = any(place.published for place in places)
     if is_measured or not is_published:
-        ours = (in_digits_of(place.value, place.published) for place in places)
-        yield [title, wording.labelled("here", places), *ours]
+        yield [title, wording.labelled("here", places), *map(_ours, places, units)]
     if is_published:
         theirs = (place.published.text if place.published else "-" for place in places)
-        yield ["" if is_measured else title, *(Toned(text, "muted") for text in (credit, *theirs))]
+        muted = (Toned(text, "muted") for text in ("published", *theirs))
+        yield ["" if is_measured else title, *muted]
     gaps = [difference(place.value, place.published) for place in places]
     if any(gaps):
         toned = (Toned(gap, "good" if gap == EQUAL else "muted") for gap in gaps)
@@ -32,14 +38,18 @@ def _with_unit(title: str, unit: str) -> str:
 
 
 def table_of(paper: Paper, item: Item, grid: Grid, folded: bool = False) -> Table:
-    """Units stand in the headings of the columns or, where those mix them, of the rows."""
+    """A unit stands in the heading of its column, or else of its row, or else by its number."""
     units = [wording.shared_unit(paper, grid.column(n)) for n in range(len(grid.columns))]
     columns = [_with_unit(line.title, unit) for line, unit in zip(grid.columns, units, strict=True)]
     rows: list[Row] = []
     for line, places in zip(grid.rows, grid.places, strict=True):
         unitless = [place for place, unit in zip(places, units, strict=True) if not unit]
-        title = _with_unit(line.title, wording.shared_unit(paper, unitless))
-        rows += _beside(title, places, "published")
+        of_row = wording.shared_unit(paper, unitless)
+        unsaid = [
+            "" if of_column or of_row else wording.unit_of(paper, place)
+            for place, of_column in zip(places, units, strict=True)
+        ]
+        rows += _beside(_with_unit(line.title, of_row), places, unsaid)
     is_published = any(place.published for place in grid)
     caption = f"{wording.caption(item, grid)}. {wording.method([grid])}".strip()
     if is_published:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from compartbench.paper.grid import Grid, Place
 from compartbench.paper.layout import Item, Take
 from compartbench.paper.sources import Paper, Source
+from compartbench.paper.values import Value
 from compartbench.report.document import Block, Paragraph
 from compartbench.report.phrases import listing
 
@@ -67,22 +68,22 @@ def method(grids: Sequence[Grid]) -> str:
     return text[0].upper() + text[1:]
 
 
-def _joined(reasons: Iterable[str]) -> list[str]:
+def _reasons(values: Sequence[Value]) -> list[str]:
     """Configurations that need the same thing share a clause."""
-    clauses: dict[tuple[str, str], list[str]] = {}
-    for reason in dict.fromkeys(reasons):
-        name, _, need = reason.partition(" needs ")
-        stands_alone = not need or name == "it" or "," in name or ":" in name
-        clauses.setdefault((reason, "") if stands_alone else ("", need), []).append(name)
-    return [
-        whole or f"{listing(names)} need{'s' * (len(names) == 1)} {need}"
-        for (whole, need), names in clauses.items()
+    titles: dict[str, list[str]] = {}
+    for lack in dict.fromkeys(value.lack for value in values):
+        if lack and lack.needs:
+            titles.setdefault(lack.needs, []).append(lack.title)
+    shared = [
+        f"{listing(own)} need{'s' * (len(own) == 1)} {needs}" for needs, own in titles.items()
     ]
+    rest = (v.missing.rstrip(".") for v in values if v.missing and not (v.lack and v.lack.needs))
+    return [*shared, *dict.fromkeys(rest)]
 
 
 def absences(grids: Sequence[Grid]) -> Iterator[Block]:
     places = [place for grid in grids for place in grid]
-    reasons = _joined(p.value.missing.rstrip(".") for p in places if p.value.missing)
+    reasons = _reasons([place.value for place in places])
     if reasons:
         lead = "Not measured here" if all(p.value.missing for p in places) else "Partly measured"
         more = "; and more" if len(reasons) > _MOST_REASONS else ""

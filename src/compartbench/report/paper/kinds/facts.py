@@ -16,6 +16,8 @@ class Options(Definition):
 
 def blocks(paper: Paper, item: Item) -> Iterator[Block]:
     options = validate(Options, item.options, f"{paper.path}: {item.name}")
+    for title in item.published.keys() - options.facts.keys():
+        raise ValueError(f"it has published values for '{title}', but no such row")
     known = next((each.manifest.facts for each in paper.analyses if each.manifest.facts), [])
     facts = {fact.name: fact for fact in known}
     rows: list[list[str | Toned]] = []

@@ -1,6 +1,5 @@
 """A line for each column, over the rows at equal steps, in a band of its SD or its quartiles."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,16 +9,14 @@ from compartbench.paper.grid import Grid, Place
 from compartbench.paper.layout import Item
 from compartbench.paper.sources import Paper
 from compartbench.report.document import Block
-from compartbench.report.paper.charts import Chart, Series, mark_published
+from compartbench.report.paper.charts import Chart, Series, mark_published, within_one_sd
 
 
 def _band(place: Place) -> Sequence[float]:
     value = place.value
     if place.take.statistic == "median" and len(value.samples):
         return list(np.percentile(value.samples, [25, 75]))
-    if value.number is None or value.sd is None:
-        return math.nan, math.nan
-    return value.number - value.sd, value.number + value.sd
+    return within_one_sd(value)
 
 
 def _draw(axes: Axes, series: Sequence[Series]) -> None:

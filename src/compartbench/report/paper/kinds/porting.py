@@ -24,7 +24,7 @@ def _bars(grid: Grid) -> Iterator[Changed]:
 
 
 def from_grids(paper: Paper, item: Item, grids: Sequence[Grid]) -> Iterator[Block]:
-    if len(grids[0].columns) < 2:
+    if not grids or len(grids[0].columns) < 2:
         raise ValueError("its first two columns must be the lines changed, and all lines")
     words = {
         word for place in grids[0] if place.take.assessed for word in place.take.assessed.ports
