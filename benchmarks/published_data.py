@@ -35,7 +35,7 @@ def check_layout(analysis):
         ("Table 6", "Overhead"),
     }
     equal = len(compared) - len(unequal)
-    show("published cells that ours equal", f"{equal} of {len(compared)}", "142", equal == 142)
+    show("published cells that ours equal", f"{equal} of {len(compared)}", "182", equal == 182)
 
 
 def check_morello(tmp_path):
