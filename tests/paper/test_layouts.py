@@ -175,6 +175,14 @@ def test_a_stand_in_is_labelled_and_settles_no_claim(make_run, filled, mechanism
     assert paper["claims"][0]["verdict"] == "not measured here"
 
 
+def test_a_quick_run_settles_only_what_a_probe_shows(make_run, filled):
+    run = make_run("run", {"native": 1, "wall": 1.5}, quick=True, probes={"native": "exposed"})
+    probed = '[[claims]]\ntext = "P"\ntake.probe = "overflow"\nequals = "exposed"'
+    timed, probed = filled(claim("at_most = 0") + probed, run)["claims"]
+    assert (timed["verdict"], probed["verdict"]) == ("not measured here", "agrees")
+    assert "quick run" in timed["reason"]
+
+
 @pytest.mark.parametrize(("better", "cost"), [("lower", -20), ("higher", 20)])
 def test_a_cost_is_positive_where_things_got_worse(make_run, filled, better, cost):
     run = make_run(

@@ -74,6 +74,8 @@ def _stand_in(paper: Paper, take: Take, value: Value) -> str:
             return f"{source.mechanism} is only a model"
         if "unverified" in source.labels:
             return f"nothing shows that {source.mechanism} was in force"
+        if source.analysis.manifest.quick and not take.probe:
+            return "a quick run has other sizes than the paper"
     wants_emulation = paper.layout.configurations[take.configuration or paper.baseline].emulated
     is_emulated = any("emulated" in source.labels for source in value.sources)
     return "the machine was emulated" if is_emulated and not (take.probe or wants_emulation) else ""
