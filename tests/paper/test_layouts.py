@@ -47,13 +47,18 @@ def claim(bounds, more=""):
 
 
 @pytest.fixture
-def filled(tmp_path):
+def assembled(tmp_path):
     def fill(text, *folders, baseline=None):
         (path := tmp_path / "own.paper.toml").write_text(HEAD + text)
         analyses = [analyse(open_run(folder)) for folder in folders]
-        return records.whole(assemble(open_paper(path, analyses, baseline)))
+        return assemble(open_paper(path, analyses, baseline))
 
     return fill
+
+
+@pytest.fixture
+def filled(assembled):
+    return lambda *arguments, **options: records.whole(assembled(*arguments, **options))
 
 
 def by_place(paper):
@@ -101,6 +106,61 @@ def test_one_sample_settles_no_claim(make_run, filled, compare, bounds):
 
 
 @pytest.mark.parametrize(
+    "more",
+    [
+        "percentile = 50",
+        "percentile = 99",
+        'statistic = "max"',
+        'statistic = "sd"',
+        'along = "sample"',
+        'along = "sample", at = 1',
+        'against = { configuration = "plain", statistic = "min" }',
+    ],
+)
+@pytest.mark.parametrize("compare", ["overhead", "difference"])
+def test_noise_settles_no_claim(make_run, filled, compare, more):
+    run = make_run("run", {"native": 1, "wall": 1}, noise=0.2, rounds=12)
+    [judged] = filled(claim("at_least = 0", f", {more}").replace("overhead", compare), run)[
+        "claims"
+    ]
+    assert judged["verdict"] == "not measured here", judged
+
+
+def test_a_percentiles_interval_is_that_of_its_ranks(make_run, filled):
+    run = make_run("run", {"native": 1}, noise=0.2, rounds=100)
+    ranked = sorted(each.records[0].values["launch"] for each in open_run(run).rounds())
+    # Of 100 samples, the 84th and the 96th hold the 90th percentile 95 times in 100.
+    bounds = [(ranked[83], ranked[95]), (ranked[84], ranked[95]), (ranked[83], ranked[94])]
+    claims = "".join(
+        f'[[claims]]\ntext = "C"\ntake = {{ {TAKE}, percentile = 90 }}\n'
+        f"at_least = {low}\nat_most = {high}\n"
+        for low, high in bounds
+    )
+    verdicts = [each["verdict"] for each in filled(claims, run)["claims"]]
+    assert verdicts == ["agrees", "not measured here", "not measured here"]
+
+
+def table(rows, columns='{ title = "Value" }', take=TAKE):
+    head = '[[items]]\nname = "Table 1"\ncaption = "C"\n'
+    return f"{head}take = {{ {take} }}\nrows = [{rows}]\ncolumns = [{columns}]\n"
+
+
+def test_a_curve_has_the_statistic_that_was_asked_for(make_run, filled):
+    run = make_run("run", {"native": 1}, noise=0.2, rounds=11)
+    times = sorted(each.records[0].values["launch"] for each in open_run(run).rounds())
+    rows = '{ title = "sd", statistic = "sd" }, { title = "90th", percentile = 90 }'
+    values = filled(table(rows, take=f'{TAKE}, along = "sample"'), run)["values"]
+    assert [each["value"] for each in values] == pytest.approx([statistics.stdev(times), times[9]])
+
+
+@pytest.mark.parametrize("against", ["", ', against = "plain"'])
+def test_another_mechanism_is_compared_with_the_baseline_and_not_itself(make_run, filled, against):
+    run = make_run("run", {"native": 1, "other": 3}, noise=0)
+    [place] = filled(table(f'{{ mechanism = "other", compare = "ratio"{against} }}'), run)["values"]
+    assert place["value"] == pytest.approx(3)
+
+
+@pytest.mark.parametrize(
     ("mechanism", "labels", "label"),
     [
         ("model", [], "modelled"),
@@ -113,6 +173,14 @@ def test_a_stand_in_is_labelled_and_settles_no_claim(make_run, filled, mechanism
     paper = filled(TABLE + claim("at_least = 0"), run)
     assert by_place(paper)["walled", "Time"]["labels"] == [label]
     assert paper["claims"][0]["verdict"] == "not measured here"
+
+
+def test_a_quick_run_settles_only_what_a_probe_shows(make_run, filled):
+    run = make_run("run", {"native": 1, "wall": 1.5}, quick=True, probes={"native": "exposed"})
+    probed = '[[claims]]\ntext = "P"\ntake.probe = "overflow"\nequals = "exposed"'
+    timed, probed = filled(claim("at_most = 0") + probed, run)["claims"]
+    assert (timed["verdict"], probed["verdict"]) == ("not measured here", "agrees")
+    assert "quick run" in timed["reason"]
 
 
 @pytest.mark.parametrize(("better", "cost"), [("lower", -20), ("higher", 20)])
@@ -160,6 +228,19 @@ def test_another_baseline_moves_the_percentages_and_not_the_claims(make_run, fil
     assert paper["claims"][0]["verdict"] == "agrees"
 
 
+def test_another_baseline_does_not_take_the_place_of_the_papers(make_run, filled):
+    run = make_run("run", {"native": 1, "other": 3}, noise=0)
+    text = table('{ title = "Launch" }') + 'published.Launch = "1,000"'
+    [place] = filled(text, run, baseline="other")["values"]
+    assert (place["value"], place["difference"]) == (1000, "equal")
+
+
+def test_a_mechanism_that_fills_two_configurations_stands_for_the_first(make_run, filled):
+    run = make_run("run", {"native": 1, "wall": 1.5})
+    paper = filled('again = { mechanisms = "native" }' + TABLE, run, baseline="native")
+    assert paper["baseline"] == "plain" and by_place(paper)["walled", "Overhead"]["published"]
+
+
 def test_any_report_takes_another_baseline(make_run):
     run = make_run("run", {"native": 1, "control": 1, "wall": 2, "other": 3})
     report = json.loads(cli("report", run, "--baseline", "wall", "--format", "json").stdout)
@@ -178,6 +259,16 @@ def test_any_report_takes_another_baseline(make_run):
         (', "40"]', "]", "has 1 cells, not 2"),
         ("published.walled", "published.other", "no such row"),
         ('"40"', '"40,5"', "write a decimal point"),
+        ('{ configuration = "plain" }', '"walled"', "2 rows have the title 'walled'"),
+        ('"40"]', '"40"]' + TABLE, "2 items have the name 'Table 1'"),
+        ('"Overhead"', '"Time"', "2 columns have the title 'Time'"),
+        ("published.walled", 'kind = "facts"\noptions.facts.A = "B"\npublished.a', "no such row"),
+        ('"40"]', '"40"]\n' + claim("at_least = 2\nat_most = 1"), "at_least is above at_most"),
+        (
+            '"40"]',
+            '"40"]\n[[claims]]\ntext = "C"\ntake.probe = "overflow"\nequals = "contaned"',
+            "Did you mean 'contained'",
+        ),
         ('caption = "Launches"', 'caption = "L"\nkind = "bar"', "Did you mean 'bars'"),
         ('caption = "Launches"', 'caption = "L"\nkind = "bars"', "different units"),
     ],
@@ -185,6 +276,54 @@ def test_any_report_takes_another_baseline(make_run):
 def test_a_fault_of_the_layout_is_named(make_run, filled, old, new, cause):
     with pytest.raises(InputError, match=cause):
         filled(TABLE.replace(old, new), make_run("run", {"native": 1, "wall": 2}, rounds=2))
+
+
+def test_an_empty_place_names_its_cause_once(make_run, assembled):
+    more = """
+        second = { title = "a, that needs b", needs = "a board" }
+        third = { mechanisms = "absent" }
+    """
+    rows = """ "walled", "second", "third", { configuration = "plain", metric = "time" },
+        { title = "metered", configuration = "third", needs = "a meter" }"""
+    [item] = assembled(more + table(rows), make_run("run", {"native": 1})).items
+    assert item.blocks[-1].text == (
+        "Not measured here: walled and a, that needs b need a board; third needs a meter; "
+        "third was not run; startup has no figure 'time' (it has launch)."
+    )
+
+
+@pytest.mark.parametrize("where", ["rows", "columns", "panels"])
+def test_an_optional_line_shows_only_with_a_value(make_run, filled, where):
+    text = f"""
+        [[items]]
+        name = "Table 1"
+        caption = "C"
+        take = {{ {TAKE} }}
+        {where} = ["plain", {{ configuration = "walled", optional = true }}]
+    """
+    for ratios in ({"native": 1}, {"native": 1, "wall": 2}):
+        values = filled(text, make_run(f"of-{len(ratios)}", ratios, noise=0, scale=1))["values"]
+        assert [each["value"] for each in values] == list(ratios.values())
+
+
+def test_a_unit_that_no_heading_can_give_stands_by_its_number(make_run, assembled):
+    rows = '{ title = "A", unit = "µs" }, { title = "B", unit = "ns" }'
+    columns = '{ title = "Time", statistic = "mean" }, { title = "Added", compare = "difference" }'
+    text = table(rows, columns, f'{TAKE}, configuration = "walled"')
+    [item] = assembled(text, make_run("run", {"native": 1, "wall": 3}, noise=0)).items
+    assert [row[2:] for row in item.blocks[0].rows] == [
+        ["3 µs", "2 µs over plain"],
+        ["3,000 ns", "2,000 ns over plain"],
+    ]
+
+
+@pytest.mark.parametrize("kind", ["lines", "bars"])
+def test_the_spread_of_a_time_stops_at_zero(make_run, assembled, kind):
+    run = make_run("run", {"native": 1, "wall": 1}, noise=2)
+    [item] = assembled(table('"plain", "walled"') + f'kind = "{kind}"', run).items
+    [axes] = item.blocks[0].draw().axes
+    highest = max(place.value.number + place.value.sd for place in item.grids[0])
+    assert (axes.dataLim.ymin, axes.dataLim.ymax) == pytest.approx((0, highest))
 
 
 def test_units():

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from compartbench.errors import unknown
 from compartbench.paper.grid import expand
 from compartbench.paper.layout import Claim, Take
 from compartbench.paper.sources import Paper
@@ -58,6 +59,14 @@ def _holds(claim: Claim, value: Value) -> bool | None:
     return True if least <= low and high <= most else None
 
 
+def _require_possible(claim: Claim, take: Take) -> None:
+    """A mistyped outcome would always differ."""
+    outcomes = ("yes", "no") if take.answer else ("exposed", "contained")
+    words = [take.words.get(each, each).lower() for each in outcomes]
+    if take.probe and claim.equals is not None and claim.equals.lower() not in words:
+        raise ValueError(unknown("outcome", claim.equals, words))
+
+
 def _stand_in(paper: Paper, take: Take, value: Value) -> str:
     """What gave the value, if that is not what the paper measured."""
     for source in value.sources:
@@ -65,6 +74,8 @@ def _stand_in(paper: Paper, take: Take, value: Value) -> str:
             return f"{source.mechanism} is only a model"
         if "unverified" in source.labels:
             return f"nothing shows that {source.mechanism} was in force"
+        if source.analysis.manifest.quick and not take.probe:
+            return "a quick run has other sizes than the paper"
     wants_emulation = paper.layout.configurations[take.configuration or paper.baseline].emulated
     is_emulated = any("emulated" in source.labels for source in value.sources)
     return "the machine was emulated" if is_emulated and not (take.probe or wants_emulation) else ""
@@ -78,13 +89,14 @@ def _listed(cases: list[tuple[str, Value]]) -> str:
 
 def judge(paper: Paper, claim: Claim) -> Judgement:
     """A claim is about the paper's own baseline, whichever the report shows."""
-    paper = replace(paper, baseline=next(iter(paper.layout.configurations)))
+    paper = replace(paper, baseline=paper.own_baseline)
     if not claim.take:
         return Judgement(claim.text, NOT_MEASURED, f"It needs {claim.needs}.")
     by_result: dict[bool | None, list[tuple[str, Value]]] = {True: [], False: [], None: []}
     missing, stand_in, unit = "", "", ""
     for case in expand(paper, claim.take, claim.cases):
-        value = value_of(paper, take := claim.take.over(case))
+        _require_possible(claim, take := claim.take.over(case))
+        value = value_of(paper, take)
         missing = missing or value.missing
         if not value.missing:
             by_result[_holds(claim, value)].append((case.title, value))

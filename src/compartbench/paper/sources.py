@@ -25,6 +25,17 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Lack:
+    """Why nothing fills a configuration."""
+
+    title: str
+    needs: str
+
+    def __str__(self) -> str:
+        return f"{self.title} needs {self.needs}" if self.needs else f"{self.title} was not run"
+
+
+@dataclass(frozen=True)
 class Paper:
     """A layout, with the runs that fill it."""
 
@@ -35,8 +46,9 @@ class Paper:
     baseline: str
 
     @property
-    def has_own_baseline(self) -> bool:
-        return self.baseline == next(iter(self.layout.configurations))
+    def own_baseline(self) -> str:
+        """It fills each place that names no configuration, also under `--baseline`."""
+        return next(iter(self.layout.configurations))
 
     def leaves_out(self, configuration: str) -> bool:
         known = self.layout.configurations.get(configuration)
@@ -46,11 +58,9 @@ class Paper:
         known = self.layout.configurations.get(configuration)
         return (known and known.title) or configuration
 
-    def lack(self, configuration: str) -> str:
-        """Why nothing fills it."""
-        wanted = self.layout.configurations[configuration]
-        cause = f"needs {wanted.needs}" if wanted.needs else "was not run"
-        return f"{self.title(configuration)} {cause}"
+    def lack(self, configuration: str, also_needs: str = "") -> Lack:
+        needs = self.layout.configurations[configuration].needs, also_needs
+        return Lack(self.title(configuration), ", and ".join(filter(None, needs)))
 
 
 def _named_by(texts: Sequence[str], layout: Layout) -> str | None:
@@ -99,7 +109,8 @@ def open_paper(path: Path, analyses: Sequence[Analysis], baseline: str | None = 
         )
         for name in layout.configurations
     }
-    filled = {source.mechanism: name for name, found in sources.items() for source in found}
+    # A mechanism that fills several stands for the first.
+    filled = {each.mechanism: name for name, found in reversed(sources.items()) for each in found}
     chosen = baseline or next(iter(sources))
     if chosen not in sources and chosen not in filled:
         sources[chosen] = [Source(each, chosen) for each in analyses if chosen in each.mechanisms]
