@@ -14,14 +14,25 @@ from compartbench.targets.workspace import NATIVE
 
 HOUR = 3600 * 10**9
 PRELUDE = """
-import ctypes, json, os, socket, time
+import ctypes, json, os, socket, sys, threading, time
 libc = ctypes.CDLL(None, use_errno=True)
+def watched(action, *arguments):
+    libc.cb_watch_checks(1)
+    result = action(*arguments)
+    libc.cb_watch_checks(0)
+    return result
 def counted(action, *arguments):
     "Prints the hits, misses and renewals of one action."
-    before = [libc.cb_checks_so_far(kind) for kind in range(3)]
-    result = action(*arguments)
-    print([libc.cb_checks_so_far(kind) - before[kind] for kind in range(3)])
+    counts = (ctypes.c_uint64 * 3)()
+    libc.cb_forget_watched_checks()
+    result = watched(action, *arguments)
+    assert libc.cb_ask_for_watched_checks(counts)
+    print(list(counts))
     return result
+def in_threads(count, action):
+    threads = [threading.Thread(target=watched, args=[action]) for _ in range(count)]
+    for thread in threads: thread.start()
+    for thread in threads: thread.join()
 """
 FREE, HIT, MISS, RENEWAL = [0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]
 FILE_TWICE = """
@@ -96,6 +107,57 @@ def test_a_child_inherits_no_grant_and_registers(under, tmp_path):
     """
     assert under(script, "--tainted", "--tally", "tally") == [MISS, HIT, HIT]
     assert (tmp_path / "tally").read_text().endswith("renewals=0 registrations=2\n")
+
+
+def test_a_new_program_in_the_same_process_misses_and_does_not_renew(under):
+    again = PRELUDE + "counted(os.open, 'a', os.O_RDONLY)"
+    script = f"""
+        counted(os.open, "a", os.O_RDONLY)
+        time.sleep(0.02)
+        os.execv(sys.executable, [sys.executable, "-ISuc", {again!r}])
+    """
+    assert under(script, "--tainted", lifetime=10**7) == [MISS, MISS]
+
+
+def test_threads_share_a_grant_and_each_of_their_hits_counts(under):
+    script = """
+        file = os.open("a", os.O_RDONLY)
+        read = lambda: [os.pread(file, 1, 0) for _ in range(100)]
+        counted(in_threads, 70, read)
+    """
+    assert under(script, "--tainted") == [[7000, 0, 0]]
+
+
+def test_threads_that_find_one_grant_run_out_do_not_miss(under):
+    script = """
+        file = os.open("a", os.O_RDONLY)
+        time.sleep(0.02)
+        counted(in_threads, 8, lambda: [os.pread(file, 1, 0) for _ in range(500)])
+    """
+    ((hits, misses, renewals),) = under(script, "--tainted", lifetime=10**6)
+    assert (hits + renewals, misses) == (4000, 0)
+    assert renewals > 0
+
+
+def test_the_tally_has_the_checks_of_every_process_and_thread(under, tmp_path):
+    script = """
+        file = os.open("a", os.O_RDONLY)
+        def read():
+            libc.cb_watch_checks(0)
+            for _ in range({reads}):
+                os.pread(file, 1, 0)
+        child = os.fork()
+        os.pread(file, 1, 0)
+        in_threads(3, read)
+        os.wait() if child else os._exit(0)
+    """
+    for reads in (0, 100):
+        under(script.format(reads=reads), "--tainted", "--tally", "tally")
+    idle, busy = (
+        [int(each.partition("=")[2]) for each in line.split()]
+        for line in (tmp_path / "tally").read_text().splitlines()
+    )
+    assert [after - before for before, after in zip(idle, busy, strict=True)] == [600, 0, 0, 0]
 
 
 def test_thousands_of_grants_are_all_kept(under):

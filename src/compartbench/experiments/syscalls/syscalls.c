@@ -14,7 +14,6 @@ static int singly;
 static uint64_t first_ns;
 /* Of the last run, which is the one that is measured. */
 static struct spread spread;
-static uint64_t checks[CB_CHECKS];
 
 static void prepare_calls(int count) {
     for (int slot = 0; call->before && slot < count; slot++)
@@ -49,11 +48,11 @@ static void set_up(void) {
 
 /* The calls of the set-up are checked too, and must not be counted. */
 static uint64_t time_and_count(int count) {
-    for (int kind = 0; cb_checks_so_far && kind < CB_CHECKS; kind++)
-        checks[kind] -= cb_checks_so_far(kind);
+    if (cb_watch_checks)
+        cb_watch_checks(1);
     uint64_t elapsed = cb_add_time("time", make_calls(count), (uint64_t)count);
-    for (int kind = 0; cb_checks_so_far && kind < CB_CHECKS; kind++)
-        checks[kind] += cb_checks_so_far(kind);
+    if (cb_watch_checks)
+        cb_watch_checks(0);
     return elapsed;
 }
 
@@ -64,7 +63,8 @@ static uint64_t run(uint64_t iterations) {
     uint64_t done = 0;
     uint64_t elapsed = 0;
     spread = (struct spread){0};
-    memset(checks, 0, sizeof checks);
+    if (cb_forget_watched_checks)
+        cb_forget_watched_checks();
     while (done < iterations) {
         int count = (int)(iterations - done < batch ? iterations - done : batch);
         prepare_calls(count);
@@ -82,13 +82,20 @@ static uint64_t run(uint64_t iterations) {
     return done;
 }
 
-static void tear_down(void) {
+static void add_counts_of_checks(void) {
     static const char *const names[CB_CHECKS] = {"hits", "misses", "renewals"};
+    uint64_t counts[CB_CHECKS];
+    cb_require(cb_ask_for_watched_checks(counts), "ask the monitor for its counts");
+    for (int kind = 0; kind < CB_CHECKS; kind++)
+        cb_add_count(names[kind], counts[kind], 1);
+}
+
+static void tear_down(void) {
     cb_say("metric", "first %" PRIu64 " 1 1", first_ns);
     if (singly)
         spread_say(&spread, "time_sd");
-    for (int kind = 0; cb_checks_so_far && kind < CB_CHECKS; kind++)
-        cb_add_count(names[kind], checks[kind], 1);
+    if (cb_ask_for_watched_checks)
+        add_counts_of_checks();
     if (cb_is("call", "fork"))
         time_registrations(singly);
 }

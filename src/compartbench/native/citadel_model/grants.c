@@ -15,20 +15,23 @@
 
 static struct sockaddr_un monitor_name;
 static socklen_t monitor_name_size;
-static uint64_t token;
+static uint64_t token, registration;
 static struct shared *shared;
 static pid_t registered;
 static struct ticket grants[TICKETS];
 static _Thread_local __attribute__((tls_model("initial-exec"))) pid_t thread;
+static _Thread_local __attribute__((tls_model("initial-exec"))) bool watched;
 
 bool is_monitored(void) {
     return shared != NULL;
 }
 
 static unsigned own_tally(void) {
+    if (watched)
+        return WATCHED_TALLY;
     if (!thread)
         thread = (pid_t)syscall(SYS_gettid);
-    return (unsigned)thread % TALLIES;
+    return (unsigned)thread % THREAD_TALLIES;
 }
 
 static void map_shared_page(int connection) {
@@ -49,6 +52,7 @@ static bool exchange(int wish, uint64_t subject, const char *path, struct reply 
     request.token = token;
     request.wish = wish;
     request.tally = own_tally();
+    request.registration = registration;
     request.subject = subject;
     memcpy(request.path, path, length);
     request.path[length] = '\0';
@@ -74,13 +78,18 @@ bool register_process(void) {
         return true;
     thread = 0;
     registered = process;
-    return exchange(shared ? REGISTER_CHILD : REGISTER_PROGRAM, 0, "", &reply) && shared;
+    /* Until it has a number of its own, so that a child never uses its parent's grants. */
+    registration = 0;
+    if (!exchange(shared ? REGISTER_CHILD : REGISTER_PROGRAM, 0, "", &reply))
+        return false;
+    registration = reply.registration;
+    return shared != NULL;
 }
 
 bool is_granted(uint64_t subject, const char *path, uint64_t *moments) {
     if (!shared || !shared->tainted)
         return true;
-    uint64_t key = ticket_key(registered, subject);
+    uint64_t key = ticket_key(registration, subject);
     struct ticket *grant = ticket_place(grants, key);
     if (shared->caches && grant->key == key && now_ns() < grant->due) {
         shared->tallies[own_tally()].checks[CB_HIT]++;
@@ -116,6 +125,19 @@ int cb_register(void) {
     return register_process();
 }
 
-uint64_t cb_checks_so_far(enum cb_check kind) {
-    return shared ? shared->tallies[own_tally()].checks[kind] : 0;
+void cb_watch_checks(int is_watched) {
+    watched = is_watched;
+}
+
+void cb_forget_watched_checks(void) {
+    for (int kind = 0; shared && kind < CB_CHECKS; kind++)
+        shared->tallies[WATCHED_TALLY].checks[kind] = 0;
+}
+
+int cb_ask_for_watched_checks(uint64_t counts[CB_CHECKS]) {
+    struct reply reply;
+    if (!shared || !exchange(COUNT_WATCHED, 0, "", &reply))
+        return false;
+    memcpy(counts, reply.watched, sizeof reply.watched);
+    return true;
 }

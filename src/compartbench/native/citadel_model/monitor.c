@@ -9,6 +9,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -25,22 +26,35 @@ static struct {
 static struct ticket tickets[TICKETS];
 static _Atomic uint64_t registrations;
 
-static void grant(pid_t process, const struct request *request, struct reply *reply) {
-    uint64_t key = ticket_key(process, request->subject);
+/* Threads that ask for one ticket at once all miss, or all renew. */
+static enum cb_check kind_of_request(const struct ticket *ticket, uint64_t key, uint64_t arrived) {
+    static bool was_renewed[TICKETS];
+    bool *renews = &was_renewed[ticket - tickets];
+    *renews = shared->caches && ticket->key == key && (arrived >= ticket->due || *renews);
+    return *renews ? CB_RENEWAL : CB_MISS;
+}
+
+static void grant(const struct request *request, struct reply *reply) {
+    uint64_t key = ticket_key(request->registration, request->subject);
     struct ticket *ticket = ticket_place(tickets, key);
     char label[LABEL_BYTES];
     reply->label_wanted = now_ns();
     if (request->path[0])
         (void)getxattr(request->path, LABEL_ATTRIBUTE, label, sizeof label);
     reply->label_read = now_ns();
-    int renews = shared->caches && ticket->key == key && reply->arrived >= ticket->due;
-    shared->tallies[request->tally % TALLIES].checks[renews ? CB_RENEWAL : CB_MISS]++;
+    shared->tallies[request->tally % TALLIES].checks[kind_of_request(ticket, key, reply->arrived)]++;
     ticket->key = key;
     ticket->due = renewal_time(shared, reply->arrived);
 }
 
+static void add_tally(int tally, uint64_t sums[CB_CHECKS]) {
+    for (int kind = 0; kind < CB_CHECKS; kind++)
+        sums[kind] += shared->tallies[tally].checks[kind];
+}
+
 static void answer(int connection) {
     static struct request request;
+    /* A monitor that enforces must learn who asks, so the model pays for that too. */
     struct ucred caller;
     socklen_t caller_size = sizeof caller;
     ssize_t size = recv(connection, &request, sizeof request, 0);
@@ -50,9 +64,11 @@ static void answer(int connection) {
         return;
     request.path[(size_t)size - offsetof(struct request, path) - 1] = '\0';
     if (request.wish == GRANT)
-        grant(caller.pid, &request, &reply);
+        grant(&request, &reply);
+    else if (request.wish == COUNT_WATCHED)
+        add_tally(WATCHED_TALLY, reply.watched);
     else
-        registrations++;
+        reply.registration = ++registrations;
     reply.replied = now_ns();
     (void)send(connection, &reply, sizeof reply, MSG_NOSIGNAL);
     if (request.wish == REGISTER_PROGRAM)
@@ -121,8 +137,7 @@ static __attribute__((noreturn)) void become_program(char **command) {
 static void write_tally(FILE *file) {
     uint64_t sums[CB_CHECKS] = {0};
     for (int tally = 0; tally < TALLIES; tally++)
-        for (int kind = 0; kind < CB_CHECKS; kind++)
-            sums[kind] += shared->tallies[tally].checks[kind];
+        add_tally(tally, sums);
     fprintf(file, "hits=%" PRIu64 " misses=%" PRIu64, sums[CB_HIT], sums[CB_MISS]);
     fprintf(file, " renewals=%" PRIu64 " registrations=%" PRIu64 "\n", sums[CB_RENEWAL],
             (uint64_t)registrations);

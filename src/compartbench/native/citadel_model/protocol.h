@@ -19,10 +19,12 @@
 /* Stands for the attribute in which Citadel's kernel keeps an object's identifier. */
 #define LABEL_ATTRIBUTE "user.compartbench.identifier"
 
-enum { LABEL_BYTES = 33, TALLIES = 64, CACHE_LINE = 64 };
+enum { LABEL_BYTES = 33, CACHE_LINE = 64 };
+enum { THREAD_TALLIES = 64, WATCHED_TALLY = THREAD_TALLIES, TALLIES };
 
 /* The monitor's page, which the program maps. A hit never leaves the caller, so it is added here
- * by the caller. Threads have a tally each, or their hits would fight over one cache line. */
+ * by the caller. Only the monitor adds the rest, and reads the counts. Threads are spread over the
+ * tallies, or their hits would fight over one cache line. */
 struct shared {
     uint64_t lifetime_ns;
     int tainted, caches;
@@ -35,14 +37,17 @@ struct shared {
 struct request {
     uint64_t token;
     /* A new program wants the shared page too. A forked child has it. */
-    enum { REGISTER_PROGRAM, REGISTER_CHILD, GRANT } wish;
+    enum { REGISTER_PROGRAM, REGISTER_CHILD, GRANT, COUNT_WATCHED } wish;
     unsigned tally;
-    uint64_t subject;
+    uint64_t registration, subject;
     char path[PATH_MAX]; /* empty unless the subject is named by one; sent up to its end */
 };
 
 struct reply {
     uint64_t arrived, label_wanted, label_read, replied;
+    /* The number of a new registration. A process ID would outlive an exec, and is used again. */
+    uint64_t registration;
+    uint64_t watched[CB_CHECKS];
 };
 
 static inline uint64_t now_ns(void) {

@@ -6,7 +6,6 @@
 
 #include <stdatomic.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 enum { TICKET_BITS = 16, TICKETS = 1 << TICKET_BITS, TICKET_NEIGHBOURS = 8 };
 
@@ -14,10 +13,10 @@ struct ticket {
     _Atomic uint64_t key, due;
 };
 
-/* With the process in the key, a child inherits no ticket. */
-static inline uint64_t ticket_key(pid_t process, uint64_t subject) {
+/* With the registration in the key, a child inherits no ticket. */
+static inline uint64_t ticket_key(uint64_t registration, uint64_t subject) {
     const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
-    return (subject * golden + (uint64_t)process) * golden | 1;
+    return (subject * golden + registration) * golden | 1;
 }
 
 /* The key's own ticket or else, among its neighbours, the one that is due first. */

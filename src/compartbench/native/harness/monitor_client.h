@@ -11,8 +11,11 @@ __attribute__((weak)) pid_t cb_fork_unregistered(void);
 
 /* A check finds a grant in the caller, asks for a new one, or asks for one that has run out. */
 enum cb_check { CB_HIT, CB_MISS, CB_RENEWAL, CB_CHECKS };
-/* The monitor's count for the calling thread. */
-__attribute__((weak)) uint64_t cb_checks_so_far(enum cb_check kind);
+/* The checks that a thread makes while it is watched are counted apart. */
+__attribute__((weak)) void cb_watch_checks(int is_watched);
+__attribute__((weak)) void cb_forget_watched_checks(void);
+/* Asks the monitor for its counts of those, so keep it off the clock. Gives whether it answered. */
+__attribute__((weak)) int cb_ask_for_watched_checks(uint64_t counts[CB_CHECKS]);
 
 /* The moments at which control changes hands in an open that misses. */
 enum cb_moment {
