@@ -168,7 +168,7 @@ def test_idle_and_burn_leave_out_the_warm_up(paper):
         assert boxes["", title.lower(), governor] == pytest.approx(power[governor])
     watts = [v for v in paper["values"] if (v["item"], v["unit"]) == ("Table 2", "W")]
     assert [each["difference"] for each in watts] == ["equal"] * 6
-    assert {each["n"] for each in paper["values"] if each["item"] == "Figure 6"} == {60, 540}
+    assert {each["n"] for each in paper["values"] if each["item"] == "Figure 6"} == {59, 539}
     assert [c["verdict"] for c in paper["claims"] if "burn draws" in c["claim"]] == ["agrees"]
 
 

@@ -69,6 +69,20 @@ def test_every_spelling_gives_the_same_joules(tmp_path, spelling):
     assert joules_in(tmp_path, SPELLINGS[spelling]) == pytest.approx(75)
 
 
+@pytest.mark.parametrize("late", [0.25, 0.9])
+@pytest.mark.parametrize("heading", ["Power (W)", "Energy (J)"])
+def test_stamps_cut_to_whole_seconds_let_in_nothing_from_beyond_a_span(tmp_path, heading, late):
+    def joules_until(second):
+        return 0.75 * second + 2.5 * min(max(second - 20, 0), 30)
+
+    def row(stamp, *_):
+        taken = (stamp - BEGAN).seconds + late
+        before = joules_until(taken - 1) if heading == "Power (W)" else 0
+        return f"{stamp},{joules_until(taken) - before}"
+
+    assert joules_in(tmp_path, log(f"time,{heading}", row)) == pytest.approx(75)
+
+
 def test_a_log_on_another_clock_is_aligned(tmp_path):
     elapsed = log(
         "Elapsed (ms),Power (W)", lambda t, w, j: f"{(t - BEGAN).seconds * 1000 + 70},{w}"

@@ -40,4 +40,4 @@ def read_meter_log(path: Path, run: Span, began: float | None = None, ahead: flo
     """The log on the clock of the run. See `in_time`."""
     table = read_log(path, _is_header, "'Power (W)' or 'Energy (Wh)'")
     values, is_counter = _values(table)
-    return PowerLog(*in_time(table, values, run, began, ahead), is_counter)
+    return PowerLog(*in_time(table, values, run, began, ahead), is_counter, has_cut_stamps=True)

@@ -37,6 +37,8 @@ class PowerLog:
     wraps_at: float | None = None
     # How often the meter measures, if it is known to be read more often than that.
     stated_period: float | None = None
+    # A logger cuts its stamps short, as to whole seconds, so a reading may be up to a period later.
+    has_cut_stamps: bool = False
 
     @cached_property
     def _spacing(self) -> float:
@@ -46,9 +48,13 @@ class PowerLog:
     def period(self) -> float:
         return self.stated_period or self._spacing
 
-    def _inside(self, start: float, stop: float) -> slice:
+    def _safe_part(self, start: float, stop: float) -> tuple[float, float]:
         """A reading speaks for the period before it, so the first is left out."""
-        return slice(bisect_left(self.times, start + self.period), bisect_right(self.times, stop))
+        return start + self.period, stop - self.period * self.has_cut_stamps
+
+    def _inside(self, start: float, stop: float) -> slice:
+        first, last = self._safe_part(start, stop)
+        return slice(bisect_left(self.times, first), bisect_right(self.times, last))
 
     def watts(self, start: float, stop: float) -> float:
         """The mean power."""
@@ -62,8 +68,8 @@ class PowerLog:
         times, values = self.times[inside], self.values[inside]
         widest = GAP_PERIODS * max(self.period, self._spacing)
         # A counter goes on counting while nobody reads it, so only its ends matter.
-        edges = [start + self.period, *times, stop]
-        gaps = [later - earlier for earlier, later in pairwise(edges)]
+        first, last = self._safe_part(start, stop)
+        gaps = [later - earlier for earlier, later in pairwise([first, *times, last])]
         if len(times) < 2 or max((gaps[0], gaps[-1]) if self.is_counter else gaps) > widest:
             raise NoFigureError("sensor-gap", "the meter's readings have a gap there")
         if self.is_counter:
