@@ -12,6 +12,7 @@ from support import cli, need, report_json
 from compartbench.study.options import Options
 from compartbench.study.plan import make_plan
 from compartbench.targets.workspace import NATIVE
+from compartbench.units import three_digits
 
 STAND_IN = Path(__file__).parent / "citadel"
 NETWORK_CALLS = {"socket", "bind", "listen", "connect"}
@@ -54,7 +55,9 @@ def test_the_model_of_citadel_counts_each_call_and_contains_nothing(tmp_path):
 
     assert outcome.of(cached, "open-timeline").values.keys() == {"time"}
     stages = outcome.of(uncached, "open-timeline").values
-    whole = stages.pop("time")
+    whole, monitor, channel = map(stages.pop, ("time", "monitor", "channel"))
+    assert monitor == stages["check"] + stages["label"] + stages["decision"]
+    assert channel == stages["request"] + stages["reply"]
     assert len(stages) == 7 and 0 < sum(stages.values()) <= whole
 
     report = report_json(tmp_path / "run")
@@ -73,6 +76,10 @@ def test_the_model_of_citadel_counts_each_call_and_contains_nothing(tmp_path):
         assert place["value"] > 0 and place["sd"] is not None and place["published"]
         assert place["labels"] == ([] if place["column"] == "Native" else ["modelled"])
     assert {claim["verdict"] for claim in paper["claims"]} == {"not measured here"}
+    parts = [each for each in paper["values"] if each["item"].endswith("in two parts")]
+    assert [each["value"] for each in parts] == pytest.approx([channel / 1000, monitor / 1000])
+    (share,) = (each["reason"] for each in paper["claims"] if "half of a miss" in each["claim"])
+    assert f"It gave {three_digits(monitor / whole)}" in share
 
 
 def test_the_spread_of_single_calls_is_the_sample_standard_deviation(tmp_path):

@@ -26,6 +26,15 @@ static uint64_t time_open(int flags, uint64_t *moments) {
     return elapsed;
 }
 
+static void say_stages(const uint64_t *moments) {
+    uint64_t in_monitor = moments[CB_REPLIED] - moments[CB_REQUEST_ARRIVED];
+    uint64_t asking = moments[CB_OPENING] - moments[CB_CALLED];
+    for (int stage = 0; stage < CB_MOMENTS - 1; stage++)
+        cb_say("metric", "%s %" PRIu64 " 1 0", stages[stage], moments[stage + 1] - moments[stage]);
+    cb_say("metric", "monitor %" PRIu64 " 1 0", in_monitor);
+    cb_say("metric", "channel %" PRIu64 " 1 0", asking - in_monitor);
+}
+
 int main(int argc, char **argv) {
     uint64_t moments[CB_MOMENTS] = {0};
     cb_begin(argc, argv);
@@ -35,8 +44,8 @@ int main(int argc, char **argv) {
     uint64_t elapsed = time_open(O_RDONLY, moments);
     cb_say("metric", "time %" PRIu64 " 1 0", elapsed);
     int missed = moments[CB_REQUEST_ARRIVED] > moments[CB_CALLED];
-    for (int stage = 0; missed && stage < CB_MOMENTS - 1; stage++)
-        cb_say("metric", "%s %" PRIu64 " 1 0", stages[stage], moments[stage + 1] - moments[stage]);
+    if (missed)
+        say_stages(moments);
     cb_prove();
     return 0;
 }
