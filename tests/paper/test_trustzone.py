@@ -22,6 +22,7 @@ from compartbench.results.run import open_run
 from compartbench.sensors.joining import records_of
 from compartbench.study.options import Options
 from compartbench.study.plan import make_plan
+from compartbench.units import three_digits
 
 SECOND = 10**9
 # The paper's Table 2.
@@ -74,8 +75,8 @@ def board_record(point, governor, mechanism, now):
     return record
 
 
-def write_board_run(folder):
-    study = Options("trustzone", params={"cooling": ["Passive"]}).to_study()
+def write_board_run(folder, **options):
+    study = Options("trustzone", params={"cooling": ["Passive"]}, **options).to_study()
     points, records, now = make_plan(study).experiments, [], 1_750_000_000 * SECOND
     for point, governor, mechanism in product(points, IDLE, ("native", "optee")):
         records.append(board_record(point, governor, mechanism, now))
@@ -179,6 +180,25 @@ def test_heat_and_recovery_are_the_known_ones(paper):
     claims = {each["claim"]: each for each in paper["claims"] if "°C" in each["claim"]}
     assert [each["verdict"] for each in claims.values()] == ["agrees"] * 3
     assert "16" in next(iter(claims.values()))["reason"].partition("°C")[0]
+
+
+def test_own_memory_is_compared_with_both_other_places(paper):
+    (reason,) = (each["reason"] for each in paper["claims"] if "than a TA's own" in each["claim"])
+    for operation, (place, mechanism, memory) in product(
+        ("read", "write"), (("shared", "optee", "shared"), ("normal", "native", "own"))
+    ):
+        params = {"order": "sequential", "operation": operation, "size": 10**6}
+        own = watt_hours("memory-operation", "ondemand", memory="own", **params)
+        other = watt_hours("memory-operation", "ondemand", mechanism, memory=memory, **params)
+        assert f"{place}, {operation} {three_digits(other / own)}" in reason
+
+
+def test_a_lighter_burn_settles_no_claim_about_heat(tmp_path):
+    write_board_run(tmp_path, experiments=["burn"], quick=True)
+    report = json.loads(cli("report", tmp_path, "--paper", "--format", "json").stdout)
+    claims = [each for each in report["paper"]["claims"] if "°C" in each["claim"]]
+    assert [each["verdict"] for each in claims] == ["not measured here"] * 3
+    assert all("a burn of 8 TAs" in each["reason"] for each in claims)
 
 
 def test_only_the_emulator_and_the_other_cooling_are_left_empty(paper):
