@@ -390,3 +390,24 @@ def test_each_place_of_a_built_in_layout_has_a_key_of_its_own(make_run, name):
     values = records.values(assemble(open_paper(LAYOUTS.find(name), analyses)))
     keys = Counter((each["item"], each["panel"], each["row"], each["column"]) for each in values)
     assert keys and not [key for key, count in keys.items() if count > 1]
+
+
+def test_a_need_that_the_run_meets_is_not_blamed(make_run, filled):
+    take = f'{TAKE}, params.size = 1, needs = "a meter"'
+    [value] = filled(table('"plain"', take=take), make_run("run", {"native": 1}))["values"]
+    assert value["missing"] == "the run has startup, but not with size=1"
+
+
+def test_only_the_modelled_value_of_a_row_is_called_modelled(make_run, assembled):
+    run = make_run("run", {"native": 1, "model": 2}, noise=0)
+    text = table('{ title = "Launch", statistic = "mean" }', '"plain", "walled"')
+    [[_, source, plain, modelled]] = assembled(text, run).items[0].blocks[0].rows
+    assert (source, plain, modelled) == ("here", "1,000", "2,000 (modelled)")
+
+
+def test_a_narrow_logarithmic_axis_has_two_numbers(make_run, assembled):
+    run = make_run("run", {"native": 1, "wall": 1.1})
+    text = table('"plain", "walled"') + 'kind = "bars"\noptions.log = true'
+    [axes] = assembled(text, run).items[0].blocks[0].draw().axes
+    low, high = axes.get_ylim()
+    assert sum(low <= tick <= high for tick in axes.get_yticks()) >= 2

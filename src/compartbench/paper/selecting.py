@@ -161,14 +161,18 @@ def not_measured(paper: Paper, take: Take) -> NotMeasured:
     found = list(selections(paper, take))
     if excuse := next((text for each in found for text in each.excuses()), None):
         return NotMeasured(excuse)
-    if take.needs:
-        return NotMeasured(f"it needs {take.needs}")
     what = f"the probe {take.probe}" if take.probe else take.experiment
     if any(
         Selection(each.source, each.take.model_copy(update={"params": {}})).cells()
         for each in found
     ):
-        return NotMeasured(f"the run has {what} only with other parameters")
+        wanted = found[0].take.params.items()
+        named = ", ".join(
+            f"{key}={value}" if value != ABSENT else f"no {key}" for key, value in wanted
+        )
+        return NotMeasured(f"the run has {what}, but not with {named}")
+    if take.needs:
+        return NotMeasured(f"it needs {take.needs}")
     ran = {(c.experiment, c.mechanism) for each in found for c in each.analysis.cells}
     if any((take.experiment, each.source.mechanism) in ran for each in found):
         return NotMeasured(f"{what} has no figure '{take.count or take.metric}'{_offered(found)}")

@@ -130,6 +130,8 @@ class Chart:
         if options.log:
             # Asked for, so it is logarithmic however narrow the range.
             plain_ticks(axes.yaxis, 1, max(10, axes.dataLim.ymax / axes.dataLim.minposy))
+            low, high = axes.get_ylim()
+            axes.set_ylim(min(low, high / 10), high)
         else:
             plain_ticks(axes.yaxis, 0, 1)
             axes.set_ylim(bottom=min(0, axes.dataLim.ymin * 1.05))

@@ -17,12 +17,22 @@ def _ours(place: Place, unit: str) -> str:
     return digits if place.value.number is None else f"{digits} {unit}".strip()
 
 
+def _here(places: Sequence[Place], units: Sequence[str]) -> Row:
+    """A label such as `modelled` stands once if all the row has it, and else by each value."""
+    measured = (place for place in places if not place.value.missing)
+    shown = list(map(_ours, places, units))
+    if len({frozenset(wording.labels(place.value.sources)) for place in measured}) <= 1:
+        return [wording.labelled("here", places), *shown]
+    own = (wording.labelled(text, [place]) for text, place in zip(shown, places, strict=True))
+    return ["here", *own]
+
+
 def _beside(title: str, places: Sequence[Place], units: Sequence[str]) -> Iterator[Row]:
     """`units` has, for each place, the unit that no heading gives."""
     is_measured = not all(place.value.missing for place in places)
     is_published = any(place.published for place in places)
     if is_measured or not is_published:
-        yield [title, wording.labelled("here", places), *map(_ours, places, units)]
+        yield [title, *_here(places, units)]
     if is_published:
         theirs = (place.published.text if place.published else "-" for place in places)
         muted = (Toned(text, "muted") for text in ("published", *theirs))

@@ -10,6 +10,7 @@ from compartbench.paper.layout import Item
 from compartbench.paper.sources import Paper
 from compartbench.report.document import Block
 from compartbench.report.paper.charts import Chart, Series
+from compartbench.report.paper.wording import method
 
 
 def _draw(axes: Axes, series: Sequence[Series]) -> None:
@@ -22,4 +23,5 @@ def _draw(axes: Axes, series: Sequence[Series]) -> None:
 
 
 def from_grids(paper: Paper, item: Item, grids: Sequence[Grid]) -> Iterator[Block]:
-    yield from Chart(paper, item, grids, _draw).blocks()
+    # The parts of a bar have no whiskers.
+    yield from Chart(paper, item, grids, _draw).blocks(method(grids).replace(" ± SD", ""))
