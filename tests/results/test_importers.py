@@ -154,10 +154,24 @@ def test_hyperfine_2_has_an_object_for_each_run(imported):
     ]
 
 
-def test_long_commands_are_named_by_the_words_that_differ(imported):
-    start = "convert " + "--an-option " * 20
-    manifest, _ = imported(["f"], f=hyperfine({start + "plain": {}, start + "jailed": {}}))
-    assert [mechanism.name for mechanism in manifest.mechanisms] == ["plain", "jailed"]
+LONG = "convert " + "--an-option on " * 5
+DEEP = "/home/me/" + "folder/" * 9
+
+
+@pytest.mark.parametrize(
+    ("commands", "names"),
+    [
+        ([LONG + "plain", LONG + "jailed"], ["plain", "jailed"]),
+        ([LONG, "jail -q " + LONG], ["convert", "jail -q convert"]),
+        ([LONG, "nice " + LONG], ["convert", "nice"]),
+        ([LONG + "-l 1 -j 1 4", LONG + "-l 4 -j 1 4"], ["-l 1", "-l 4"]),
+        ([LONG + "1 1 4", LONG + "1 4 4"], ["1", "4"]),
+        ([DEEP + "old/x", DEEP + "new/x"], [".../folder/folder/old/x", ".../folder/folder/new/x"]),
+    ],
+)
+def test_long_commands_are_named_by_the_words_that_differ(imported, commands, names):
+    manifest, _ = imported(["f"], f=hyperfine({command: {} for command in commands}))
+    assert [mechanism.name for mechanism in manifest.mechanisms] == names
 
 
 def test_hyperfine_2_keeps_a_commands_name_apart(imported):
@@ -197,6 +211,23 @@ def test_the_values_of_a_list_are_compared(imported, text, compare, names, param
     assert not manifest.warnings
 
 
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        (listed("{w} x", w="ab"), [("base", {}, 7), ("a", {}, 1), ("b", {}, 1)]),
+        (
+            listed("x {n}", n="12"),
+            [(m, {"n": n}, s) for m, s in (("base", 7), ("x {n}", 1)) for n in (1, 2)],
+        ),
+    ],
+)
+def test_a_reference_is_the_baseline_at_every_value(imported, text, cells):
+    results = [{"command": "base", "times": [7]}, *json.loads(text)["results"]]
+    manifest, records = imported(["f"], f=json.dumps({"results": results}))
+    assert [(r.mechanism, r.params, r.values["wall"] / 1e9) for r in records] == cells
+    assert not manifest.warnings
+
+
 def test_labels_are_compared_sooner_than_a_list(imported):
     files = {"f": listed("cat {f}", f="xy"), "g": listed("jail cat {f}", f="xy")}
     manifest, _ = imported(["plain=f", "jail=g"], **files)
@@ -204,7 +235,14 @@ def test_labels_are_compared_sooner_than_a_list(imported):
     assert not manifest.warnings
 
 
-@pytest.mark.parametrize("text", [listed("pack -{n}", n="19"), listed("{w} {n}", w="ab", n="xy")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        listed("pack -{n}", n="19"),
+        listed("head -c {n}", n=["1K", "4MiB"]),
+        listed("{w} {n}", w="ab", n="xy"),
+    ],
+)
 def test_where_the_list_to_compare_is_unclear_the_option_is_named(imported, text):
     with pytest.raises(InputError, match="--compare: unknown varying parameter 'level'"):
         imported(["f"], compare="level", f=text)

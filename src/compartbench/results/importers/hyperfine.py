@@ -1,7 +1,6 @@
 """Makes a mechanism of each command that hyperfine timed, or of each value of a parameter."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from compartbench.errors import InputError, unknown
+from compartbench.results.importers.command_names import names_of
 from compartbench.results.importers.hyperfine_json import Result, results_in
 from compartbench.results.importers.model import MAX_MECHANISMS, Imported, Sample
 from compartbench.results.model import (
@@ -23,8 +23,7 @@ from compartbench.results.model import (
 KIND = "hyperfine"
 # Its times are those of a whole command, like ours of the same name.
 EXPERIMENT = "command"
-LONGEST_NAME = 60
-_NUMBER = re.compile(r"-?[0-9.]+")
+_AMOUNT = re.compile(r"-?[0-9.][0-9._]*(e[0-9]+|[kmgt]i?b?|b|[mun]?s)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,22 +46,6 @@ def _as_typed(results: list[Result]) -> list[str]:
     return words
 
 
-def _names(commands: list[list[str]]) -> list[str]:
-    """Commands that are too long to be told apart are named by the words that differ."""
-
-    def name(words: list[str]) -> str:
-        text = unicodedata.normalize("NFC", " ".join(words))
-        return "".join(filter(str.isprintable, text))[:LONGEST_NAME].strip() or "command"
-
-    names = list(map(name, commands))
-    if len(set(names)) < len(names) and any(len(each) > LONGEST_NAME - 2 for each in names):
-        shared = set.intersection(*map(set, commands))
-        names = [name([w for w in words if w not in shared] or words[:1]) for words in commands]
-    if len(set(names)) < len(names):
-        names = [f"{each} #{place}" for place, each in enumerate(names, 1)]
-    return names
-
-
 def _varying(results: list[Result]) -> dict[str, list[str]]:
     """The values of each parameter that has several."""
     values = defaultdict[str, dict[str, None]](dict)
@@ -74,7 +57,7 @@ def _varying(results: list[Result]) -> dict[str, list[str]]:
 
 def _list_of_words(varying: dict[str, list[str]]) -> str | None:
     """Words are alternatives, such as wrappers. Numbers are more often amounts of work."""
-    lists = [name for name, values in varying.items() if not all(map(_NUMBER.fullmatch, values))]
+    lists = [name for name, values in varying.items() if not all(map(_AMOUNT.fullmatch, values))]
     return lists[0] if len(lists) == 1 and len(varying[lists[0]]) <= MAX_MECHANISMS else None
 
 
@@ -91,17 +74,39 @@ def _sides(results: list[Result], compared: str | None) -> dict[tuple[int, str],
     return sides
 
 
-def _side_names(sides: dict[tuple[int, str], list[Result]], compared: str | None) -> list[str]:
+def _side_words(
+    sides: dict[tuple[int, str], list[Result]], compared: str | None
+) -> list[list[str]]:
     commands = []
     is_one_command = not any(place for place, _ in sides)
     for (_, value), results in sides.items():
         words, setting = _as_typed(results), f"{compared}={value}".split()
         if compared and is_one_command:
-            words = setting if not value.strip() or _NUMBER.fullmatch(value) else value.split()
+            words = setting if not value.strip() or _AMOUNT.fullmatch(value) else value.split()
         elif compared and not (value and value in results[0].command):
             words += setting
         commands.append(words)
-    return _names(commands)
+    return commands
+
+
+def _split_reference(results: list[Result]) -> tuple[Result | None, list[Result]]:
+    """The command of `--reference` comes first, and takes none of the parameters."""
+    if not results[0].parameters and results[-1].parameters:
+        return results[0], results[1:]
+    return None, results
+
+
+def _named_sides(
+    results: list[Result], compared: str | None, reference: Result | None
+) -> dict[str, list[Result]]:
+    sides = _sides(results, compared)
+    commands, groups = _side_words(sides, compared), list(sides.values())
+    if reference:
+        # It is the baseline at every choice of the parameters.
+        choices = {params_key(r.parameters): r.parameters for group in groups for r in group}
+        copies = [reference.model_copy(update={"parameters": each}) for each in choices.values()]
+        commands, groups = [reference.command.split(), *commands], [copies, *groups]
+    return dict(zip(names_of(commands), groups, strict=True))
 
 
 def _records(path: Path, result: Result, mechanism: str, fine: Sequence[int]) -> Iterator[Sample]:
@@ -129,16 +134,15 @@ def _records(path: Path, result: Result, mechanism: str, fine: Sequence[int]) ->
 
 
 def read(path: Path, text: str, choices: Choices) -> Imported:
-    results = results_in(path, text)
+    reference, results = _split_reference(results_in(path, text))
     varying, compared = _varying(results), choices.compare
     if compared and compared not in varying:
         raise InputError(f"{path}: --compare: {unknown('varying parameter', compared, varying)}")
     is_alone = not choices.several_labels and len(_sides(results, None)) == 1
     if is_alone and not compared:
         compared = _list_of_words(varying)
-    sides = _sides(results, compared)
     mechanisms, records = [], list[Sample]()
-    for name, own in zip(_side_names(sides, compared), sides.values(), strict=True):
+    for name, own in _named_sides(results, compared, reference).items():
         mechanisms.append(MechanismInfo(name=name, launch=own[0].command))
         for result in own:
             records += _records(path, result, name, choices.expect_exit or [0])
@@ -147,7 +151,7 @@ def read(path: Path, text: str, choices: Choices) -> Imported:
         metrics={"wall": MetricInfo(unit="ns", description="elapsed time")},
     )
     warnings = []
-    if is_alone and varying and not compared:
+    if is_alone and varying and not compared and not reference:
         options = " or ".join(f"--compare {name[:40]}" for name in list(varying)[:4])
         message = (
             f"{path.name} holds one command, and the values of its parameters are not compared "
