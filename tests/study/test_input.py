@@ -46,6 +46,8 @@ def test_bad_options_name_their_cause(options, message):
         ('mechansims = ["native"]', "Did you mean 'mechanisms'"),
         ('mechanisms = ["landlok"]', "mechanisms: .* Did you mean 'landlock'"),
         ('rounds = "many"', "rounds: .*integer"),
+        ("[access]\nread = '~/data'", "access.read: '~/data' is not an absolute path"),
+        ("[access]\ncreate = ['/a', 'b']", "access.create: 'b' is not an absolute path"),
         ("[access]\nports = [70000]", r"access\.ports\.0: .*65535"),
         ('[[experiments]]\nname = "memory"\nparams = { sise = 1 }', "Did you mean 'size'"),
         ('[[experiments]]\nname = "memory"\nparams = { size = "x" }', "size: 'x' is not a size"),

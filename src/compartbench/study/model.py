@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
-from compartbench.access.model import Access
+from compartbench.access.model import PATH_KEYS, Access
 from compartbench.definitions import (
     PACKAGE,
     Catalogue,
@@ -220,6 +220,17 @@ def _pinned(study: Study, base: Path) -> Study:
     return study.model_copy(update=changes)
 
 
+def _check_access_paths(access: Access) -> None:
+    """They are paths on the target, so the study's own folder says nothing about them."""
+    for key in PATH_KEYS:
+        for path in getattr(access, key):
+            if not path.startswith("/"):
+                raise InputError(
+                    f"access.{key}: '{path[:200]}' is not an absolute path. Write it in full, or "
+                    "put it in a profile file, which takes relative paths and ~"
+                )
+
+
 def _with_probes_of_table(study: Study) -> Study:
     listed = {Path(each.name.removesuffix("/probe.toml")).name for each in study.probes}
     wanted = study.error_table.probes if study.error_table else []
@@ -233,6 +244,7 @@ def load_study(reference: str) -> Study:
     if not study.layout and (beside := path.with_suffix(LAYOUTS.ending)).is_file():
         study = study.model_copy(update={"layout": str(beside)})
     try:
+        _check_access_paths(study.access)
         return _pinned(_with_probes_of_table(study), path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
