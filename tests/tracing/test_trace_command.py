@@ -77,7 +77,7 @@ def test_a_program_that_is_started_through_a_descriptor_is_named(native):
     start, work = native.program("descriptor", "descriptor.c"), PROGRAMS / "work.c"
     static = Path(native.program("static", "loop.c", "-static", work))
     (native.folder / "to-true").symlink_to(shutil.which("true"))
-    for how in ("file", "empty", "folder", "copy"):
+    for how in ("file", "empty", "folder", "copy", "by-number", "path-by-number"):
         assert unseen(native, start, how, str(native.folder), "to-true") == set()
         expected = ("silent", "/memfd:copy (deleted)") if how == "copy" else ("static", str(static))
         assert unseen(native, start, how, str(native.folder), static.name) == {expected}

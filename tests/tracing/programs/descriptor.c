@@ -1,9 +1,10 @@
-/* descriptor HOW FOLDER NAME: starts a program through a descriptor. */
+/* descriptor HOW FOLDER NAME: starts a program through a descriptor, or by `syscall`. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 int main(int count, char **words) {
@@ -19,6 +20,10 @@ int main(int count, char **words) {
         execveat(folder, words[3], arguments, environ, 0);
     else if (!strcmp(words[1], "empty"))
         execveat(file, "", arguments, environ, AT_EMPTY_PATH);
+    else if (!strcmp(words[1], "by-number"))
+        syscall(SYS_execveat, folder, words[3], arguments, environ, 0);
+    else if (!strcmp(words[1], "path-by-number") && syscall(SYS_fchdir, folder) == 0)
+        syscall(SYS_execve, words[3], arguments, environ);
     else
         fexecve(file, arguments, environ);
     return 1;

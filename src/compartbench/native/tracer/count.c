@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define NOTE(...) arena_add((const char *const[]){__VA_ARGS__, NULL}, 0)
@@ -135,6 +136,13 @@ static void note_start(const struct starter *starter, void *const *arguments) {
     note_path("exec", followed ? "followed" : "cleared", path, search);
 }
 
+/* For the C library's `syscall`, whose arguments follow the number. */
+static void note_system_call(void *const *arguments) {
+    long number = (long)(intptr_t)arguments[0];
+    if (number == SYS_execve || number == SYS_execveat)
+        note_start(starter_named(number == SYS_execve ? "execve" : "execveat"), arguments + 1);
+}
+
 static void count_bytes(const struct site *site, void *const *arguments) {
     const struct size_rule *first = &size_rules[site->size_rule];
     int64_t bytes = 0;
@@ -171,6 +179,10 @@ void mode_call(struct site *site, void *const *arguments, bool every_time) {
     __atomic_fetch_add(&(lane ? lane : arena->counts[LANES])[counter], 1, __ATOMIC_RELAXED);
     if (LOAD(*site->offset))
         return;
+    if (strcmp(symbol, "syscall") == 0) {
+        note_system_call(arguments);
+        return;
+    }
     const struct starter *starter = starter_named(symbol);
     if (starter)
         note_start(starter, arguments);
