@@ -122,8 +122,9 @@ def test_a_tmp_in_memory_is_named_unless_it_is_so_outside_too(look):
 
 
 def test_a_child_that_a_namespace_cuts_short_is_named(look):
-    cells, _ = look("{ sleep 0.5; echo done > out/late; } &", "bubblewrap")
+    cells, warnings = look("{ sleep 0.5; echo done > out/late; } &", "bubblewrap")
     assert "cut short" in words(cells["bubblewrap"])
+    assert "wall leaves out the rest" in warnings["detached"]
 
 
 def test_a_wall_that_hides_its_calls_is_not_vouched_for(look):

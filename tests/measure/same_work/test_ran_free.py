@@ -6,6 +6,7 @@ import subprocess
 from measuring import measure
 from support import need
 
+from compartbench.measure.same_work import checking
 from compartbench.observing.folding import Fold
 
 BY_DESCRIPTOR = "import os; os.execve(os.open('{}', os.O_RDONLY), ['x'], os.environ)"
@@ -24,6 +25,14 @@ def test_each_child_that_runs_free_is_named(tmp_path):
     [message] = [each.message for each in found.warnings if each.code == "ran-free"]
     assert "no-dump" in message and "native" not in message
     assert f"ran free: {static}, /bin/true, {opened}. " in message
+
+
+def test_without_strace_the_children_are_said_to_be_unchecked(tmp_path, monkeypatch):
+    monkeypatch.setattr(checking, "cannot_observe", lambda _: "it is far away")
+    found = measure(tmp_path, mechanisms="native,no-dump", command=["true"])
+    [message] = [each.message for each in found.warnings if each.code == "children-unchecked"]
+    assert "no-dump a child that is static" in message and "native" not in message
+    assert message.endswith("was not checked, since it is far away.")
 
 
 def test_a_killed_program_counts_only_if_it_got_past_loading():

@@ -90,6 +90,12 @@ class _Pass:
             return "its whole output was compared, but only the first of its many system calls"
         return ""
 
+    def not_followed(self, cell: Cell) -> str:
+        """Why some of the programs that it started may not have been seen."""
+        if reason := self.untraced.get(self.base) or self.untraced.get(cell):
+            return reason
+        return "" if self.runs[cell][-1].usage.complete else "it makes too many system calls"
+
     def why_apart(self) -> str | None:
         profile = self.base.wall.installed.profile
         if self._kind.study.prepare:
@@ -114,10 +120,32 @@ def _warnings(accused: Mapping[Cell, bool], baseline: str) -> Iterator[Caution]:
         yield Caution(code="output-differs" if output_differs else "other-work", message=message)
 
 
-def _ran_free(look: _Pass, cells: Sequence[Cell]) -> Iterator[Caution]:
+def _preloading(cells: Sequence[Cell]) -> list[Cell]:
     """A wall of `--isolate` counts for itself the programs that it did not follow."""
+    return [
+        cell
+        for cell in cells
+        if "LD_PRELOAD" in cell.wall.mechanism.launch.env and not cell.wall.mechanism.is_drop_in
+    ]
+
+
+def _children_unchecked(look: _Pass, cells: Sequence[Cell]) -> Iterator[Caution]:
     groups: dict[str, list[str]] = {}
-    for cell in (cell for cell in cells if not cell.wall.mechanism.is_drop_in):
+    for cell in _preloading(cells):
+        if reason := look.not_followed(cell):
+            groups.setdefault(reason, []).append(cell.wall.name)
+    for reason, names in groups.items():
+        message = (
+            f"Under {', '.join(names)} a child that is static or set-id, or loses LD_PRELOAD, "
+            "gets no preloaded library, so it is neither protected nor billed. Whether the "
+            f"command has such a child was not checked, since {reason}."
+        )
+        yield Caution(code="children-unchecked", message=message)
+
+
+def _ran_free(look: _Pass, cells: Sequence[Cell]) -> Iterator[Caution]:
+    groups: dict[str, list[str]] = {}
+    for cell in _preloading(cells):
         if programs := look.runs[cell][-1].usage.not_preloaded:
             groups.setdefault(listed(programs), []).append(cell.wall.name)
     for free, names in groups.items():
@@ -195,6 +223,7 @@ def _compared(builder: Builder, kind: Observable, cells: Sequence[Cell]) -> Batc
 
     last, unseen = look.steady_runs[-1], look.not_compared(base)
     cautions = [*_warnings(accused, base.wall.name), *_ran_free(look, [base, *others])]
+    cautions += [*_children_unchecked(look, [base, *others]), *habits.detached(look.steady_runs)]
     cautions += [*habits.skipped_work(look.first_run, last), *habits.uncounted_cpu(last.usage)]
     for cell in (cell for cell in cells if cell is base or cell.wall.control):
         judged[cell] = replace(cell, same_work=None if unseen else True, not_compared=unseen)

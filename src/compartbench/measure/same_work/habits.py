@@ -92,6 +92,15 @@ def uncounted_cpu(usage: Usage) -> Iterator[Caution]:
         yield Caution(code="uncounted-cpu", message=message)
 
 
+def detached(runs: Sequence[Observation]) -> Iterator[Caution]:
+    if all(run.usage.leaves_children for run in runs):
+        message = (
+            "The command ends while a child of it is still at work. The figure wall leaves out "
+            "the rest of that work, so it is a lower bound. Make the command wait for its children."
+        )
+        yield Caution(code="detached", message=message)
+
+
 def why_apart(runs: Sequence[Observation], scratch: str) -> str | None:
     """Why two copies that are alive together would fight, or could not be compared."""
     usage = runs[-1].usage
