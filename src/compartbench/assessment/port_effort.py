@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from compartbench.assessment.moves import origins
 from compartbench.assessment.repository import Repository
 from compartbench.errors import InputError, MeasurementError
 from compartbench.results.assessments import Effort, Port
+from compartbench.scratch import scratch_folder
 
 _TEST = re.compile(
     r"(^|/)(?i:t|(\w+[-_])?tests?|testing|testdata|testsuite|unittests?|__tests__|regress(ion)?)/"
@@ -131,9 +131,9 @@ def _effort(counts: Counter[str]) -> Effort:
 
 def _measure(repository: Repository, span: str, tests: Sequence[str]) -> Port:
     base, port = repository.ends(span)
-    with tempfile.TemporaryDirectory(prefix="compartbench-") as scratch:
-        files = _files(repository, base, port, Path(scratch))
-        counted, version = _count(Path(scratch), files)
+    with scratch_folder() as scratch:
+        files = _files(repository, base, port, scratch)
+        counted, version = _count(scratch, files)
     if not counted:
         raise InputError(f"{repository.path}: cloc finds no source code in {span}")
     parts: dict[str, Counter[str]] = defaultdict(Counter)
