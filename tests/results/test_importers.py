@@ -131,6 +131,15 @@ def test_each_run_of_a_raw_csv_keeps_its_baseline(tmp_path, make_run):
     assert "several-runs" in cli("compare", tmp_path / "first", tmp_path / "second").stdout
 
 
+def test_runs_that_mark_no_baseline_take_the_same_one(imported, tmp_path):
+    sides = [("a", "native", 1), ("a", "jail", 2), ("b", "jail", 30), ("b", "native", 10)]
+    rows = [f"{run},{n},e,{{}},{name},t,{time},ns" for run, name, time in sides for n in (1, 2)]
+    imported(["f"], f="\n".join(["run," + RAW.splitlines()[0], *rows]))
+    cells = compartbench.load_summary(tmp_path / "run").to_dicts()
+    ratios = {c["mechanism"]: c["ratio"] for c in cells if c["ratio"]}
+    assert ratios == {"a/jail": pytest.approx(2), "b/jail": pytest.approx(3)}
+
+
 def test_two_files_of_one_command_add_up(imported):
     _, records = imported(["a=f", "g"], f=timed("ls"), g=timed("ls", 2))
     assert [(r.mechanism, r.values["wall"]) for r in records] == [("a", 1e9), ("a", 2e9)]
@@ -261,7 +270,7 @@ def test_an_expected_exit_status_is_no_failure(imported):
 
 
 def test_an_empty_raw_value_is_a_missing_one(imported):
-    manifest, records = imported(["f"], f=RAW + "2,e,{},m,t,,ns\n3,e,{},m,t,3,ns\n")
+    manifest, records = imported(["f"], f=RAW + "2,e,{},m,t,,ns\n3,e,{},m,t,3,ns\n4,e,{},m,,,\n")
     assert [record.values for record in records if record.values] == [{"t": 1}, {"t": 3}]
     assert "from line 3" in manifest.warnings[0].message
 
@@ -293,6 +302,14 @@ def test_real_hyperfine(imported, tmp_path):
         (["f"], [], RAW + "1,e,{},m,t,2,ns\n", "line 3: round 1 has a second t"),
         (["f"], [], RAW + "2,e,{},m,t,2,ms\n", "on an earlier line it is in 'ns'"),
         (["f"], [], RAW + "2,e,{},m,t,1e200,ns\n", "line 3: the value 1e.200 is over the limit"),
+        (["f"], [], RAW + "2,e,{},m,t,5e-324,ns\n", "line 3: the value .* is under the limit"),
+        pytest.param(
+            ["f"],
+            [],
+            RAW + f'2,e,{{"size":{"9" * 400}}},m,t,1,ns\n',
+            "a parameter is over",
+            id="size",
+        ),
         (["a=f"], [], hyperfine({"x": {"exit_codes": [1]}}), "every trial.*--expect-exit 1"),
         (["f"], [], RAW + "2,e,size=1,m,t,2,ns\n", "line 3, column 'params'"),
         pytest.param(

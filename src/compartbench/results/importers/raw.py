@@ -105,6 +105,16 @@ class _Reader:
             self.baselines.add(name)
         return name
 
+    def baselines_first(self) -> list[MechanismInfo]:
+        """A run that marks no baseline takes the file's first by name, if it has that one."""
+
+        def bare(mechanism: MechanismInfo) -> str:
+            return mechanism.name.removeprefix(f"{mechanism.part}/")
+
+        ordered = sorted(self.mechanisms.values(), key=lambda m: m.name not in self.baselines)
+        first = bare(ordered[0])
+        return sorted(ordered, key=lambda m: (m.name not in self.baselines, bare(m) != first))
+
     def _metric(self, row: Row) -> None:
         metrics = self.experiments[row.experiment].metrics
         rises = row.better == "higher" if row.better else _RATE.search(row.unit)
@@ -123,6 +133,8 @@ class _Reader:
         place = (row.round, row.experiment, row.params, mechanism)
         if place not in self.records:
             params = self.params(row.params)
+            if any(isinstance(v, int) and abs(v) > LARGEST_VALUE for v in params.values()):
+                raise ValueError(f"a parameter is over the limit of {LARGEST_VALUE:g}")
             origin = row.run and intern(f"the run {row.run!r}")
             self.records[place] = Sample(
                 row.experiment, params, mechanism, row.status, origin=origin
@@ -135,12 +147,14 @@ class _Reader:
             raise ValueError(f"an earlier line gives this sample the status '{record.status}'")
         if record.status != "ok":
             return
-        if not row.metric:
-            raise ValueError("a sample needs a metric")
         if value is None:
             return
+        if not row.metric:
+            raise ValueError("a sample needs a metric")
         if abs(value) > LARGEST_VALUE:
             raise ValueError(f"the value {value:g} is over the limit of {LARGEST_VALUE:g}")
+        if 0 < abs(value) < 1 / LARGEST_VALUE:
+            raise ValueError(f"the value {value:g} is under the limit of {1 / LARGEST_VALUE:g}")
         values = record.values
         if row.point:
             if (place, row.point) not in self.points:
@@ -178,7 +192,6 @@ def read(path: Path, text: str) -> Imported:
             raise table.error(index, table.need("params"), describe(error)) from None
         except ValueError as error:
             raise table.error(index, None, str(error)) from None
-    mechanisms = sorted(reader.mechanisms.values(), key=lambda m: m.name not in reader.baselines)
     records, warnings = list(reader.records.values()), list(_look_alikes(path, reader.columns))
     statuses = zip(table.lines, reader.columns["status"], values, strict=True)
     if gaps := [line for line, status, value in statuses if status == "ok" and value is None]:
@@ -190,4 +203,4 @@ def read(path: Path, text: str) -> Imported:
             "first, so a ratio includes any difference between their machines."
         )
         warnings.append(Caution(code="several-runs", message=message))
-    return Imported("raw CSV", reader.experiments, records, mechanisms, warnings)
+    return Imported("raw CSV", reader.experiments, records, reader.baselines_first(), warnings)
