@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -259,8 +260,7 @@ def _declarations(headers: Sequence[Path], flags: Sequence[str]) -> Iterator[Any
     yield from unit.cursor.get_children()
 
 
-def read_headers(headers: Sequence[Path], flags: Sequence[str], wanted: Collection[str]) -> Header:
-    """Of the symbols in `wanted`, and the types that they use."""
+def _read(headers: Sequence[Path], flags: Sequence[str], wanted: Collection[str]) -> Header:
     reader = _Reader()
     for cursor in _declarations(headers, flags):
         if cursor.spelling not in wanted:
@@ -272,3 +272,11 @@ def read_headers(headers: Sequence[Path], flags: Sequence[str], wanted: Collecti
         elif cursor.kind.name == "VAR_DECL":
             reader.header.data[cursor.spelling] = reader.variable(cursor)
     return reader.finish()
+
+
+def read_headers(headers: Sequence[Path], flags: Sequence[str], wanted: Collection[str]) -> Header:
+    """Of the symbols in `wanted`, and the types that they use."""
+    # Ctrl-C is raised in the main thread. Inside a callback of libclang's it would be lost, and
+    # would cut a list of functions or fields short.
+    with ThreadPoolExecutor(1) as worker:
+        return worker.submit(_read, headers, flags, wanted).result()
