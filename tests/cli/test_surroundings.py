@@ -162,11 +162,13 @@ def test_ctrl_c_while_preparing_ends_the_compiler(tmp_path):
 
 
 def test_slurm_is_asked_without_the_users_filters(monkeypatch):
-    for name in ("SQUEUE_STATES", "SLURM_LABELIO", "SBATCH_WAIT", "SBATCH_ACCOUNT"):
+    misleading = {"SQUEUE_STATES", "SLURM_LABELIO", "SBATCH_WAIT", "SALLOC_DEBUG"}
+    misleading |= {"SBATCH_EXPORT", "SLURM_EXPORT_ENV", "SLURM_STDOUTMODE"}
+    for name in (*misleading, "SBATCH_ACCOUNT"):
         monkeypatch.setenv(name, "1")
     kept = slurm_environment()
     assert "SBATCH_ACCOUNT" in kept
-    assert not {"SQUEUE_STATES", "SLURM_LABELIO", "SBATCH_WAIT"} & kept.keys()
+    assert not misleading & kept.keys()
 
 
 def test_the_kernels_mitigations_are_among_the_facts():

@@ -39,8 +39,14 @@ cat; rm -rf "$folder"
 """
 
 
-# These change what Slurm's commands print or wait for. The defaults for account and QOS stay.
-_MISLEADING = ("SQUEUE_", "SCANCEL_", "SINFO_", "SLURM_LABELIO", "SBATCH_WAIT", "SBATCH_ERROR")
+# These change what Slurm's commands print or wait for, where a task's streams go, and which
+# variables it gets. The defaults for account and QOS stay.
+_MISLEADING = (
+    *("SQUEUE_", "SCANCEL_", "SINFO_", "SBATCH_WAIT"),
+    *("SLURM_DEBUG", "SALLOC_DEBUG", "SBATCH_DEBUG"),
+    *("SLURM_LABELIO", "SLURM_STDINMODE", "SLURM_STDOUTMODE", "SLURM_STDERRMODE", "SBATCH_ERROR"),
+    *("SBATCH_EXPORT", "SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"),
+)
 
 
 def slurm_environment() -> dict[str, str]:
