@@ -7,12 +7,14 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from measuring import codes, measure, stored
 from support import COMPARTBENCH, cli, lacking
 
 from compartbench.errors import InputError, MeasurementError
+from compartbench.measure.kinds.command import may_have_missed_peak
 from compartbench.measure.same_work import checking
 from compartbench.report.console import console_for, print_message, print_table
 from compartbench.report.document import Table
@@ -20,6 +22,7 @@ from compartbench.results.folder import SAMPLES, RunWriter
 from compartbench.results.model import Round
 from compartbench.targets.host import Host, fact_commands, facts_from
 from compartbench.targets.slurm_array import slurm_environment
+from compartbench.targets.trial import TrialResult
 from compartbench.tracing.recording import local_facts, local_shell
 from compartbench.whole_files import write_whole
 
@@ -200,3 +203,19 @@ def test_the_peak_of_a_large_tree_is_right_or_doubted(tmp_path, monkeypatch):
     found = measure(tmp_path, mechanisms="native", command=[str(tmp_path / "tree")])
     peak = next(cell for cell in found.cells if cell.metric == "peak_rss")
     assert peak.median > 0.85 * (500 << 18) or "peak-missed" in codes(found)
+
+
+@pytest.mark.parametrize(
+    ("wall_ms", "gap_ms", "touched_mib", "doubted"),
+    [
+        (60, 80, 160, True),
+        (60_000, 3000, 500, True),
+        (60, 80, 20, False),
+        (60_000, 3000, 20, False),
+        (400, 20, 160, False),
+    ],
+)
+def test_a_peak_far_below_what_was_touched_is_doubted(wall_ms, gap_ms, touched_mib, doubted):
+    steps = [SimpleNamespace(wall=wall_ms * 10**6)]
+    seen = {"memory_gap": gap_ms * 10**6, "touched": touched_mib << 20}
+    assert may_have_missed_peak(TrialResult(steps, 0, 13 << 20, False, **seen)) == doubted

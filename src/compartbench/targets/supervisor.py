@@ -85,8 +85,8 @@ class Dialogue:
                 usage = message["cpu"], message["peak_rss"], bool(message["killed"])
                 activity = Activity(*message["activity"]) if "activity" in message else None
                 readings = message.get("readings", ())
-                gap = message.get("memory_gap", 0)
-                self._finished.append(TrialResult(steps, *usage, readings, activity, gap))
+                memory = message.get("memory_gap", 0), message.get("touched", 0)
+                self._finished.append(TrialResult(steps, *usage, readings, activity, *memory))
             elif "round_ns" in message:
                 trials, self._finished = self._finished, []
                 seconds = message["round_ns"] / 1e9

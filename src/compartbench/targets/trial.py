@@ -214,6 +214,8 @@ class TrialResult:
     activity: Activity | None = None
     # The longest time between two looks at its memory, in nanoseconds.
     memory_gap: int = 0
+    # The bytes of all the pages that its processes faulted in, at one time or another.
+    touched: int = 0
 
     @property
     def failed_step(self) -> StepResult | None:

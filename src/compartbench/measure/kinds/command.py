@@ -18,11 +18,21 @@ from compartbench.targets.trial import Trial, TrialResult
 
 # In nanoseconds, between two looks at the memory of a process tree.
 LONG_GAP = 100_000_000
+# In bytes: what starting a few dozen small programs touches.
+_LITTLE_MEMORY = 16 << 20
 _PEAK_MISSED = Caution(
     code="peak-missed",
-    message="its process tree is so large that memory was seldom sampled. The peak may have been "
+    message="the memory of its process tree could only seldom be sampled. The peak may have been "
     "missed, so peak_rss is a lower bound.",
 )
+
+
+def may_have_missed_peak(result: TrialResult) -> bool:
+    """A shorter gap matters too, if the tree touched far more memory than it was seen to hold."""
+    wall = result.steps[-1].wall
+    if result.touched > 2 * result.peak_rss + _LITTLE_MEMORY:
+        return result.memory_gap > min(LONG_GAP, wall / 4)
+    return result.memory_gap > max(LONG_GAP, wall / 10)
 
 
 class Command(UserKind):
@@ -54,7 +64,7 @@ class Command(UserKind):
         if cell.hides_cpu:
             metrics = cell.experiment.metrics
             record.values = {n: v for n, v in record.values.items() if metrics[n].source != "cpu"}
-        if result.memory_gap > max(LONG_GAP, result.steps[-1].wall / 10):
+        if may_have_missed_peak(result):
             record.warnings.append(_PEAK_MISSED)
         return record.model_copy(update={"proof": "none", "wall": result.steps[-1].wall})
 

@@ -47,7 +47,7 @@ static struct state {
     size_t count;
     int any_process, track_memory, track_activity;
     struct activity activity;
-    uint64_t cpu_ns, peak_bytes, next_sample, longest_pause;
+    uint64_t cpu_ns, peak_bytes, faults, next_sample, longest_pause;
     time_t began;
 } state;
 
@@ -110,6 +110,7 @@ static void reap(void) {
         if (WIFSIGNALED(status))
             segments_remove(process, state.began);
         state.cpu_ns += nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
+        state.faults += (uint64_t)usage.ru_minflt;
         note_memory((uint64_t)usage.ru_maxrss * 1024U);
     }
     state.any_process = process == 0;
@@ -262,7 +263,7 @@ int trial_run(const struct trial *trial) {
         if (step->mode != STEP_CLEANUP && !run_step(step, start + trial->timeout_ns))
             break;
         if (step->mode == STEP_PREPARE) {
-            state.cpu_ns = state.peak_bytes = 0;
+            state.cpu_ns = state.peak_bytes = state.faults = 0;
             state.activity = (struct activity){0};
         }
     }
@@ -284,7 +285,8 @@ int trial_run(const struct trial *trial) {
            ",\"killed\":%d,\"measured\":%zu,",
            trial->id, cpu_ns, peak_bytes, killed, measured);
     if (trial->track_memory)
-        printf("\"memory_gap\":%" PRIu64 ",", state.longest_pause);
+        printf("\"memory_gap\":%" PRIu64 ",\"touched\":%" PRIu64 ",", state.longest_pause,
+               state.faults * (uint64_t)getpagesize());
     if (trial->track_activity)
         printf("\"activity\":[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "],",
                state.activity.looks, state.activity.looks_with_work,
