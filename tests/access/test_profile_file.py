@@ -1,3 +1,4 @@
+import pwd
 import tomllib
 
 import pytest
@@ -14,6 +15,7 @@ from compartbench.access.profile_file import (
 )
 from compartbench.access.secrets import secret_files, secret_variables
 from compartbench.errors import InputError
+from compartbench.learning.places import Places
 from compartbench.study.options import Options
 
 NAMES = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1)
@@ -82,3 +84,11 @@ def test_secrets_are_known_by_name(tmp_path):
     assert secret_files([str(tmp_path)]) == [f"{tmp_path}/.env", f"{tmp_path}/deep/id_rsa"]
     names = ["PATH", "DEPLOY_TOKEN", "PGPASSWORD", "TOKENIZERS_PARALLELISM", "KEYBOARD"]
     assert secret_variables(names) == ["DEPLOY_TOKEN", "PGPASSWORD"]
+
+
+def test_a_user_with_no_home(monkeypatch):
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    assert Places("/usr/lib").as_written("/etc/hosts") == "/etc/hosts"
+    with pytest.raises(InputError, match="~/rc: you have no home folder here"):
+        anchored(ProfileFile(read=["~/rc"]), "/")

@@ -19,6 +19,14 @@ class Walk(NamedTuple):
     passed: list[str]
 
 
+def home_folder() -> str | None:
+    """None for a user with neither HOME nor an account, as in some containers."""
+    try:
+        return str(Path.home())
+    except RuntimeError:
+        return None
+
+
 def parent(path: str) -> str:
     return path.rpartition("/")[0] or "/"
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from compartbench.access.model import PATH_KEYS, Access
+from compartbench.access.paths import home_folder
 from compartbench.definitions import OneOrMore, read_toml, validate
 from compartbench.errors import InputError
 
@@ -54,6 +55,8 @@ def read_profile(path: Path) -> ProfileFile:
 def absolute(path: str, directory: str) -> str:
     """A closing slash stays: it says that an output which is still missing is a folder."""
     from_home = path == "~" or path.startswith("~/")
+    if from_home and not home_folder():
+        raise InputError(f"{path[:200]}: you have no home folder here. Set HOME")
     whole = os.path.normpath(Path(directory, Path(path).expanduser() if from_home else path))
     if whole.startswith("//"):
         whole = whole[1:]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from compartbench.access.paths import ancestors, entries, parent, walk, within
+from compartbench.access.paths import ancestors, entries, home_folder, parent, walk, within
 from compartbench.access.secrets import is_secret_file
 
 MOST_INSPECTED = 5000
@@ -44,7 +44,7 @@ def _is_public(folder: str) -> bool:
 
 class Places:
     def __init__(self, directory: str, arguments: Iterable[str] = ()) -> None:
-        self.directory, self.home = walk(directory).real, walk(str(Path.home())).real
+        self.directory, self.home = walk(directory).real, walk(home_folder() or "/").real
         above = [self.directory, *ancestors(self.directory)]
         # The repository, or as far up as the command itself reaches with `..`.
         root = next((each for each in above if Path(each, ".git").exists()), self.directory)

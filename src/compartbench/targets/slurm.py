@@ -1,5 +1,6 @@
 """A Slurm partition. A study is prepared on one node, and its rounds go out as job arrays."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -53,8 +54,8 @@ class SlurmTarget(Target):
         return 1
 
     def job_arrays(self, run_folder: Path) -> Staging:
-        shared = Path(self.shared).expanduser() if self.shared else run_folder
-        return Staging(shared, self.partition, self.request, self.release)
+        shared = os.path.expanduser(self.shared or run_folder)  # noqa: PTH111 - pathlib's raises
+        return Staging(Path(shared), self.partition, self.request, self.release)
 
     def _count_nodes(self) -> int:
         if not shutil.which("sinfo"):
