@@ -222,7 +222,7 @@ def read_text(path: Path) -> str:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text; save it as CSV in UTF-8") from None
+        raise InputError(f"{path}: not UTF-8 text; unpack it, or save it in UTF-8") from None
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

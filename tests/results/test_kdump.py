@@ -103,3 +103,12 @@ def test_from_import_to_policy(tmp_path):
     assert "+400 ns" in done.stderr
     assert "no policy" not in done.stderr
     assert "+10.0%" in cli("policy", tmp_path / "t", "--cost", "100ns", "--time", "4us").stderr
+
+
+@pytest.mark.parametrize(
+    "other",
+    ["  812 100123 app 1700000000.123456 0.000012 CALL  read(0x3)", "812 app PSIG  SIGALRM"],
+)
+def test_a_trace_that_starts_with_many_other_records_is_recognised(tmp_path, other):
+    (file := tmp_path / "dump").write_text(f"{other}\n" * 2000 + "".join(lines("arrows")))
+    assert looks_like_kdump(file)

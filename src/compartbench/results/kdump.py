@@ -35,7 +35,8 @@ _FORMS = [
 ]
 # PID, with -H a thread, the command, and with -T a time.
 _HEAD = re.compile(r"\s*(?P<thread>\d+(?:\s+\d+)?)\s+(?P<command>\S+)")
-_RECORD = re.compile(r"^\s*\d+\s+(?:\S+\s+){1,3}(?:USER|CALL|RET|NAMI)\s", re.MULTILINE)
+_KINDS = "USER|CALL|RET|NAMI|PSIG|CSW|PFLT"
+_RECORD = re.compile(rf"^\s*\d+\s+(?:\S+\s+){{1,5}}(?:{_KINDS})\s", re.MULTILINE)
 
 
 class _Transition(NamedTuple):
