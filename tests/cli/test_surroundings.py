@@ -18,7 +18,7 @@ from compartbench.measure.kinds.command import may_have_missed_peak
 from compartbench.measure.same_work import checking
 from compartbench.report.console import console_for, print_message, print_table
 from compartbench.report.document import Table
-from compartbench.results.folder import SAMPLES, RunWriter
+from compartbench.results.folder import CROSSINGS, SAMPLES, RunWriter
 from compartbench.results.model import Round
 from compartbench.targets.host import Host, fact_commands, facts_from
 from compartbench.targets.slurm_array import slurm_environment
@@ -90,6 +90,12 @@ def test_an_import_that_was_killed_does_not_block_the_next_try(tmp_path):
     with RunWriter(tmp_path / "live") as writer:
         writer.append(SAMPLES, Round(round=7, records=[]))
         shutil.copytree(writer.folder, tmp_path / "run")
+    with RunWriter(tmp_path / "live-trace") as writer:
+        writer.write(CROSSINGS, Round(round=7, records=[]))
+        (writer.folder / ".manifest.json.123").touch()
+        shutil.copytree(writer.folder, tmp_path / "trace")
+    with RunWriter(tmp_path / "trace") as writer:
+        assert not any(writer.folder.iterdir())
     run = stored(tmp_path, {"native": [1]})
     assert [each.round for each in run.rounds()] == [1]
     (run.folder / "manifest.json").unlink()

@@ -9,8 +9,7 @@ from compartbench.analysis.model import Analysis
 from compartbench.errors import InputError
 from compartbench.plugins import module_in, names_in
 from compartbench.report import formats
-from compartbench.results.crossings import CROSSINGS
-from compartbench.results.folder import MANIFEST
+from compartbench.results.folder import CROSSINGS, MANIFEST
 
 if TYPE_CHECKING:
     from compartbench.report.paper.assembling import PaperReport

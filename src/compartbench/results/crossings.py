@@ -10,12 +10,10 @@ from pydantic import Field, ValidationError
 
 from compartbench.definitions import describe
 from compartbench.errors import InputError
-from compartbench.results.folder import MAX_LINE_BYTES, RunWriter, read_manifest
+from compartbench.results.folder import CROSSINGS, MAX_LINE_BYTES, RunWriter, read_manifest
 from compartbench.results.model import Caution, Manifest, Stored
 from compartbench.version import __version__
-from compartbench.whole_files import write_whole
 
-CROSSINGS = "crossings.json"
 MOST_NAMED = 5
 Positive = Annotated[float, Field(gt=0, le=1e21)]
 
@@ -138,7 +136,7 @@ def calls_from(counts: Mapping[tuple[str, str, str], int]) -> list[Call]:
 
 def write_trace(writer: RunWriter, trace: Trace, **manifest: object) -> None:
     """The manifest comes last, so a folder that has one is complete."""
-    write_whole(writer.folder / CROSSINGS, trace.model_dump_json(indent=1).encode() + b"\n")
+    writer.write(CROSSINGS, trace)
     about = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "provenance": "traced" if trace.source == "tracer" else "imported",

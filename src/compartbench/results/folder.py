@@ -20,7 +20,8 @@ from compartbench.whole_files import write_whole
 MANIFEST = "manifest.json"
 SAMPLES = "samples.jsonl"
 PROBES = "probes.jsonl"
-# Marks lines that were written before any manifest. After a kill they are of no use.
+CROSSINGS = "crossings.json"
+# Marks what was written before any manifest. After a kill it is of no use.
 _UNFINISHED = ".unfinished"
 MAX_LINE_BYTES = 256 << 20
 Line = TypeVar("Line", bound=BaseModel)
@@ -111,8 +112,8 @@ class RunWriter:
             os.close(self._lock)
             raise InputError(f"{folder} is in use by another compartbench") from None
         if not resume and (folder / _UNFINISHED).exists() and not (folder / MANIFEST).exists():
-            for path in (*folder.glob("*.jsonl"), *folder.glob(f".{MANIFEST}.*")):
-                path.unlink()
+            for path in (*folder.glob("*.jsonl"), *folder.glob(".*.json.*"), folder / CROSSINGS):
+                path.unlink(missing_ok=True)
             (folder / _UNFINISHED).unlink()
         if not resume and any(folder.iterdir()):
             os.close(self._lock)
@@ -143,19 +144,26 @@ class RunWriter:
             advice = f"Finished rounds are safe; make room, then go on with: {again}"
         return MeasurementError(f"cannot write to {self.folder}: {error.strerror}. {advice}")
 
-    def write_manifest(self, manifest: Manifest) -> None:
+    def _mark_unfinished(self) -> None:
+        if not self._resumed and not (self.folder / MANIFEST).exists():
+            (self.folder / _UNFINISHED).touch()
+
+    def write(self, name: str, content: BaseModel) -> None:
         try:
-            write_whole(self.folder / MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
-            (self.folder / _UNFINISHED).unlink(missing_ok=True)
+            self._mark_unfinished()
+            write_whole(self.folder / name, content.model_dump_json(indent=1).encode() + b"\n")
         except OSError as error:
             raise self._failed(error) from None
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        self.write(MANIFEST, manifest)
+        (self.folder / _UNFINISHED).unlink(missing_ok=True)
 
     def append(self, name: str, entry: BaseModel) -> None:
         line = entry.model_dump_json(exclude_defaults=True).encode() + b"\n"
         try:
             if name not in self._files:
-                if not self._resumed and not (self.folder / MANIFEST).exists():
-                    (self.folder / _UNFINISHED).touch()
+                self._mark_unfinished()
                 path = self.folder / name
                 self._files[name] = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
                 _mend_last_line(path)
