@@ -7,19 +7,22 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from measuring import codes, measure, stored
 from support import COMPARTBENCH, cli, lacking
 
 from compartbench.errors import InputError, MeasurementError
+from compartbench.measure.kinds.command import may_have_missed_peak
 from compartbench.measure.same_work import checking
 from compartbench.report.console import console_for, print_message, print_table
 from compartbench.report.document import Table
-from compartbench.results.folder import SAMPLES, RunWriter
+from compartbench.results.folder import CROSSINGS, SAMPLES, RunWriter
 from compartbench.results.model import Round
 from compartbench.targets.host import Host, fact_commands, facts_from
 from compartbench.targets.slurm_array import slurm_environment
+from compartbench.targets.trial import TrialResult
 from compartbench.tracing.recording import local_facts, local_shell
 from compartbench.whole_files import write_whole
 
@@ -87,6 +90,12 @@ def test_an_import_that_was_killed_does_not_block_the_next_try(tmp_path):
     with RunWriter(tmp_path / "live") as writer:
         writer.append(SAMPLES, Round(round=7, records=[]))
         shutil.copytree(writer.folder, tmp_path / "run")
+    with RunWriter(tmp_path / "live-trace") as writer:
+        writer.write(CROSSINGS, Round(round=7, records=[]))
+        (writer.folder / ".manifest.json.123").touch()
+        shutil.copytree(writer.folder, tmp_path / "trace")
+    with RunWriter(tmp_path / "trace") as writer:
+        assert not any(writer.folder.iterdir())
     run = stored(tmp_path, {"native": [1]})
     assert [each.round for each in run.rounds()] == [1]
     (run.folder / "manifest.json").unlink()
@@ -162,11 +171,13 @@ def test_ctrl_c_while_preparing_ends_the_compiler(tmp_path):
 
 
 def test_slurm_is_asked_without_the_users_filters(monkeypatch):
-    for name in ("SQUEUE_STATES", "SLURM_LABELIO", "SBATCH_WAIT", "SBATCH_ACCOUNT"):
+    misleading = {"SQUEUE_STATES", "SLURM_LABELIO", "SBATCH_WAIT", "SALLOC_DEBUG"}
+    misleading |= {"SBATCH_EXPORT", "SLURM_EXPORT_ENV", "SLURM_STDOUTMODE"}
+    for name in (*misleading, "SBATCH_ACCOUNT"):
         monkeypatch.setenv(name, "1")
     kept = slurm_environment()
     assert "SBATCH_ACCOUNT" in kept
-    assert not {"SQUEUE_STATES", "SLURM_LABELIO", "SBATCH_WAIT"} & kept.keys()
+    assert not misleading & kept.keys()
 
 
 def test_the_kernels_mitigations_are_among_the_facts():
@@ -198,3 +209,19 @@ def test_the_peak_of_a_large_tree_is_right_or_doubted(tmp_path, monkeypatch):
     found = measure(tmp_path, mechanisms="native", command=[str(tmp_path / "tree")])
     peak = next(cell for cell in found.cells if cell.metric == "peak_rss")
     assert peak.median > 0.85 * (500 << 18) or "peak-missed" in codes(found)
+
+
+@pytest.mark.parametrize(
+    ("wall_ms", "gap_ms", "touched_mib", "doubted"),
+    [
+        (60, 80, 160, True),
+        (60_000, 3000, 500, True),
+        (60, 80, 20, False),
+        (60_000, 3000, 20, False),
+        (400, 20, 160, False),
+    ],
+)
+def test_a_peak_far_below_what_was_touched_is_doubted(wall_ms, gap_ms, touched_mib, doubted):
+    steps = [SimpleNamespace(wall=wall_ms * 10**6)]
+    seen = {"memory_gap": gap_ms * 10**6, "touched": touched_mib << 20}
+    assert may_have_missed_peak(TrialResult(steps, 0, 13 << 20, False, **seen)) == doubted

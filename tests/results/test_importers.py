@@ -130,6 +130,15 @@ def test_each_run_of_a_raw_csv_keeps_its_baseline(tmp_path, make_run):
         assert ratios == expected
 
 
+def test_runs_that_mark_no_baseline_take_the_same_one(imported, tmp_path):
+    sides = [("a", "native", 1), ("a", "jail", 2), ("b", "jail", 30), ("b", "native", 10)]
+    rows = [f"{run},{n},e,{{}},{name},t,{time},ns" for run, name, time in sides for n in (1, 2)]
+    imported(["f"], f="\n".join(["run," + RAW.splitlines()[0], *rows]))
+    cells = compartbench.load_summary(tmp_path / "run").to_dicts()
+    ratios = {c["mechanism"]: c["ratio"] for c in cells if c["ratio"]}
+    assert ratios == {"a/jail": pytest.approx(2), "b/jail": pytest.approx(3)}
+
+
 def test_two_files_of_one_command_add_up(imported):
     _, records = imported(["a=f", "g"], f=timed("ls"), g=timed("ls", 2))
     assert [(r.mechanism, r.values["wall"]) for r in records] == [("a", 1e9), ("a", 2e9)]
@@ -153,10 +162,24 @@ def test_hyperfine_2_has_an_object_for_each_run(imported):
     ]
 
 
-def test_long_commands_are_named_by_the_words_that_differ(imported):
-    start = "convert " + "--an-option " * 20
-    manifest, _ = imported(["f"], f=hyperfine({start + "plain": {}, start + "jailed": {}}))
-    assert [mechanism.name for mechanism in manifest.mechanisms] == ["plain", "jailed"]
+LONG = "convert " + "--an-option on " * 5
+DEEP = "/home/me/" + "folder/" * 9
+
+
+@pytest.mark.parametrize(
+    ("commands", "names"),
+    [
+        ([LONG + "plain", LONG + "jailed"], ["plain", "jailed"]),
+        ([LONG, "jail -q " + LONG], ["convert", "jail -q convert"]),
+        ([LONG, "nice " + LONG], ["convert", "nice"]),
+        ([LONG + "-l 1 -j 1 4", LONG + "-l 4 -j 1 4"], ["-l 1", "-l 4"]),
+        ([LONG + "1 1 4", LONG + "1 4 4"], ["1", "4"]),
+        ([DEEP + "old/x", DEEP + "new/x"], [".../folder/folder/old/x", ".../folder/folder/new/x"]),
+    ],
+)
+def test_long_commands_are_named_by_the_words_that_differ(imported, commands, names):
+    manifest, _ = imported(["f"], f=hyperfine({command: {} for command in commands}))
+    assert [mechanism.name for mechanism in manifest.mechanisms] == names
 
 
 def test_hyperfine_2_keeps_a_commands_name_apart(imported):
@@ -196,6 +219,23 @@ def test_the_values_of_a_list_are_compared(imported, text, compare, names, param
     assert not manifest.warnings
 
 
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        (listed("{w} x", w="ab"), [("base", {}, 7), ("a", {}, 1), ("b", {}, 1)]),
+        (
+            listed("x {n}", n="12"),
+            [(m, {"n": n}, s) for m, s in (("base", 7), ("x {n}", 1)) for n in (1, 2)],
+        ),
+    ],
+)
+def test_a_reference_is_the_baseline_at_every_value(imported, text, cells):
+    results = [{"command": "base", "times": [7]}, *json.loads(text)["results"]]
+    manifest, records = imported(["f"], f=json.dumps({"results": results}))
+    assert [(r.mechanism, r.params, r.values["wall"] / 1e9) for r in records] == cells
+    assert not manifest.warnings
+
+
 def test_labels_are_compared_sooner_than_a_list(imported):
     files = {"f": listed("cat {f}", f="xy"), "g": listed("jail cat {f}", f="xy")}
     manifest, _ = imported(["plain=f", "jail=g"], **files)
@@ -203,7 +243,14 @@ def test_labels_are_compared_sooner_than_a_list(imported):
     assert not manifest.warnings
 
 
-@pytest.mark.parametrize("text", [listed("pack -{n}", n="19"), listed("{w} {n}", w="ab", n="xy")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        listed("pack -{n}", n="19"),
+        listed("head -c {n}", n=["1K", "4MiB"]),
+        listed("{w} {n}", w="ab", n="xy"),
+    ],
+)
 def test_where_the_list_to_compare_is_unclear_the_option_is_named(imported, text):
     with pytest.raises(InputError, match="--compare: unknown varying parameter 'level'"):
         imported(["f"], compare="level", f=text)
@@ -222,7 +269,7 @@ def test_an_expected_exit_status_is_no_failure(imported):
 
 
 def test_an_empty_raw_value_is_a_missing_one(imported):
-    manifest, records = imported(["f"], f=RAW + "2,e,{},m,t,,ns\n3,e,{},m,t,3,ns\n")
+    manifest, records = imported(["f"], f=RAW + "2,e,{},m,t,,ns\n3,e,{},m,t,3,ns\n4,e,{},m,,,\n")
     assert [record.values for record in records if record.values] == [{"t": 1}, {"t": 3}]
     assert "from line 3" in manifest.warnings[0].message
 
@@ -254,6 +301,14 @@ def test_real_hyperfine(imported, tmp_path):
         (["f"], [], RAW + "1,e,{},m,t,2,ns\n", "line 3: round 1 has a second t"),
         (["f"], [], RAW + "2,e,{},m,t,2,ms\n", "on an earlier line it is in 'ns'"),
         (["f"], [], RAW + "2,e,{},m,t,1e200,ns\n", "line 3: the value 1e.200 is over the limit"),
+        (["f"], [], RAW + "2,e,{},m,t,5e-324,ns\n", "line 3: the value .* is under the limit"),
+        pytest.param(
+            ["f"],
+            [],
+            RAW + f'2,e,{{"size":{"9" * 400}}},m,t,1,ns\n',
+            "a parameter is over",
+            id="size",
+        ),
         (["a=f"], [], hyperfine({"x": {"exit_codes": [1]}}), "every trial.*--expect-exit 1"),
         (["f"], [], RAW + "2,e,size=1,m,t,2,ns\n", "line 3, column 'params'"),
         pytest.param(
