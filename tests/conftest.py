@@ -40,6 +40,7 @@ def make_run(tmp_path):
         experiment, metric = options.pop("experiment", "startup"), options.pop("metric", "launch")
         info = options.pop("info", {"unit": "ns"})
         sizes, random = options.pop("sizes", [4096]), np.random.default_rng(seed)
+        others = options.pop("other_tasks", None)
         manifest = {
             "created": "2025-01-01T00:00:00+00:00",
             "host": {"name": "one"},
@@ -62,7 +63,7 @@ def make_run(tmp_path):
                     for size in sizes
                     for mechanism, ratio in ratios.items()
                 ]
-                writer.append(SAMPLES, Round(round=number, records=records[::-1]))
+                writer.append(SAMPLES, Round(round=number, records=records[::-1], runnable=others))
             for mechanism, outcome in (probes or {}).items():
                 result = {"mechanism": mechanism, "outcome": outcome, "evidence": "planted"}
                 writer.append(PROBES, ProbeResult(probe="overflow", params={}, **result))

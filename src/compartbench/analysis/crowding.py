@@ -32,7 +32,11 @@ def _is_elapsed(cell: Cell) -> bool:
     return is_time_or_rate and cell.info.source in ("program", "wall")
 
 
+def doubt_of(analysis: Analysis, cell: Cell) -> float:
+    return doubt(analysis) if _is_elapsed(cell) else 0
+
+
 def allowing_for_crowding(analysis: Analysis, cell: Cell, apart: Comparison) -> Comparison:
-    if apart.error is None or not _is_elapsed(cell) or not (added := doubt(analysis)):
+    if apart.error is None or not (added := doubt_of(analysis, cell)):
         return apart
     return replace(apart, error=math.hypot(apart.error, added), is_crowded=True)

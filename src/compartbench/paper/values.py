@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import bdtr, ndtri
 
 from compartbench.analysis.comparing import pairs
+from compartbench.analysis.crowding import doubt_of
 from compartbench.analysis.model import Cell
 from compartbench.analysis.statistics import (
     ALPHA,
@@ -229,6 +230,12 @@ def _ratio_interval(one: Value, other: Value, ratio: float, of_means: bool) -> I
     return interval or _UNBOUNDED
 
 
+def _crowding(*sides: Value) -> float:
+    """How far a crowded machine's scheduler may have moved the logarithm of their ratio."""
+    doubts = (doubt_of(side.sources[0].analysis, side.cell) for side in sides if side.cell)
+    return float(ndtri(1 - ALPHA / 2)) * max(doubts, default=0)
+
+
 def _other_side(paper: Paper, take: Take) -> Take:
     against = take.against or Take(configuration=paper.baseline)
     # A configuration comes with its own mechanism.
@@ -246,10 +253,12 @@ def _compared(paper: Paper, take: Take) -> Value:
         raise NotMeasured("the two sides did different work")
     if one.sources[0].analysis.manifest.host != other.sources[0].analysis.manifest.host:
         raise NotMeasured("the two sides ran on different machines")
+    leeway = math.exp(_crowding(one, other))
     if take.compare == "difference":
         (low, high), (other_low, other_high) = _ends(one), _ends(other)
-        widest = (low - other_high, high - other_low) if one.interval or other.interval else None
-        return Value(one.number - other.number, one.unit, interval=widest, sources=sources)
+        widest = low / leeway - other_high, high * leeway - other_low
+        known = widest if one.interval or other.interval else None
+        return Value(one.number - other.number, one.unit, interval=known, sources=sources)
     if other.number <= 0:
         raise NotMeasured("the side to compare with is not above zero")
     ratio = one.number / other.number
@@ -261,8 +270,10 @@ def _compared(paper: Paper, take: Take) -> Value:
         "cost": (-100, 100, "%") if is_rate else (100, -100, "%"),
     }[take.compare]
     of_means = _is_mean(take) and _is_mean(other_take)
-    ends = sorted(start + slope * end for end in _ratio_interval(one, other, ratio, of_means) or ())
-    interval = (ends[0], ends[1]) if ends else None
+    interval = None
+    if ends := _ratio_interval(one, other, ratio, of_means):
+        low, high = sorted(start + slope * end for end in (ends[0] / leeway, ends[1] * leeway))
+        interval = low, high
     return Value(start + slope * ratio, unit, interval=interval, sources=sources)
 
 
