@@ -126,6 +126,17 @@ def test_noise_settles_no_claim(make_run, filled, compare, more):
     assert judged["verdict"] == "not measured here", judged
 
 
+@pytest.mark.parametrize("compare", ["overhead", "difference"])
+@pytest.mark.parametrize(
+    ("others", "ratio", "verdict"),
+    [(0, 1.2, "agrees"), (6, 1.2, "not measured here"), (6, 3, "agrees")],
+)
+def test_the_schedulers_favour_settles_no_claim(make_run, filled, compare, others, ratio, verdict):
+    run = make_run("run", {"native": 1, "wall": ratio}, other_tasks=others, cores=2)
+    [judged] = filled(claim("at_least = 0").replace("overhead", compare), run)["claims"]
+    assert judged["verdict"] == verdict, judged
+
+
 def test_a_percentiles_interval_is_that_of_its_ranks(make_run, filled):
     run = make_run("run", {"native": 1}, noise=0.2, rounds=100)
     ranked = sorted(each.records[0].values["launch"] for each in open_run(run).rounds())
@@ -411,3 +422,19 @@ def test_a_narrow_logarithmic_axis_has_two_numbers(make_run, assembled):
     [axes] = assembled(text, run).items[0].blocks[0].draw().axes
     low, high = axes.get_ylim()
     assert sum(low <= tick <= high for tick in axes.get_yticks()) >= 2
+
+
+@pytest.mark.parametrize("kind", ["bars", "boxes", "timeline"])
+def test_a_title_with_an_underscore_in_front_is_in_the_legend(make_run, assembled, kind):
+    text = table('"plain", "walled"', '{ title = "_exit" }') + f'kind = "{kind}"'
+    figure = assembled(text, make_run("run", {"native": 1, "wall": 2})).items[0].blocks[0]
+    [entry] = figure.draw().legends[0].get_texts()
+    assert entry.get_text().endswith("_exit")
+
+
+def test_each_panel_of_a_figure_has_its_numbers_in_a_table(make_run, assembled):
+    run = make_run("run", {"native": 1, "wall": 2}, noise=0)
+    text = table('{ title = "Launch", statistic = "mean" }')
+    text += 'kind = "bars"\npanels = ["plain", "walled"]'
+    _, *tables = assembled(text, run).items[0].blocks
+    assert [each.rows[0][-1] for each in tables] == ["1,000", "2,000"]

@@ -41,6 +41,11 @@ def looks(names: Sequence[str]) -> dict[str, tuple[str, str]]:
     }
 
 
+def as_label(text: str) -> str:
+    """matplotlib leaves out of a legend whatever starts with an underscore."""
+    return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
+
+
 def render(figure: Figure, kind: str) -> bytes:
     """`kind` is svg, pdf or png."""
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(kind)

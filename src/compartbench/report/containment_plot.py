@@ -8,7 +8,7 @@ from matplotlib.figure import Figure as Canvas
 
 from compartbench.analysis.costs import costs
 from compartbench.analysis.model import Analysis
-from compartbench.report.canvas import COLOURS, GREY, looks, new_canvas
+from compartbench.report.canvas import COLOURS, GREY, as_label, looks, new_canvas
 from compartbench.report.plots import plain_ticks
 
 _MARKS: dict[str, dict[str, Any]] = {
@@ -30,7 +30,7 @@ def _draw_costs(axes: Axes, analysis: Analysis, names: Sequence[str]) -> None:
         ]
         if points:
             style: dict[str, Any] = {"color": GREY, "fillstyle": "none", "markersize": 5}
-            axes.plot(*zip(*points, strict=True), marker, label=experiment, **style)
+            axes.plot(*zip(*points, strict=True), marker, label=as_label(experiment), **style)
             ratios += [ratio for ratio, _ in points]
     axes.axvline(1, color="black", linewidth=0.7)
     plain_ticks(axes.xaxis, min(ratios), max(ratios))

@@ -14,7 +14,7 @@ from compartbench.paper.grid import Grid, Place
 from compartbench.paper.layout import Item
 from compartbench.paper.sources import Paper
 from compartbench.paper.values import Value
-from compartbench.report.canvas import COLOURS, MARKERS, new_canvas
+from compartbench.report.canvas import COLOURS, MARKERS, as_label, new_canvas
 from compartbench.report.document import Block, Datum, Figure
 from compartbench.report.paper import wording
 from compartbench.report.paper.tables import table_of
@@ -39,7 +39,7 @@ class Series:
 
     @property
     def label(self) -> str:
-        return wording.labelled(self.title, self.places)
+        return as_label(wording.labelled(self.title, self.places))
 
     @property
     def heights(self) -> list[float]:
@@ -186,10 +186,6 @@ class Chart:
             yield Figure(caption, draw, data)
         for grid in self.grids:
             is_published = any(place.published for place in grid)
-            is_brief = (
-                len(grids) == 1
-                and grid is grids[0]
-                and not any(place.value.curve for place in grid)
-            )
-            if is_published or is_brief:
+            is_drawn = any(grid is each for each in grids)
+            if is_published or (is_drawn and not any(place.value.curve for place in grid)):
                 yield table_of(self.paper, self.item, grid, folded=not is_published)

@@ -9,7 +9,7 @@ from compartbench.analysis.model import Analysis
 from compartbench.analysis.thermal import Point, burn_of, points, span_of, watched, with_gaps
 from compartbench.experiments.topics import topics_of
 from compartbench.report import phrases
-from compartbench.report.canvas import COLOURS, GREY, new_canvas
+from compartbench.report.canvas import COLOURS, GREY, as_label, new_canvas
 from compartbench.report.document import Block, Figure, Heading, Paragraph, Table, Toned
 from compartbench.results.model import Record, params_key
 from compartbench.sensors.thermometer import OUTSIDE
@@ -65,8 +65,8 @@ def _draw(lines: Sequence[Line], since: str, load: float = 0) -> "Canvas":
             broken = with_gaps(series[quantity], quantity)
             times, values = [t / 1e9 for t, _ in broken], [v / size for _, v in broken]
             style = ("-", "--")[index // len(COLOURS) % 2]
-            colour = COLOURS[index % len(COLOURS)]
-            axes.plot(times, values, style, marker=".", markersize=2, color=colour, label=name)
+            colour, label = COLOURS[index % len(COLOURS)], as_label(name)
+            axes.plot(times, values, style, marker=".", markersize=2, color=colour, label=label)
         if load:
             axes.axvspan(0, load / 1e9, color=GREY, alpha=0.12, linewidth=0)
         axes.set_ylabel(title)

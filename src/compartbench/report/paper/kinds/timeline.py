@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from compartbench.paper.grid import Grid
 from compartbench.paper.layout import Item
 from compartbench.paper.sources import Paper
-from compartbench.report.canvas import looks
+from compartbench.report.canvas import as_label, looks
 from compartbench.report.document import Block
 from compartbench.report.paper import wording
 from compartbench.report.paper.charts import Chart, Series
@@ -23,7 +23,7 @@ def _draw(axes: Axes, series: Sequence[Series]) -> None:
     colours = looks(list(dict.fromkeys(places)))
     ends = np.zeros(len(series[0].places))
     for place, each in zip(places, series, strict=True):
-        lengths, label = np.nan_to_num(each.heights), wording.labelled(place, each.places)
+        lengths, label = np.nan_to_num(each.heights), as_label(wording.labelled(place, each.places))
         rows = range(len(lengths))
         bars = axes.barh(rows, lengths, 0.6, left=ends, color=colours[place][0], label=label)
         ends = ends + lengths
