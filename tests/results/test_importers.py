@@ -268,6 +268,15 @@ def test_an_expected_exit_status_is_no_failure(imported):
     assert [r.detail for r in records] == ["", "exit status 0", "", "ended by a signal"]
 
 
+def test_times_that_hyperfine_cut_off_at_zero_are_explained(imported):
+    manifest, records = imported(["f"], f=hyperfine({"true": {"times": [0, 0.001, 0]}}))
+    assert [record.values["wall"] for record in records] == [0, 1e6, 0]
+    [warning] = manifest.warnings
+    assert warning.code == "zero-times"
+    assert "2 of 3 times" in warning.message
+    assert "hyperfine -N" in warning.message
+
+
 def test_an_empty_raw_value_is_a_missing_one(imported):
     manifest, records = imported(["f"], f=RAW + "2,e,{},m,t,,ns\n3,e,{},m,t,3,ns\n4,e,{},m,,,\n")
     assert [record.values for record in records if record.values] == [{"t": 1}, {"t": 3}]

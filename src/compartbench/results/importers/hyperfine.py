@@ -133,6 +133,15 @@ def _records(path: Path, result: Result, mechanism: str, fine: Sequence[int]) ->
         yield sample
 
 
+def _zero_times(path: Path, records: list[Sample]) -> list[Caution]:
+    count = sum(record.values.get("wall") == 0 for record in records)
+    message = (
+        f"{path.name}: {count} of {len(records)} times are 0. Hyperfine takes a shell's start "
+        "off each time, and this command is too short for that. Time it again with hyperfine -N."
+    )
+    return [Caution(code="zero-times", message=message)] if count else []
+
+
 def read(path: Path, text: str, choices: Choices) -> Imported:
     reference, results = _split_reference(results_in(path, text))
     varying, compared = _varying(results), choices.compare
@@ -150,7 +159,7 @@ def read(path: Path, text: str, choices: Choices) -> Imported:
         description="A command, timed by hyperfine.",
         metrics={"wall": MetricInfo(unit="ns", description="elapsed time")},
     )
-    warnings = []
+    warnings = _zero_times(path, records)
     if is_alone and varying and not compared and not reference:
         options = " or ".join(f"--compare {name[:40]}" for name in list(varying)[:4])
         message = (
