@@ -23,7 +23,8 @@ def bind(job: Job) -> Bound:
     symbols = tuple(Export(_PREFIX + each.name, True, 0, 0) for each in description.functions)
     exports = Exports(stand_in.rpartition("/")[2], symbols, (), b"")
     placing = Placing(f"{root}/{real}", f"{root}/{host}", MOST_WALLS)
-    parts = recipes.runtime(installed, [*recipes.CALLER, *recipes.HOST, "in_program"])
+    in_program = recipes.object_for(installed, "in_program")
+    parts = [*recipes.runtime(installed, [*recipes.CALLER, *recipes.HOST]), in_program]
     job.builder.make(parts)
 
     files, redirect = redirection(job)
@@ -40,6 +41,6 @@ def bind(job: Job) -> Bound:
         [*recipes.stand_in_command(installed, stand_in, f"{stand_in}.c", exports.soname), *harness],
     ]
     # Once for each library, of which the linker keeps the first.
-    evidence = [parts[-2].product, "-Wl,--allow-multiple-definition"]
+    evidence = [in_program.product, "-Wl,--allow-multiple-definition"]
     problem = next(filter(None, (job.builder.problem(each.product) for each in parts)), None)
     return Bound(files, commands, [*redirect, stand_in, *evidence, "-Wl,-rpath,$ORIGIN"], problem)

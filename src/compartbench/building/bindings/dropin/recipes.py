@@ -13,14 +13,15 @@ BOTH_SIDES = ("marshal", "call_state")
 _PRIVATE = ("-fPIC", "-fvisibility=hidden", f"-I{NATIVE}")
 
 
-def runtime(installed: Installed, parts: Sequence[str]) -> list[Recipe]:
-    """One object for each part, shared by all the libraries of a mechanism."""
+def object_for(installed: Installed, part: str) -> Recipe:
+    """It is shared by all the libraries of a mechanism."""
     compile_ = [*installed.compiler, *installed.flags, *_PRIVATE, "-c", "-o"]
-    folder = f"bin/dropin-{digest(compile_)}"
-    return [
-        Recipe(f"{folder}/{part}.o", [[*compile_, f"{folder}/{part}.o", f"{NATIVE}/{part}.c"]])
-        for part in (*parts, *BOTH_SIDES)
-    ]
+    product = f"bin/dropin-{digest(compile_)}/{part}.o"
+    return Recipe(product, [[*compile_, product, f"{NATIVE}/{part}.c"]])
+
+
+def runtime(installed: Installed, parts: Sequence[str]) -> list[Recipe]:
+    return [object_for(installed, part) for part in (*parts, *BOTH_SIDES)]
 
 
 def _link(installed: Installed, output: str, parts: Sequence[str], source: str) -> list[str]:
