@@ -34,6 +34,23 @@ int main(void) {
     while (wait(0) > 0) {}
 }
 """
+KEEPS_FORKING = """
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(void) {
+    if (!fork()) return usleep(500000);
+    memset(malloc(32 << 20), 1, 32 << 20);
+    for (int child = 0; child < 600; child++) {
+        pid_t pid = fork();
+        if (!pid) _exit(usleep(500));
+        waitpid(pid, 0, 0);
+        usleep(300);
+    }
+    wait(0);
+}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -132,6 +149,13 @@ def test_shared_pages_count_once(children_write, mebibytes, tmp_path):
     subprocess.run(["cc", *flags], cwd=tmp_path, check=True)
     found = measure(tmp_path, mechanisms="native", command=[str(tmp_path / "forks")])
     assert value(found, "command", "peak_rss") == pytest.approx(mebibytes << 20, rel=0.1)
+
+
+def test_shared_pages_count_once_while_processes_come_and_go(tmp_path):
+    (tmp_path / "forks.c").write_text(KEEPS_FORKING)
+    subprocess.run(["cc", "-fno-builtin", "-o", "forks", "forks.c"], cwd=tmp_path, check=True)
+    found = measure(tmp_path, mechanisms="native", command=[str(tmp_path / "forks")])
+    assert value(found, "command", "peak_rss") == pytest.approx(32 << 20, rel=0.1)
 
 
 def test_a_command_that_a_wall_hinders_fails_or_is_pointed_out(tmp_path, monkeypatch):
