@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import subprocess
+import time
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
@@ -53,6 +54,12 @@ def stamps(paths: Iterable[str]) -> dict[str, Stamp | None]:
 
 def _precedes(file_time: int, moment: int) -> bool:
     return file_time + (_TICK if file_time % _SECOND else 2 * _SECOND) < moment
+
+
+def moment_after_past_changes() -> int:
+    """Waits, so that a file that was saved just now is not taken for the next run's work."""
+    time.sleep(_TICK / _SECOND)
+    return time.time_ns()
 
 
 def stamps_from_before(paths: Iterable[str], moment: int) -> dict[str, Stamp | None]:

@@ -1,6 +1,5 @@
 """One untimed run of the user's command: what it used, printed and wrote."""
 
-import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -73,7 +72,7 @@ def observe(
 ) -> Observation:
     """`expected` are files that it may write, which are looked at even if no trace names them."""
     target = cell.wall.installed.target
-    before, usage, started = files.stamps(expected), Usage(), time.time_ns()
+    before, usage, started = files.stamps(expected), Usage(), files.moment_after_past_changes()
     if traced:
         directory = target.working_directory(kind.study.directory)
         with observing(directory, cell.state, most_calls) as observer:
