@@ -124,6 +124,12 @@ def test_each_cell(linux):
     }
 
 
+def test_the_choice_says_why_its_costs_differ_from_the_tables(linux, tmp_path):
+    cli("report", linux, "--require", "network", "-o", tmp_path / "page.html")
+    said = "ratios to native. For checks and checks+more they include a change of compiler"
+    assert said in (tmp_path / "page.html").read_text()
+
+
 def test_a_cost_within_the_noise_is_marked(tmp_path):
     mechanisms = {name: LINUX[name] for name in ("native", "broken")}
     run = store(tmp_path / "run", mechanisms, noise=0.2, study={"error_table": LAYOUT})

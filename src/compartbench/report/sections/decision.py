@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from compartbench.analysis.decision import Decision, decide
+from compartbench.analysis.error_table import compare_by_error
 from compartbench.analysis.model import Analysis
 from compartbench.probes.capabilities import QUESTIONS
 from compartbench.report import phrases
@@ -38,6 +39,20 @@ def _costs(analysis: Analysis, decision: Decision) -> Iterator[Block]:
         yield Table(caption, columns, rows, numeric=(1, 2, 3), folded=True)
 
 
+def _unlike_the_error_table(analysis: Analysis) -> Iterator[Block]:
+    table = compare_by_error([analysis])
+    rows = table.rows if table else ()
+    if names := [
+        row.mechanism for row in rows if row.price and row.price.against != analysis.baseline
+    ]:
+        text = (
+            f"These costs are ratios to {analysis.baseline}. For {phrases.listing(names)} they "
+            "include a change of compiler, options or allocator, which the table by class of "
+            "error leaves out."
+        )
+        yield Paragraph(text, "muted")
+
+
 def _routes(analysis: Analysis) -> Table:
     rows = [
         [each.mechanism, each.capability, each.outcome]
@@ -64,6 +79,7 @@ def blocks(analysis: Analysis) -> Iterator[Block]:
     decision = decide(analysis)
     yield Heading("Which to use")
     yield from decision_blocks(analysis, decision)
+    yield from _unlike_the_error_table(analysis)
     yield from _costs(analysis, decision)
     if not analysis.containment:
         return
