@@ -82,6 +82,15 @@ def test_raw_csv_of_two_runs_is_not_pooled(tmp_path):
     assert [(cell.mechanism, cell.n) for cell in joined.cells] == [("x/run/a", 12), ("y/run/a", 12)]
 
 
+def test_a_smaller_spread_is_no_speedup(tmp_path):
+    first = analysed(tmp_path / "first", [("a", cpu(900)), ("b", cpu(100))])
+    times, metric = raw_csv.write([first.run]), first.cells[0].metric
+    spreads = times.replace(f",{metric},", f",{metric}_sd,")
+    for name, text, is_told in (("times", times, True), ("spreads", spreads, False)):
+        codes = [each.code for each in analysed(tmp_path / name, [("any", text)]).warnings]
+        assert ("implausible-speedup" in codes) == is_told
+
+
 def test_the_command_takes_a_pattern_and_a_trace(tmp_path):
     (tmp_path / "a-cpu.csv").write_text(cpu(900))
     (tmp_path / "b-cpu.csv").write_text(cpu(100))

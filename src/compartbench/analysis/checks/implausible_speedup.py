@@ -14,6 +14,9 @@ def _speedup(cell: Cell) -> float:
     comparison = cell.versus_baseline
     if not comparison or not comparison.interval or cell.info.rate_of:
         return 0
+    # A standard deviation has a time's unit, but a smaller one is no gain in speed.
+    if cell.metric.endswith("_sd"):
+        return 0
     low, high = comparison.interval
     if cell.unit == "ns" and cell.info.better == "lower" and high < 1:
         return 1 / comparison.ratio
