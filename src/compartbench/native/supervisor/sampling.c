@@ -31,10 +31,7 @@ static void add_member(pid_t process, pid_t parent, void *context) {
     struct family *family = context;
     if (family->count == family->capacity) {
         family->capacity = 2 * family->capacity + 16;
-        struct member *grown = realloc(family->members, family->capacity * sizeof *grown);
-        if (!grown)
-            die("list the processes");
-        family->members = grown;
+        family->members = resize(family->members, family->capacity * sizeof *family->members);
     }
     family->members[family->count++] = (struct member){.process = process, .parent = parent};
     uint64_t resident = tree_resident_bytes(process);
