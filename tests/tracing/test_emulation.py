@@ -115,8 +115,11 @@ def test_a_run_gives_the_cost_for_a_prediction(tmp_path):
     assert "modelled" in cells["trampoline"]["labels"]
     trace = stored(tmp_path / "t", trace_of([("/a", "libb.so", "f", 1000)], cpu=1e9))
     assert "choose with" in cli("policy", trace, "--cost", run, status=2).stderr
-    added = cells["trampoline"]["mean"] - cells["native"]["mean"]
-    assert f"+{added / 1e4:.3g}" in cli("policy", trace, "--cost", f"{run}:trampoline").stderr
+    added = cells["trampoline"]["mean"] - cells["preload"]["mean"]
+    said = cli("policy", trace, "--cost", f"{run}:trampoline").stderr
+    predicted = float(re.search(r"^default .* \+([\d.]+)%", said, re.MULTILINE)[1])
+    # It is shown with three digits.
+    assert predicted == pytest.approx(added / 1e4, rel=0.006)
     report = cli("report", trace, run, "--format", "md").stdout
     assert "Predicted: trampoline-syscall" in report
     assert "enforces nothing" in report

@@ -1,0 +1,25 @@
+"""The cost of a crossing, from a run whose times are known."""
+
+from support import cli
+from tracing.traces import stored, trace_of
+
+from compartbench.policy.prediction import measured_costs
+
+MECHANISMS = [
+    {"name": "native"},
+    {"name": "preload", "parent": "native"},
+    {"name": "walled", "parent": "preload", "scope": "library"},
+]
+TIMES = {"native": 10, "preload": 50, "walled": 250}
+
+
+def call_run(make_run, **options):
+    call = {"experiment": "call", "metric": "time", "sizes": [0], "mechanisms": MECHANISMS}
+    return make_run("run", TIMES, scale=1, noise=0, **call, **options)
+
+
+def test_the_cost_is_the_step_from_the_parent(make_run, tmp_path):
+    run = call_run(make_run)
+    assert {name: cost.mean for name, cost in measured_costs(run).items()} == {"walled": 200}
+    trace = stored(tmp_path / "trace", trace_of([("/a", "libb.so", "f", 1000)], cpu=1e7))
+    assert "+2.00% (1.50% to 5.00%)" in cli("policy", trace, "--cost", run).stderr
