@@ -6,20 +6,18 @@ program later, may get the core sooner. More rounds do not average that out.
 
 import math
 from dataclasses import replace
-from statistics import fmean
 
 from compartbench.analysis.model import Analysis, Cell
 from compartbench.analysis.statistics import Comparison
+from compartbench.results.load import mean_other_tasks
 
-BUSY = 0.9
 # The standard error for each unit of log(tasks / cores). docs/statistics.md has its origin.
 UNFAIRNESS = 0.15
 
 
 def other_tasks(analysis: Analysis) -> float:
     """How many were running on average, or zero if that is too few to matter."""
-    others = fmean(analysis.runnable) if len(analysis.runnable) > 2 else 0
-    return others if others > BUSY else 0
+    return mean_other_tasks(analysis.runnable)
 
 
 def doubt(analysis: Analysis) -> float:

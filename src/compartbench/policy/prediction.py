@@ -14,6 +14,7 @@ from compartbench.policy.grammar import Policy
 from compartbench.policy.placement import Placement
 from compartbench.results.crossings import Trace
 from compartbench.results.folder import read_manifest, read_rounds
+from compartbench.results.load import mean_other_tasks
 from compartbench.units import parse_seconds, show, three_digits
 
 ASSUMPTIONS = (
@@ -78,11 +79,15 @@ def measured_costs(folder: Path) -> dict[str, CrossingCost]:
     manifest = read_manifest(folder)
     mechanisms = manifest.mechanisms
     times: dict[str, dict[tuple[int, str], float]] = defaultdict(dict)
+    runnable = []
     for each in read_rounds(folder):
+        if each.runnable is not None:
+            runnable.append(each.runnable)
         for record in each.records:
             is_empty_call = shows(manifest, "empty-call", record.experiment, record.params, "time")
             if is_empty_call and record.status == "ok" and "time" in record.values:
                 times[record.mechanism][each.round, str(record.params)] = record.values["time"]
+    caveat = ", on a loaded machine, so it may be too high" if mean_other_tasks(runnable) else ""
     costs = {}
     for mechanism in mechanisms[1:]:
         base = mechanism.parent if times.get(mechanism.parent or "") else mechanisms[0].name
@@ -90,7 +95,7 @@ def measured_costs(folder: Path) -> dict[str, CrossingCost]:
         added = [time - other[key] for key, time in own.items() if key in other]
         if mechanism.scope == "library" and not mechanism.is_control and len(added) > 1:
             labels = "".join(f" ({label})" for label in mechanism.labels)
-            source = f"the call experiment under {mechanism.name}{labels}, less {base}"
+            source = f"the call experiment under {mechanism.name}{labels}, less {base}{caveat}"
             costs[mechanism.name] = _measured(added, source)
     return costs
 
