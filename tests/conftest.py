@@ -1,6 +1,7 @@
 """Fixtures that the tests of several packages use."""
 
 import os
+import signal
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -21,7 +22,15 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name not in LONGEST)
 
 
+def let_children_hear_signals():
+    """A background job or nohup ignores these, and so would each command that a test interrupts."""
+    for ending in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(ending) == signal.SIG_IGN:
+            signal.signal(ending, lambda *_: None)
+
+
 def pytest_configure(config):
+    let_children_hear_signals()
     # Hundreds of commands would each compile the package's Python anew.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False

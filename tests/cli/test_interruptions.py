@@ -68,9 +68,7 @@ def test_an_interruption_leaves_nothing(project, name, awaited, send, ending):
     need("strace", "xz")
     quiet = subprocess.DEVNULL
     options = {"stdin": quiet, "stdout": quiet, "stderr": subprocess.PIPE, "text": True}
-    # A shell starts its background jobs with SIGINT ignored.
-    command = ["env", "--default-signal=INT", *words(name)]
-    with subprocess.Popen(command, cwd=project, start_new_session=True, **options) as process:
+    with subprocess.Popen(words(name), cwd=project, start_new_session=True, **options) as process:
         try:
             wait_until(lambda: is_running(awaited, project), process, 120)
             time.sleep(random.Random(f"{name} {ending}").uniform(0, 0.1))

@@ -33,7 +33,6 @@ def test_an_ended_run_leaves_nothing_and_resumes(ending, tmp_path):
         [*COMPARTBENCH, *arguments, "--rounds", "5000"],
         env=os.environ | {"TMPDIR": str(temporary)},
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_until(lambda: (out / SAMPLES).exists() and len(rounds_in(out)) >= 3)
         process.send_signal(ending)

@@ -54,7 +54,7 @@ def test_a_meter_log_is_cut_at_the_markers(tmp_path):
     loads = [(r.markers["start"] / 1e9, r.markers["stop"] / 1e9) for r in records]
     # The logger's clock is 90 s ahead, and it writes decimal commas.
     rows = ["Time;Power (mW)"]
-    for tick in range(300):
+    for tick in range(round((loads[-1][1] - loads[0][0] + 5) / 0.02)):
         moment = loads[0][0] - 1 + tick * 0.02
         busy = any(start < moment < stop + 0.01 for start, stop in loads)
         stamp = f"{datetime.fromtimestamp(moment + 90):%d.%m.%Y %H:%M:%S,%f}"
