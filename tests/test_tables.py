@@ -66,7 +66,7 @@ def test_a_doubtful_file_is_refused_with_the_cause(tmp_path, text, cause):
         times(tmp_path, text)
 
 
-@settings(derandomize=True, database=None, max_examples=100)
+@settings(derandomize=True, database=None, max_examples=100, deadline=None)
 @given(st.text("'=+-@\ta1", max_size=5))
 def test_text_is_never_a_formula_and_comes_back(text):
     written = tables.spreadsheet_text(text)

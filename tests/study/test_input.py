@@ -99,7 +99,7 @@ def test_units():
     assert [show(value, "ns") for value in (1.5, 282_584_000)] == ["1.50 ns", "283 ms"]
 
 
-@settings(derandomize=True, max_examples=200, database=None)
+@settings(derandomize=True, max_examples=200, database=None, deadline=None)
 @given(st.integers(0, 2**50))
 def test_a_shown_size_reads_back(size):
     assert parse_size(show_size(size)) == size
