@@ -154,8 +154,10 @@ def test_shared_pages_count_once(children_write, mebibytes, tmp_path):
 def test_shared_pages_count_once_while_processes_come_and_go(tmp_path):
     (tmp_path / "forks.c").write_text(KEEPS_FORKING)
     subprocess.run(["cc", "-fno-builtin", "-o", "forks", "forks.c"], cwd=tmp_path, check=True)
-    found = measure(tmp_path, mechanisms="native", command=[str(tmp_path / "forks")])
-    assert value(found, "command", "peak_rss") == pytest.approx(32 << 20, rel=0.1)
+    found = measure(tmp_path, mechanisms="native", command=[str(tmp_path / "forks")], rounds=4)
+    # A fork must fall within a sample to be miscounted, and in most launches none does.
+    peaks = [peak for cell in found.cells if cell.metric == "peak_rss" for peak in cell.values]
+    assert peaks == pytest.approx([32 << 20] * 8, rel=0.1)
 
 
 def test_a_command_that_a_wall_hinders_fails_or_is_pointed_out(tmp_path, monkeypatch):
