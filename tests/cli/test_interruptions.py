@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from support import COMPARTBENCH, cli, need, need_root, processes_naming, wait_until
+from support import COMPARTBENCH, cli, need, need_root, processes_naming, report_json, wait_until
 
 EARLIER = {"data": "some text\n", "p.toml": "# Mine.\nread = []\n", "earlier": "mine\n"}
 # One child stays in the command's group, and one leaves it.
@@ -139,3 +139,19 @@ def test_a_full_disk_harms_no_earlier_file(project, name):
 def test_a_full_tmpdir_is_named(project, name, room):
     said = on_a_full_disk(project.parent / "tmp", room, name, project)
     assert said.endswith("is full. Make room, or set TMPDIR.")
+
+
+def test_a_disk_that_fills_during_turns_leaves_the_rounds_run_apart(project):
+    need_root()
+    small_disk = 'mount -t tmpfs -o size=32m full "$TMPDIR" && "$@" && ls -A "$TMPDIR" > ../left'
+    fill = 'case $TMPDIR in */scratch-*) cat /dev/zero > "$TMPDIR/filler"; esac'
+    options = ["-m", "native", "--schedule", "turns", "--rounds", "3", "--out", "run"]
+    command = [*COMPARTBENCH, "run", *options, "--", "sh", "-c", fill]
+    subprocess.run(
+        ["unshare", "--mount", "sh", "-c", small_disk, "sh", *command], cwd=project, check=True
+    )
+    assert (project.parent / "left").read_text() == ""
+    report = report_json(project / "run")
+    assert {(cell["n"], cell["schedule"]) for cell in report["cells"]} == {(3, "apart")}
+    assert any("failed in turns" in each["message"] for each in report["warnings"])
+    assert_nothing_is_left(project)
