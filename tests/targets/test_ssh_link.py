@@ -65,7 +65,14 @@ def test_too_few_sessions_are_not_taken_for_a_lost_link(board):
         target.is_lost()
 
 
+def test_a_refused_login_is_told_in_sshs_words_alone(board):
+    (board.folder / "key.pub").write_text("")
+    with pytest.raises(TargetLostError, match=r"Permission denied \([\w,-]+\)\.\Z"):
+        target_at("ssh://board").connect()
+
+
 def test_a_changed_host_key_is_refused(board):
     (board.folder / "known_hosts").write_text(f"board {(board.folder / 'key.pub').read_text()}")
-    with pytest.raises(TargetLostError, match="Host key verification failed"):
+    with pytest.raises(TargetLostError, match="Host key verification failed") as refused:
         target_at("ssh://board").connect()
+    assert "\r" not in str(refused.value)

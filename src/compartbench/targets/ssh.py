@@ -36,7 +36,7 @@ _CLIENT = ("-oControlMaster=no", "-oProxyCommand=false", "-oLogLevel=ERROR")
 # The master keeps our terminal, to ask for a password, but must outlive Ctrl-C so that the target
 # can clean up. It ends with its input, so also when we are killed.
 _HOLDER = """trap '' INT HUP; folder=$1; shift; exec 3<&0
-"$@" <&3 & trap 'kill $!' TERM; exec >/dev/null; wait; wait; rm -rf "$folder"
+"$@" <&3 & trap 'kill $! 2>/dev/null' TERM; exec >/dev/null; wait; wait; rm -rf "$folder"
 """
 _HELLO = """exec 2>/dev/null
 boot=$(cat /proc/sys/kernel/random/boot_id || sysctl -nx kern.boot_id || sysctl -n kern.boottime)
@@ -137,7 +137,7 @@ class SshTarget(Target):
         # Not in TMPDIR: the path of a socket has at most 104 bytes.
         folder = tempfile.mkdtemp(prefix="compartbench-ssh-", dir="/tmp")
         self._socket = f"{folder}/link"
-        with tempfile.TemporaryFile() as errors:
+        with tempfile.TemporaryFile("w+", errors="replace") as errors:
             self._master = subprocess.Popen(
                 ["/bin/sh", "-c", _HOLDER, "sh", folder, *self._ssh(_MASTER, _HELLO)],
                 stdin=subprocess.PIPE,
@@ -155,7 +155,7 @@ class SshTarget(Target):
                 raise
             self.disconnect()
             errors.seek(0)
-            return errors.read().decode(errors="replace").strip()[-2000:] or "it ran no command"
+            return errors.read().strip()[-2000:] or "it ran no command"
 
     def is_lost(self) -> bool:
         with self.spawn("true") as check:
