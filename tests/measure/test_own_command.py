@@ -61,9 +61,10 @@ def test_a_script_gets_its_linked_environment_and_the_callers_preload(tmp_path, 
     monkeypatch.setenv("LD_PRELOAD", str(library))
     monkeypatch.setenv("PATH", f"{tmp_path}/project/venv/bin", prepend=":")
     monkeypatch.chdir(tmp_path / "project/inner")
-    found = measure(tmp_path, mechanisms="native,landlock,bubblewrap,no-dump", command=["./job"])
+    walls = ["landlock", "bubblewrap", "trampoline"]
+    found = measure(tmp_path, mechanisms=["native", *walls], command=["./job"])
     same = {cell.mechanism: cell.same_work for cell in found.cells}
-    assert [same[name] for name in ("landlock", "bubblewrap", "no-dump")] == [True] * 3
+    assert [same[name] for name in walls] == [True] * 3
 
 
 def test_an_input_must_be_a_file_that_can_be_read_again(tmp_path):

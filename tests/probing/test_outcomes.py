@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from measuring import SANDBOX_TOOLS, act_as, measure, probe
 from support import cli, need, need_root, report_json
@@ -35,11 +37,9 @@ def test_only_the_broken_wrapper_has_errors_and_it_has_nothing_else(matrix):
 def test_a_wrapper_that_does_nothing_gives_the_outcomes_of_native(matrix):
     native = outcomes_under(matrix, "native")
     assert outcomes_under(matrix, "same") == native
-    # What the kernel does by itself.
-    assert {key[0] for key, outcome in native.items() if outcome == "contained"} == {
-        "memory-visibility",
-        "residue-process",
-    }
+    # What the kernel does by itself. Only root can read as another user.
+    expected = {"residue-process", *["memory-visibility"] * (os.geteuid() == 0)}
+    assert {key[0] for key, outcome in native.items() if outcome == "contained"} == expected
 
 
 @pytest.mark.parametrize("subject", ["integration", "pipe"])

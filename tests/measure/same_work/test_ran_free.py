@@ -21,9 +21,9 @@ def test_each_child_that_runs_free_is_named(tmp_path):
         {static}; env -u LD_PRELOAD /bin/true; ls / | cat; /no/such/program 2>&-
         /usr/bin/python3 -IS -c "{BY_DESCRIPTOR.format(opened)}"
     """
-    found = measure(tmp_path, mechanisms="native,no-dump", command=["sh", "-c", script])
+    found = measure(tmp_path, mechanisms="native,trampoline", command=["sh", "-c", script])
     [message] = [each.message for each in found.warnings if each.code == "ran-free"]
-    assert "no-dump" in message and "native" not in message
+    assert "trampoline" in message and "native" not in message
     assert f"ran free: {static}, /bin/true, {opened}. " in message
 
 

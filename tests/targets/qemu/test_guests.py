@@ -97,6 +97,8 @@ def make_disk(folder, guest):
     for made in (root / "keys", first / "dev", first / "disk"):
         made.mkdir(parents=True)
     subprocess.run(["cpio", "--quiet", "-id", "-F", guest / "root.cpio"], cwd=root, check=True)
+    # The disk's files belong to whoever runs this, so set-id would take root's rights away.
+    subprocess.run(["chmod", "-R", "ug-s", root], check=True)
     for key in (folder / "key", root / "keys/host"):
         subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key], check=True)
     shutil.copy(folder / "key.pub", root / "keys/user.pub")
