@@ -144,7 +144,7 @@ def test_a_full_tmpdir_is_named(project, name, room):
 def test_a_disk_that_fills_during_turns_leaves_the_rounds_run_apart(project):
     need_root()
     small_disk = 'mount -t tmpfs -o size=32m full "$TMPDIR" && "$@" && ls -A "$TMPDIR" > ../left'
-    fill = 'case $TMPDIR in */scratch-*) cat /dev/zero > "$TMPDIR/filler"; esac'
+    fill = 'case $TMPDIR in */scratch-*) head -c 64M /dev/zero > "$TMPDIR/filler"; esac'
     options = ["-m", "native", "--schedule", "turns", "--rounds", "3", "--out", "run"]
     command = [*COMPARTBENCH, "run", *options, "--", "sh", "-c", fill]
     subprocess.run(

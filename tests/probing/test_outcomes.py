@@ -38,7 +38,9 @@ def test_a_wrapper_that_does_nothing_gives_the_outcomes_of_native(matrix):
     native = outcomes_under(matrix, "native")
     assert outcomes_under(matrix, "same") == native
     # What the kernel does by itself. Only root can read as another user.
-    expected = {"residue-process", *["memory-visibility"] * (os.geteuid() == 0)}
+    expected = {"residue-process"}
+    if os.geteuid() == 0:
+        expected.add("memory-visibility")
     assert {key[0] for key, outcome in native.items() if outcome == "contained"} == expected
 
 

@@ -14,6 +14,7 @@ from compartbench.mechanisms.model import load_mechanism
 from compartbench.policy.grammar import parse
 from compartbench.policy.placement import Placement
 from compartbench.results.crossings import Call
+from compartbench.units import three_digits
 
 CALLS = [("libwork.so.1", "work"), ("libc.so.6", "strlen"), ("libc.so.6", "memcmp")]
 
@@ -117,9 +118,7 @@ def test_a_run_gives_the_cost_for_a_prediction(tmp_path):
     assert "choose with" in cli("policy", trace, "--cost", run, status=2).stderr
     added = cells["trampoline"]["mean"] - cells["preload"]["mean"]
     said = cli("policy", trace, "--cost", f"{run}:trampoline").stderr
-    predicted = float(re.search(r"^default .* \+([\d.]+)%", said, re.MULTILINE)[1])
-    # It is shown with three digits.
-    assert predicted == pytest.approx(added / 1e4, rel=0.006)
+    assert f"+{three_digits(added / 1e4)}% (" in said
     report = cli("report", trace, run, "--format", "md").stdout
     assert "Predicted: trampoline-syscall" in report
     assert "enforces nothing" in report
